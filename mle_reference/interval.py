@@ -1,0 +1,14 @@
+"""What every model's `intervals` returns for each parameter."""
+
+from typing import NamedTuple
+
+from mle_reference.arrays import Array
+
+
+class Interval(NamedTuple):
+    """Arrays of the parameter's shape. NaN stands where a number does not exist, as on a boundary."""
+
+    se: Array
+    low: Array
+    high: Array
+    method: str
