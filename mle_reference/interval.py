@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from mle_reference.arrays import Array
 
 
@@ -11,4 +14,4 @@ class Interval(NamedTuple):
     se: Array
     low: Array
     high: Array
-    method: str
+    method: str | NDArray[np.str_]  # an array where the entries differ in method

@@ -1,0 +1,168 @@
+"""A table of probabilities over one or more categorical columns. With nⱼ rows in cell j,
+
+    log-likelihood   ℓ(p) = Σ nⱼ log pⱼ,  subject to Σ pⱼ = 1       (1)
+    Lagrangian       ∂/∂pⱼ [ℓ − λ(Σ pⱼ − 1)] = nⱼ/pⱼ − λ            (2)
+
+(2) vanishes where pⱼ = nⱼ/λ, and the constraint makes λ = n. Bayesian twin: ppl_models.categorical.
+"""
+
+from collections.abc import Sequence
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import chdtrc, kl_div, ndtri
+
+from mle_reference.arrays import Array, Codes, Vector, row_weights
+from mle_reference.interval import Interval
+from mle_reference.observations import as_codes, as_matrix, is_code, tail_area
+
+type Axes = int | tuple[int, ...]
+
+
+class Params(NamedTuple):
+    p: Array  # the joint table, with one axis for each column
+
+
+class GTest(NamedTuple):
+    g: float
+    df: int
+    p_value: float
+
+
+class Difference(NamedTuple):
+    estimate: float
+    low: float
+    high: float
+
+
+def fit(x: ArrayLike, weights: ArrayLike | None = None, levels: int | Sequence[int] | None = None) -> Params:
+    """Solve (2) = 0, for codes of shape (n,) or (n, columns)."""
+    table = counts(x, weights, levels)
+    return Params(table / table.sum())
+
+
+def counts(x: ArrayLike, weights: ArrayLike | None = None, levels: int | Sequence[int] | None = None) -> Array:
+    """The number of rows in each cell."""
+    codes, shape = as_codes(x, levels)
+    cells = np.ravel_multi_index(tuple(codes.T), shape)
+    return np.bincount(cells, row_weights(weights, len(codes)), prod(shape)).reshape(shape)
+
+
+def smoothed(counts: ArrayLike, smoothing: float) -> Array:
+    """Laplace's estimate: the proportions after adding `smoothing` rows to every cell."""
+    table = with_pseudo_counts(counts, smoothing)
+    return table / table.sum()
+
+
+def with_pseudo_counts(counts: ArrayLike, smoothing: float) -> Array:
+    if not 0 <= smoothing < np.inf:
+        raise ValueError(f"smoothing must be a finite number, 0 or more, not {smoothing}")
+    return _table(counts) + smoothing
+
+
+def log_likelihood(params: Params, x: ArrayLike) -> Vector:
+    """Each row's term of (1)."""
+    p = np.asarray(params.p)
+    x = as_matrix(x, p.ndim)
+    valid = is_code(x, p.shape)
+    cells = np.where(valid, x, 0).astype(np.int64)
+    return np.where(valid.all(axis=1), log(p)[tuple(cells.T)], -np.inf)
+
+
+def log(p: ArrayLike) -> Array:
+    """The logarithm of probabilities: −∞ at 0, without a warning."""
+    with np.errstate(divide="ignore"):
+        return np.log(p)
+
+
+def simulate(params: Params, n: int, rng: np.random.Generator) -> Codes:
+    p = np.asarray(params.p)
+    cumulative = p.cumsum()
+    cells = cumulative.searchsorted(rng.random(n) * cumulative[-1], side="right")
+    return cells if p.ndim == 1 else np.column_stack(np.unravel_index(cells, p.shape))
+
+
+def intervals(
+    params: Params, x: ArrayLike, *, weights: ArrayLike | None = None, level: float = 0.95
+) -> dict[str, Interval]:
+    return {"p": wilson(params.p, row_weights(weights, len(as_matrix(x))).sum(), level)}
+
+
+def wilson(p: Array, n: Array | float, level: float) -> Interval:
+    """The values π that a score test accepts: the roots of (p − π)² = z² π(1 − π)/n. It exists at p = 0 and 1 too."""
+    c = ndtri(tail_area(level)) ** 2 / n
+    root = np.sqrt(c * p * (1 - p) + c**2 / 4)
+    low, high = p**2 / (p + c / 2 + root), 1 - (1 - p) ** 2 / (1 - p + c / 2 + root)  # forms that do not cancel
+    return Interval(np.where((p > 0) & (p < 1), np.sqrt(p * (1 - p) / n), np.nan), low, high, "wilson")
+
+
+def marginal(joint: ArrayLike, keep: Axes) -> Array:
+    """The sum rule, P(a) = Σᵦ P(a, b). The result has the axes `keep`, in that order."""
+    kept = np.atleast_1d(keep).tolist()
+    table = np.moveaxis(_table(joint), kept, range(len(kept)))
+    return table.sum(axis=tuple(range(len(kept), table.ndim)))
+
+
+def conditional(joint: ArrayLike, given: Axes) -> Array:
+    """The product rule, P(a | b) = P(a, b)/P(b), in the joint table's shape. NaN where P(b) = 0."""
+    table = _table(joint)
+    others = np.delete(np.arange(table.ndim), given)
+    with np.errstate(invalid="ignore"):
+        return table / table.sum(axis=tuple(others), keepdims=True)
+
+
+def bayes_rule(prior: ArrayLike, likelihood: ArrayLike) -> Array:
+    """P(h | e) = P(h) P(e | h) / P(e). The first axis of `likelihood` and of the result is the hypothesis h."""
+    prior, likelihood = _table(prior), _table(likelihood)
+    if prior.shape != likelihood.shape[:1]:
+        raise ValueError("the likelihood's first axis must have one entry for each prior probability")
+    return normalise_logs((log(prior) + log(likelihood).T).T)[0]
+
+
+def normalise_logs(log_joint: Array, axis: int = 0) -> tuple[Array, Array]:
+    """Bayes' rule without underflow: from log P(h, e) to P(h | e) and log P(e). Impossible evidence gives NaN, −∞."""
+    top = log_joint.max(axis=axis, keepdims=True, initial=np.finfo(float).min)
+    p = log_joint - top
+    np.exp(p, out=p)
+    total = p.sum(axis=axis, keepdims=True)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        p *= 1 / total
+        return p, (top + np.log(total)).squeeze(axis)
+
+
+def g_test(counts: ArrayLike) -> GTest:
+    """The likelihood-ratio test that two columns are independent; in a three-way table, given the last.
+
+    G = 2 Σ observed · log(observed/expected). A stratum in which r and c levels occur has (r − 1)(c − 1) degrees of
+    freedom. With none at all, the data cannot speak against independence, and the p-value is 1.
+    """
+    table = _table(counts)
+    if table.ndim not in (2, 3):
+        raise ValueError(f"the G-test needs a two-way or three-way table, not {table.ndim}-way")
+    table = np.atleast_3d(table)
+    table = table[:, :, table.any(axis=(0, 1))]
+    rows, columns = table.sum(axis=1), table.sum(axis=0)
+    expected = rows[:, None] * columns / rows.sum(axis=0)
+    g = max(2 * float(kl_div(table, expected).sum()), 0.0)
+    df = int((np.count_nonzero(rows, axis=0) - 1) @ (np.count_nonzero(columns, axis=0) - 1))
+    return GTest(g, df, float(chdtrc(df, g)) if df else 1.0)
+
+
+def difference_of_proportions(successes: ArrayLike, totals: ArrayLike, level: float = 0.95) -> Difference:
+    """The first proportion minus the second, with Newcombe's interval: the two Wilson margins, added in squares."""
+    k, n = _table(successes), _table(totals)
+    if k.shape != (2,) or n.shape != (2,) or (k > n).any() or not n.all():
+        raise ValueError("give two positive totals, and two numbers of successes that do not exceed them")
+    p = k / n
+    _, low, high, _ = wilson(p, n, level)
+    down, up, estimate = p - low, high - p, float(p[0] - p[1])
+    return Difference(estimate, estimate - float(np.hypot(down[0], up[1])), estimate + float(np.hypot(up[0], down[1])))
+
+
+def _table(values: ArrayLike) -> Array:
+    table = np.asarray(values, dtype=float)
+    if not (np.isfinite(table) & (table >= 0)).all():
+        raise ValueError("counts and probabilities must be finite and not negative")
+    return table

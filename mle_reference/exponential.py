@@ -1,0 +1,54 @@
+"""Exponential waiting times: p(x | λ) = λ exp(−λx) for x ≥ 0.
+
+    log-likelihood   ℓ(λ)   = n log λ − λ Σx       (1)
+    score            ℓ'(λ)  = n/λ − Σx             (2)
+    curvature        ℓ''(λ) = −n/λ² < 0            (3)
+
+By (3), the root of (2) is the only maximum, and its standard error is λ/√n. Whatever λ is, λ Σx has a Gamma(n, 1)
+distribution, which gives an exact interval. Bayesian twin: ppl_models.exponential.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import gammainccinv, gammaincinv
+
+from mle_reference.arrays import Vector, row_weights
+from mle_reference.interval import Interval
+from mle_reference.observations import as_vector, require_finite, tail_area
+
+
+class Params(NamedTuple):
+    rate: float  # λ, events per unit of x
+
+
+def fit(x: ArrayLike, weights: ArrayLike | None = None) -> Params:
+    """Solve (2) = 0."""
+    x = as_vector(x)
+    w = row_weights(weights, len(x))
+    require_finite(x)
+    if (x < 0).any():
+        raise ValueError(f"waiting times cannot be negative, but one is {x.min()}")
+    if w @ x == 0:
+        raise ValueError("every waiting time is 0, so the rate has no finite estimate")
+    return Params(rate=float(w.sum() / (w @ x)))
+
+
+def log_likelihood(params: Params, x: ArrayLike) -> Vector:
+    """Each observation's term of (1)."""
+    x = as_vector(x)
+    return np.where(x < 0, -np.inf, np.log(params.rate) - params.rate * x)
+
+
+def simulate(params: Params, n: int, rng: np.random.Generator) -> Vector:
+    return rng.exponential(1 / params.rate, n)
+
+
+def intervals(
+    params: Params, x: ArrayLike, *, weights: ArrayLike | None = None, level: float = 0.95
+) -> dict[str, Interval]:
+    """Gamma quantiles divided by Σx = n/λ."""
+    n, tail = row_weights(weights, len(as_vector(x))).sum(), tail_area(level)
+    total = n / params.rate
+    return {"rate": Interval(np.sqrt(n) / total, gammaincinv(n, tail) / total, gammainccinv(n, tail) / total, "gamma")}

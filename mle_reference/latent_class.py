@@ -1,0 +1,145 @@
+"""Latent classes: naive Bayes on categorical columns with its labels hidden, p(x) = Σₖ πₖ Πⱼ pₖⱼ(xⱼ).
+
+    log-likelihood   ℓ   = Σᵢ log Σₖ πₖ Πⱼ pₖⱼ(xᵢⱼ)                                        (1)
+    E-step           rᵢₖ = πₖ Πⱼ pₖⱼ(xᵢⱼ) / p(xᵢ)                                          (2)
+    M-step           nₖ = Σᵢ rᵢₖ,   πₖ = nₖ/n,   pₖⱼ = categorical.fit(xⱼ, weights=rₖ)     (3)
+
+(1) is bounded, but has many maxima, often with probabilities of exactly 0 or 1. latent_steps has (2) and (3) for many
+starts at once. Bayesian twin: ppl_models.latent_class.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mle_reference import categorical, em, mixture, observed_information
+from mle_reference import levels as side_by_side
+from mle_reference.arrays import Codes, Matrix, Vector, row_weights
+from mle_reference.interval import Interval
+from mle_reference.latent_steps import LatentSteps
+from mle_reference.observations import as_codes, as_matrix
+from mle_reference.whitening import EPSILON
+
+
+class Params(NamedTuple):
+    weight: Vector  # (K,)
+    p: Matrix  # (K, total levels): the columns' levels, in column order
+    levels: tuple[int, ...]
+
+
+type Fit = em.Fit[Params]
+
+
+def fit(
+    X: ArrayLike,
+    components: int,
+    weights: ArrayLike | None = None,
+    *,
+    levels: Sequence[int] | None = None,
+    seed: int = 0,
+    starts: int | None = None,
+) -> Fit:
+    """The best maximum of (1) from many starts. Classes go by increasing probability of the first column's last level."""
+    count, rng = mixture.number_of_starts(components, starts), np.random.default_rng(seed)
+    codes, w, levels = _patterns(X, weights, levels)
+    if w.sum() < components:
+        raise ValueError(f"too few rows: {w.sum():g} cannot fill {components} classes")
+
+    model = scout = LatentSteps(codes, w, levels)
+    size = max(1000, 400 * components)
+    if len(w) > 2 * size:
+        rarity = 1 / np.where(model.overall > 0, model.overall, np.inf)
+        rows, w = mixture.sample_rows(w, rarity @ model.features, size, rng)
+        scout = LatentSteps(codes[rows], w, levels)
+    result = mixture.scouted_fit(model, scout, scout.starts(components, count, rng))
+    if result.params is None:
+        return mixture.with_params(result, None)
+
+    result = model.settle(result)
+    table = model.probabilities(np.asarray(result.params))
+    table = table[np.lexsort(table[:, np.cumsum(levels)].T[::-1])]  # later columns break ties
+    return mixture.with_params(result, Params(table[:, 0], table[:, 1:], levels))
+
+
+def _patterns(
+    X: ArrayLike, weights: ArrayLike | None, levels: Sequence[int] | None
+) -> tuple[Codes, Vector, tuple[int, ...]]:
+    """The distinct rows, their counts, and the numbers of levels."""
+    codes, levels = as_codes(X, levels)
+    small = codes.astype(np.min_scalar_type(max(levels)))  # sorts faster
+    patterns, w = mixture.distinct_rows(small, row_weights(weights, len(codes)))
+    return patterns.astype(np.int64), w, levels
+
+
+def _log_joint(params: Params, X: ArrayLike) -> Matrix:
+    X = as_matrix(X, len(params.levels))
+    return categorical.log(params.weight)[:, None] + side_by_side.log_density(X, params.p, params.levels)
+
+
+def log_likelihood(params: Params, X: ArrayLike) -> Vector:
+    """Each row's term of (1)."""
+    return categorical.normalise_logs(_log_joint(params, X))[1]
+
+
+def responsibilities(params: Params, X: ArrayLike) -> Matrix:
+    """(2), shape (n, K). A NaN answer is left out; a row that is impossible in every class gives NaN."""
+    return categorical.normalise_logs(_log_joint(params, X))[0].T
+
+
+def simulate(params: Params, n: int, rng: np.random.Generator) -> Codes:
+    y = categorical.simulate(categorical.Params(params.weight), n, rng)
+    return side_by_side.simulate(params.p, params.levels, y, rng)
+
+
+def identifiable(params: Params) -> bool:
+    """Does every small change of the parameters change the probability of some pattern of answers?
+
+    That is, has the Jacobian of the pattern probabilities full rank? Counting parameters is not enough: three classes
+    on four binary items have 14 parameters for 15 free cells, and rank 13. The patterns are never listed. The
+    derivative for a class, column and level is an outer product of the class's probability vectors with that column's
+    replaced by a unit vector, so the inner product of two derivatives is a product over the columns.
+    """
+    column, first = side_by_side.column_of_level(params.levels), side_by_side.first_levels(params.levels)
+    unit = np.sqrt(side_by_side.proportions(np.square(params.p), params.levels))
+    same_column = column[:, None] == column
+
+    def inner_products(u: Vector, v: Vector) -> Matrix:
+        log_cosine = np.log(np.maximum(np.add.reduceat(u * v, first), EPSILON**2))
+        own = log_cosine[column]
+        others = np.exp(log_cosine.sum() - own[:, None] - np.where(same_column, 0, own))
+        return others * np.where(same_column, np.eye(len(u)), np.outer(v, u))
+
+    values = np.linalg.eigvalsh(np.block([[inner_products(u, v) for v in unit] for u in unit]))
+    needed = len(unit) * (1 + len(column) - len(first))  # the free parameters, and 1 for the weights' sum
+    return bool(np.all(params.weight) and values[-needed] > values[-1] * len(values) * 16 * EPSILON)
+
+
+def intervals(
+    params: Params, X: ArrayLike, *, weights: ArrayLike | None = None, level: float = 0.95
+) -> dict[str, Interval]:
+    """From the observed information at the maximum `params`, with probabilities of 0 or 1 held fixed.
+
+    The free parameters are the log-odds of each level against its column's likeliest, with scores 1[x = level] − p.
+    A model that is not identifiable has no intervals.
+    """
+    codes, w, levels = _patterns(X, weights, params.levels)
+    column, first = side_by_side.column_of_level(levels), side_by_side.first_levels(levels)
+    free = [np.setdiff1d(np.flatnonzero(p), np.lexsort((-p, column))[first]) for p in params.p]
+    jacobians = [
+        (np.diag(p) - np.outer(p, p) * (column[:, None] == column))[:, f] for p, f in zip(params.p, free, strict=True)
+    ]
+
+    def scores(k: int, rows: slice) -> Matrix:
+        return side_by_side.indicators(codes[rows], levels)[free[k]] - params.p[k, free[k], None]
+
+    weight_se, p_se = np.full(params.weight.shape, np.nan), np.full(params.p.shape, np.nan)
+    if identifiable(params):
+        fisher = [jacobian[f] for jacobian, f in zip(jacobians, free, strict=True)]
+        weight_se, blocks = observed_information.covariance(scores, fisher, responsibilities(params, codes).T, w)
+        p_se = np.array(list(map(observed_information.delta_method, jacobians, blocks)))
+    return {
+        "weight": observed_information.probability_interval(params.weight, weight_se, level),
+        "p": observed_information.probability_interval(params.p, p_se, level),
+    }

@@ -1,0 +1,108 @@
+"""Naive Bayes: the columns are independent within a class, p(x, y = k) = πₖ Πⱼ p(xⱼ | k).
+
+    log-likelihood   ℓ = Σₖ nₖ log πₖ + Σₖ Σⱼ Σ_{i in class k} log p(xᵢⱼ | k)      (1)
+    Bayes' rule      P(y = k | x) = p(x, k) / Σₗ p(x, l)                           (2)
+
+No two terms of (1) share a parameter, so each class and column has its own categorical or normal fit. A missing feature
+is summed out of (2) by dropping its factor. Bayesian twin: ppl_models.naive_bayes.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mle_reference import categorical, classes, normal
+from mle_reference import levels as side_by_side
+from mle_reference.arrays import Codes, Matrix, Vector, row_weights
+from mle_reference.interval import Interval
+from mle_reference.moments import BLOCK, class_moments
+from mle_reference.observations import as_codes, as_matrix
+
+
+class Params(NamedTuple):
+    weight: Vector  # (K,)
+    p: Matrix  # (K, total levels): the categorical columns' levels, in column order
+    mu: Matrix  # (K, numeric columns)
+    sigma: Matrix  # (K, numeric columns)
+    levels: tuple[int, ...]  # for each column of X, its number of levels, or 0 if it is numeric
+
+
+def fit(
+    X: ArrayLike,
+    y: ArrayLike,
+    weights: ArrayLike | None = None,
+    levels: Sequence[int] | None = None,
+    smoothing: float = 0.0,
+    class_prior: ArrayLike | None = None,
+) -> Params:
+    """Maximise (1), after adding `smoothing` to every count of a level in a class."""
+    X = as_matrix(X, None if levels is None else len(levels))
+    levels = (0,) * X.shape[1] if levels is None else tuple(levels)
+    labels, sizes = classes.labels_and_sizes(y, len(X), weights)
+    coded, numeric, present = _split(X, levels)
+    counts = categorical.with_pseudo_counts(_counts(coded, labels, weights, present), smoothing)
+    _, mu, variance = class_moments(numeric, labels, weights, diagonal=True)
+    p = side_by_side.proportions(counts, present)
+    return Params(classes.class_weights(sizes, class_prior), p, mu, np.sqrt(variance), levels)
+
+
+def log_joint(params: Params, X: ArrayLike) -> Matrix:
+    """log p(x, k) for each class and row, shape (K, n). NaN where a sigma of 0 is needed."""
+    coded, numeric, present = _split(as_matrix(X, len(params.levels)), params.levels)
+    result = categorical.log(params.weight)[:, None].repeat(len(coded), axis=1)
+    size = BLOCK // len(params.levels) + 1
+    for rows in (slice(start, start + size) for start in range(0, len(coded), size)):
+        if present:
+            result[:, rows] += side_by_side.log_density(coded[rows], params.p, present)
+        if numeric.size:
+            terms = normal.log_density(numeric[rows].T, params.mu[..., None], params.sigma[..., None])
+            terms[:, np.isnan(numeric[rows].T)] = 0
+            result[:, rows] += terms.sum(axis=1)
+    return result
+
+
+def log_likelihood(params: Params, X: ArrayLike, y: ArrayLike) -> Vector:
+    """Each row's term of (1)."""
+    return classes.of_own_class(log_joint(params, X), y)
+
+
+def class_probabilities(params: Params, X: ArrayLike) -> Matrix:
+    """(2), shape (n, K). NaN for a row that is impossible in every class."""
+    return categorical.normalise_logs(log_joint(params, X))[0].T
+
+
+def simulate(params: Params, n: int, rng: np.random.Generator) -> tuple[Matrix, Codes]:
+    y = categorical.simulate(categorical.Params(params.weight), n, rng)
+    X, levels = np.empty((n, len(params.levels))), np.array(params.levels)
+    X[:, levels > 0] = side_by_side.simulate(params.p, levels[levels > 0].tolist(), y, rng)
+    X[:, levels == 0] = rng.normal(params.mu[y], params.sigma[y])
+    return X, y
+
+
+def intervals(
+    params: Params, X: ArrayLike, y: ArrayLike, *, weights: ArrayLike | None = None, level: float = 0.95
+) -> dict[str, Interval]:
+    """Those of the parts, given the class sizes. They rest on the raw counts, whatever the smoothing."""
+    coded, _, present = _split(as_matrix(X, len(params.levels)), params.levels)
+    labels, sizes = classes.labels_and_sizes(y, len(coded), weights)
+    p = side_by_side.proportions(_counts(coded, labels, weights, present), present)
+    return {
+        "weight": classes.weight_interval(params.weight, sizes, level),
+        "p": categorical.wilson(p, sizes[:, None], level),
+        **normal.exact_intervals(params.mu, params.sigma, sizes[:, None], level),
+    }
+
+
+def _split(X: Matrix, levels: Sequence[int]) -> tuple[Matrix, Matrix, list[int]]:
+    """The categorical columns, the numeric ones, and the former's numbers of levels."""
+    is_coded = np.array(levels) != 0
+    coded, numeric = (X if mask.all() else X.compress(mask, axis=1) for mask in (is_coded, ~is_coded))
+    return coded, numeric, [size for size in levels if size]
+
+
+def _counts(coded: Matrix, y: Codes, weights: ArrayLike | None, levels: list[int]) -> Matrix:
+    if not levels:
+        return np.zeros((y.max() + 1, 0))
+    return side_by_side.class_counts(as_codes(coded, levels)[0], y, row_weights(weights, len(y)), levels)

@@ -1,0 +1,72 @@
+"""The normal distribution: p(x | μ, σ) = exp(−(x − μ)²/2σ²) / √(2πσ²).
+
+    log-likelihood   ℓ     = −n log σ − Σ(x − μ)²/2σ² − (n/2) log 2π      (1)
+    scores           ∂ℓ/∂μ = Σ(x − μ)/σ²                                  (2)
+                     ∂ℓ/∂σ = −n/σ + Σ(x − μ)²/σ³                          (3)
+
+(2) vanishes at the mean for every σ, and (3) then at the mean squared deviation, which divides by n. The intervals are
+exact: (μ̂ − μ) √(n − 1)/σ̂ is Student's t and n σ̂²/σ² is chi-square, both with n − 1 degrees of freedom.
+Bayesian twin: ppl_models.normal.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import chdtri, stdtrit
+
+from mle_reference.arrays import Array, Vector, row_weights
+from mle_reference.interval import Interval
+from mle_reference.moments import moments
+from mle_reference.observations import as_vector, tail_area
+
+LOG_ROOT_2PI = 0.5 * np.log(2 * np.pi)
+
+
+class Params(NamedTuple):
+    mu: float
+    sigma: float
+
+
+def fit(x: ArrayLike, weights: ArrayLike | None = None) -> Params:
+    """Solve (2) = (3) = 0."""
+    _, (mean,), (variance,) = moments(as_vector(x)[:, None], weights, diagonal=True)
+    if variance == 0:
+        raise ValueError("the column is constant: sigma needs at least two rows with different values")
+    return Params(float(mean), float(np.sqrt(variance)))
+
+
+def log_likelihood(params: Params, x: ArrayLike) -> Vector:
+    """Each observation's term of (1)."""
+    return log_density(as_vector(x), params.mu, params.sigma)
+
+
+def log_density(x: Array, mu: Array | float, sigma: Array | float) -> Array:
+    """The same for arrays that broadcast. NaN where sigma is 0."""
+    sigma = np.where(sigma > 0, sigma, np.nan)
+    return -0.5 * ((x - mu) / sigma) ** 2 - (np.log(sigma) + LOG_ROOT_2PI)
+
+
+def simulate(params: Params, n: int, rng: np.random.Generator) -> Vector:
+    return rng.normal(params.mu, params.sigma, n)
+
+
+def intervals(
+    params: Params, x: ArrayLike, *, weights: ArrayLike | None = None, level: float = 0.95
+) -> dict[str, Interval]:
+    n = row_weights(weights, len(as_vector(x))).sum()
+    return exact_intervals(np.asarray(params.mu), np.asarray(params.sigma), n, level)
+
+
+def exact_intervals(mu: Array, sigma: Array, n: Array | float, level: float) -> dict[str, Interval]:
+    """The t and chi-square intervals around estimates from n rows, for arrays that broadcast."""
+    tail = tail_area(level)
+    df = np.where(n > 1, n - 1, np.nan)
+    sigma = np.where(sigma > 0, sigma, np.nan)
+    se = sigma / np.sqrt(df)
+    margin = -stdtrit(df, tail) * se
+    low, high = sigma * np.sqrt(n / chdtri(df, tail)), sigma * np.sqrt(n / chdtri(df, 1 - tail))
+    return {
+        "mu": Interval(se, mu - margin, mu + margin, "t"),
+        "sigma": Interval(sigma / np.sqrt(2 * n), low, high, "chi-square"),
+    }
