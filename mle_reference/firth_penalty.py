@@ -1,0 +1,65 @@
+"""Firth's (1993) penalised logistic likelihood, ℓ*(θ) = ℓ(θ) + ½ log det H(θ), with H the information.
+
+Its maximum is always finite, and is free of the MLE's bias of order 1/n. With v = w p(1-p) and the leverage
+h = v zᵀH⁻¹z of each row, the score is Σ (w(y - p) + h(½ - p)) z: that of the data with h/2 more of each outcome.
+"""
+
+from functools import partial
+from itertools import islice
+
+import numpy as np
+from scipy.special import expit
+
+from mle_reference import design, optimizers, quasi_newton
+from mle_reference.arrays import Matrix, Vector
+from mle_reference.logit_loss import Point, Rows, expand, value_and_score, variances
+from mle_reference.profile_likelihood import Surface
+
+
+def leverages(rows: Rows, point: Point) -> Vector:
+    h = variances(rows, point.theta)
+    for block in design.row_blocks(*rows.Z.shape):
+        scaled = rows.Z[block] @ point.spread
+        h[block] *= np.einsum("ij,ij->i", scaled, scaled)
+    return h
+
+
+def penalised(rows: Rows, theta: Vector) -> tuple[float, Vector]:
+    """ℓ* and its score; NaN where H is singular in floating point."""
+    with np.errstate(all="ignore"):
+        point = expand(rows, theta)
+        extra = leverages(rows, point) * (0.5 - expit(rows.Z @ theta))
+        return point.value - np.log(point.spread.diagonal()).sum(), point.score + extra @ rows.Z
+
+
+def estimate(rows: Rows) -> tuple[Vector, float]:
+    """The maximum of ℓ* and its height. Newton's method on ℓ comes within a standard error or so, then BFGS takes over."""
+    for near in islice(optimizers.newton(rows, optimizers.newton_start(rows)), 30):
+        if near.decrement < 1:
+            break
+
+    def objective(u: Vector) -> tuple[float, Vector]:
+        value, score = penalised(rows, near.theta + near.spread @ u)
+        return value, score @ near.spread
+
+    u, height = quasi_newton.maximise(objective, np.zeros_like(near.theta), 1e-8)
+    return near.theta + near.spread @ u, height
+
+
+def surface(rows: Rows) -> Surface:
+    """ℓ* for profiling. Its stand-in holds the leverages fixed, which makes it an ordinary likelihood."""
+    peak, height = estimate(rows)
+    half = leverages(rows, expand(rows, peak)) / 2
+    padded = Rows(rows.Z, rows.sign, rows.w + 2 * half)
+    shift = -(half * rows.sign) @ rows.Z  # turning an outcome over lowers its log-likelihood by its margin
+    top = expand(padded, peak)
+
+    def rough(thetas: Matrix) -> tuple[Vector, Matrix]:
+        values, scores = value_and_score(padded, thetas)
+        return values - top.value + height + (thetas - peak) @ shift, scores + shift
+
+    def exact(thetas: Matrix) -> tuple[Vector, Matrix]:
+        values, scores = zip(*map(partial(penalised, rows), thetas), strict=True)
+        return np.array(values), np.array(scores)
+
+    return Surface(exact, peak, height, top.spread, rough)

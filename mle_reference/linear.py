@@ -1,0 +1,124 @@
+"""Linear regression: y ~ Normal(xᵀβ, σ), with n rows and p coefficients.
+
+    log-likelihood   ℓ(β, σ) = -n/2 log(2πσ²) - |y - Xβ|² / 2σ²      (1)
+    score in β       Xᵀ(y - Xβ) / σ²                                 (2)
+    score in σ       -n/σ + |y - Xβ|² / σ³                           (3)
+
+Solving (2) = 0 through XᵀX would square the condition number. Rotate the problem instead:
+
+    [X y] = Q [R z]      so that      |y - Xβ|² = |z - Rβ|² + r²     (4)
+              [0 r]
+
+So Rβ = z, the residual sum of squares is r², and (3) = 0 gives σ² = r²/n. Over repeated samples
+
+    β̂ ~ Normal(β, σ² (RᵀR)⁻¹)   independently of   r²/σ² ~ χ²(n - p)  (5)
+
+which makes the t and chi-square intervals exact. Bayesian twin: ppl_models.linear.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+from scipy.linalg import solve_triangular
+
+from mle_reference import design
+from mle_reference.arrays import Matrix, Vector
+from mle_reference.interval import Interval
+
+REFINED_SIZE = 200_000  # entries of X up to which arithmetic in extended precision costs next to nothing
+
+
+class Params(NamedTuple):
+    beta: Vector
+    sigma: float
+
+
+class Fit(NamedTuple):
+    params: Params
+    root: Matrix  # R in (4)
+    df: float  # n - p
+    residual_sd: float  # r / √(n - p)
+
+    @property
+    def perfect(self) -> bool:
+        """Whether the residuals are only rounding."""
+        return self.residual_sd == 0
+
+    @property
+    def se(self) -> Vector:
+        return self.residual_sd * design.lengths(design.invert(self.root))
+
+    @property
+    def covariance(self) -> Matrix:
+        half = self.residual_sd * design.invert(self.root)
+        return half @ half.T
+
+
+def fit(X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Fit:
+    """Solve (4). Raises `design.Collinear` if a column of X is a combination of others."""
+    X, y, w = design.regression_data(X, y, weights)
+    n, p = float(w.sum()), X.shape[1]
+    if n <= p:
+        raise ValueError(f"{p} coefficients and sigma need more than {p} rows, but there are {n:g}")
+    factor = design.factorise(X, w, y)
+    dependence = design.first_dependence(factor)  # a perfect fit is a y that depends on the columns of X
+    if dependence and dependence.column < p:
+        raise dependence
+    R, z, r = factor.root[:p, :p], factor.root[:p, p], 0.0 if dependence else float(factor.root[p, p])
+    beta = solve_triangular(R, z, check_finite=False)
+    if X.size <= REFINED_SIZE:
+        beta += _correction(beta, R, X, y, w)
+    return Fit(Params(beta, r / n**0.5), R, n - p, r / (n - p) ** 0.5)
+
+
+def _correction(beta: Vector, R: Matrix, X: Matrix, y: Vector, w: Vector) -> Vector:
+    """A Newton step on (2) in extended precision, which wins back digits that an ill-conditioned X costs."""
+    wide, inverse = X.astype(np.longdouble), design.invert(R)
+    score = (w * (y - wide @ beta)) @ wide
+    return inverse @ (score @ inverse).astype(float)
+
+
+def intervals(fit: Fit, level: float = 0.95) -> dict[str, Interval]:
+    """The exact intervals that follow from (5)."""
+    tail = design.tail_probability(level)
+    (beta, sigma), se = fit.params, fit.se
+    reach = -special.stdtrit(fit.df, tail) * se
+    low, high = fit.residual_sd * np.sqrt(fit.df / special.chdtri(fit.df, [tail, 1 - tail]))
+    sigma_se = sigma / np.sqrt(2 * (fit.df + len(beta)))  # from the curvature of (1), -2n/σ²
+    return {
+        "beta": Interval(se, beta - reach, beta + reach, "t"),
+        "sigma": Interval(np.asarray(sigma_se), np.asarray(low), np.asarray(high), "chi-square"),
+    }
+
+
+def p_values(fit: Fit) -> Vector:
+    """Two-sided t-tests that each coefficient is zero. A perfect fit has none: NaN."""
+    if fit.perfect:
+        return np.full_like(fit.params.beta, np.nan)
+    return 2 * special.stdtr(fit.df, -np.abs(fit.params.beta) / fit.se)
+
+
+def prediction_interval(fit: Fit, X_new: ArrayLike, level: float = 0.95) -> tuple[Vector, Vector, Vector]:
+    """The mean and the limits for a new y at each row x. By (5), its error has variance σ² (1 + |R⁻ᵀx|²)."""
+    X = design.new_rows(X_new, len(fit.root))
+    leverage = np.square(solve_triangular(fit.root, X.T, trans="T")).sum(axis=0)
+    reach = -special.stdtrit(fit.df, design.tail_probability(level)) * fit.residual_sd * np.sqrt(1 + leverage)
+    mean = X @ fit.params.beta
+    return mean, mean - reach, mean + reach
+
+
+def log_likelihood(params: Params, X: ArrayLike, y: ArrayLike) -> Vector:
+    """Each row's term of (1). At σ = 0 it is the limit: +∞ on the fitted plane, up to rounding, and -∞ off it."""
+    X, y = np.asarray(X, dtype=float), np.asarray(y, dtype=float)
+    residual = y - X @ params.beta
+    if params.sigma > 0:
+        return -0.5 * np.square(residual / params.sigma) - np.log(params.sigma * np.sqrt(2 * np.pi))
+    rounding = design.ARITHMETIC_NOISE * np.linalg.norm(np.abs(y) + np.abs(X) @ np.abs(params.beta))
+    return np.where((params.sigma == 0) & (np.abs(residual) <= rounding), np.inf, -np.inf)
+
+
+def simulate(params: Params, X: ArrayLike, rng: np.random.Generator) -> Vector:
+    mean = np.asarray(X, dtype=float) @ params.beta
+    return mean + params.sigma * rng.standard_normal(len(mean))
