@@ -15,6 +15,7 @@ from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mle_reference.arrays import Array, Vector
 
@@ -78,34 +79,49 @@ def fit(model: Model, starts: Array) -> Fit[Array]:
     return summarise(climb(model, starts), model.rows)
 
 
-def climb(model: Model, starts: Array, max_iterations: int = MAX_ITERATIONS) -> list[Climb]:
-    """Iterate each start until it converges, collapses, or is too slow ever to catch the best finished one."""
+def climb(
+    model: Model,
+    starts: Array,
+    max_iterations: int = MAX_ITERATIONS,
+    *,
+    patience: int = PATIENCE,
+    to_beat: float = -np.inf,
+) -> list[Climb]:
+    """Iterate each start until it converges, collapses, or is too slow to catch `to_beat` or the best finished one."""
     heights = np.full((max_iterations + 1, len(starts)), np.nan)
-    active, best, finished = np.arange(len(starts)), -np.inf, {}
+    active, finished = np.arange(len(starts)), {}
     with np.errstate(all="ignore"):
         front = _Front(starts, *step(model, starts), np.full(len(starts), 4.0))
         heights[0] = front.height
         for t in range(1, max_iterations + 1):
             front, plain_gain = _iterate(model, front)
             heights[t, active] = front.height
+            recent = heights[max(t - patience, 0) : t + 1, active] / model.rows
             collapsed, fell = ~np.isfinite(plain_gain), plain_gain < -SAME_HEIGHT * model.rows
-            level = (front.height - heights[max(t - WINDOW, 0), active] < TOLERANCE * model.rows) & (t >= WINDOW)
-            done = collapsed | fell | level | (t == max_iterations)
-            if t >= PATIENCE:
-                pace = (front.height - heights[t - PATIENCE // 2, active]) / (PATIENCE // 2)
-                done |= front.height + pace * MAX_ITERATIONS / 10 < best - SAME_HEIGHT * model.rows
+            converged = _has_levelled(recent) & ~fell
+            done = collapsed | fell | converged | (t == max_iterations)
+            if t >= patience:
+                done |= _is_left_behind(recent, to_beat / model.rows)
             for i in np.flatnonzero(done):
-                outcome: Outcome = "converged" if level[i] and not fell[i] else "unfinished"
-                if collapsed[i] or model.is_spurious(front.state[i]):
-                    outcome = "discarded"
-                else:
-                    best = max(best, front.height[i])
+                outcome: Outcome = "discarded"
+                if not collapsed[i] and not model.is_spurious(front.state[i]):
+                    outcome, to_beat = "converged" if converged[i] else "unfinished", max(to_beat, front.height[i])
                 finished[active[i]] = Climb(front.state[i], heights[: t + 1, active[i]].copy(), outcome)
             if done.all():
                 break
-            if done.any():
-                active, front = active[~done], _Front(*(field[~done] for field in front))
+            active, front = active[~done], _Front(*(field[~done] for field in front))
     return [finished[start] for start in range(len(starts))]
+
+
+def _has_levelled(heights: Array) -> NDArray[np.bool_]:
+    """On a slow ridge one step gains next to nothing, but the leaps of a whole window still do."""
+    window = heights[-WINDOW - 1 :]
+    return (window[-1] - window[0] < TOLERANCE) & (len(window) > WINDOW)
+
+
+def _is_left_behind(heights: Array, best: float) -> NDArray[np.bool_]:
+    """Would it stay below `best` even if it kept its recent pace for twenty times as long?"""
+    return heights[-1] + 20 * (heights[-1] - heights[len(heights) // 2]) < best - SAME_HEIGHT
 
 
 def step(model: Model, states: Array) -> tuple[Vector, Array]:

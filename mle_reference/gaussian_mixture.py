@@ -9,11 +9,22 @@ is the best maximum that is neither; gaussian_steps has that rule, and (2) and (
 Bayesian twin: ppl_models.gaussian_mixture.
 """
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mle_reference import bayes_classifier, categorical, em, gaussian_starts, mixture, mvnormal, observed_information
-from mle_reference.arrays import Matrix, Vector, row_weights
+from mle_reference import (
+    bayes_classifier,
+    categorical,
+    em,
+    gaussian_starts,
+    mixture,
+    mvnormal,
+    observed_information,
+    search,
+)
+from mle_reference.arrays import Array, Matrix, Vector, row_weights
 from mle_reference.bayes_classifier import Params
 from mle_reference.gaussian_steps import GaussianSteps, unpack
 from mle_reference.interval import Interval
@@ -27,7 +38,7 @@ def fit(
     X: ArrayLike, components: int, weights: ArrayLike | None = None, *, seed: int = 0, starts: int | None = None
 ) -> Fit:
     """The best non-degenerate maximum of (1) from many starts. Components go by increasing mean of the first column."""
-    count, rng = mixture.number_of_starts(components, starts), np.random.default_rng(seed)
+    search.check_counts(components, starts)
     X = as_matrix(X)
     require_finite(X)
     X, w = mixture.distinct_rows(X, row_weights(weights, len(X)))
@@ -36,19 +47,27 @@ def fit(
     scale = mvnormal.standard_deviations(cov)
     Z = (X - centre) / scale
 
-    model = scout = GaussianSteps(Z, w, centre / scale)
-    size = max(1000, 40 * components * (len(centre) + 1))
-    if len(Z) > 2 * size:
-        rows, w = mixture.sample_rows(w, (Z**2).sum(axis=1), size, rng)
-        Z, scout = Z[rows], GaussianSteps(Z[rows], w, centre / scale)
-    initial = gaussian_starts.starts(Z, w, mvnormal.correlation(cov), components, count, rng)
-    result = mixture.scouted_fit(model, scout, initial)
+    result = _search(Z, w, centre / scale, mvnormal.correlation(cov), components, starts, np.random.default_rng(seed))
 
     params = None
     if result.params is not None:
         weight, mu, cov = unpack(result.params[np.argsort(result.params[:, 1])])
         params = Params(weight / weight.sum(), centre + mu * scale, cov * np.outer(scale, scale))
-    return mixture.with_params(result, params, offset=-model.rows * float(np.log(scale).sum()))
+    return mixture.with_params(result, params, offset=-float(w.sum() * np.log(scale).sum()))
+
+
+def _search(
+    Z: Matrix, w: Vector, origin: Vector, cov: Matrix, components: int, starts: int | None, rng: np.random.Generator
+) -> em.Fit[Array]:
+    """EM on standardised rows. Unless the number of starts is given, more are made from the best maximum so far."""
+    model = scout = GaussianSteps(Z, w, origin)
+    size = max(1500, 40 * components * (len(cov) + 1), min(len(Z) // 25, 4000))
+    if len(Z) > 2 * size:
+        rows, w = search.sample_rows(w, (Z**2).sum(axis=1), size, rng)
+        Z, scout = Z[rows], GaussianSteps(Z[rows], w, origin)
+    initial = gaussian_starts.starts(Z, w, cov, components, starts or search.default_starts(components, Z.size), rng)
+    neighbours = partial(gaussian_starts.neighbours, scout, rng=rng)
+    return search.best_fit(model, scout, initial, None if starts or components == 1 else neighbours)
 
 
 def _require_enough(cov: Matrix, rows: float, components: int) -> None:

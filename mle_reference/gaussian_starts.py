@@ -1,9 +1,10 @@
 """Starting points for a Gaussian mixture. They differ in kind, because no one kind finds every sort of cluster."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from mle_reference.arrays import Array, Matrix, Vector
-from mle_reference.gaussian_steps import pack
+from mle_reference.arrays import Array, Codes, Matrix, Vector
+from mle_reference.gaussian_steps import GaussianSteps, pack, unpack
 from mle_reference.whitening import whitening
 
 
@@ -15,7 +16,7 @@ def starts(Z: Matrix, w: Vector, cov: Matrix, components: int, count: int, rng: 
     2. seeds at random rows;
     3. the same with some components shrunk, for a tight cluster inside a wide one.
     """
-    kind = np.arange(count) % 4
+    kind = np.arange(count, dtype=np.int64) % 4
     views = np.where((kind == 1)[:, None, None], whitening(cov)[0] @ Z.T, Z.T)
     centres = _seeds(views, w, components, kind, rng)
     members = _nearest(views, centres) * w
@@ -30,7 +31,34 @@ def starts(Z: Matrix, w: Vector, cov: Matrix, components: int, count: int, rng: 
     return pack(weight, mu, own)
 
 
-def _seeds(views: Array, w: Vector, components: int, kind: Array, rng: np.random.Generator) -> Array:
+def neighbours(model: GaussianSteps, state: Array, count: int, rng: np.random.Generator) -> Array:
+    """Starts that move one component of a maximum, which EM cannot do across a valley.
+
+    One of those least missed is taken out. It then splits another component in two, or becomes a tight one at a row.
+    """
+    gains, rests = model.gains(state, range(len(state)))
+    least_missed = [k for k in np.argsort(gains) if np.isfinite(gains[k])]
+    if not least_missed:
+        return state[None]
+    result = np.empty((count, *state.shape))
+    for i, start in enumerate(result):
+        turn, host = divmod(i, len(state) - 1)
+        start[:-1] = rests[least_missed[rng.integers(min(turn + 1, len(least_missed)))]]
+        start[-1] = start[host]
+        weight, mu, cov = unpack(start)
+        if turn % 3 == 2:
+            weight[-1], mu[-1] = weight[host] / 10, model.columns[:, rng.choice(len(model.w), p=model.w / model.rows)]
+            cov[-1] *= 10 ** rng.uniform(-3, -1)
+        else:
+            direction = rng.standard_normal(model.d) if turn else np.linalg.eigh(cov[host])[1][:, -1]
+            shift = 0.8 * cov[host] @ direction / np.sqrt(direction @ cov[host] @ direction)
+            weight[[host, -1]] /= 2
+            mu[[host, -1]] += [shift, -shift]
+            cov[[host, -1]] -= np.outer(shift, shift)
+    return result
+
+
+def _seeds(views: Array, w: Vector, components: int, kind: Codes, rng: np.random.Generator) -> Array:
     """k-means++: draw each seed with a chance that grows with its squared distance from the earlier ones.
 
     Kind 0 draws several and keeps the one that leaves the least distance. Kinds 2 and 3 only avoid repeats.
@@ -53,7 +81,7 @@ def _distance_less_length(views: Array, centres: Array) -> Array:
     return (centres**2).sum(axis=2, keepdims=True) - 2 * centres @ views
 
 
-def _nearest(views: Array, centres: Array) -> Array:
+def _nearest(views: Array, centres: Array) -> NDArray[np.bool_]:
     distance = _distance_less_length(views, centres)
     return distance == distance.min(axis=1, keepdims=True)
 
@@ -68,8 +96,5 @@ def _moments(Z: Matrix, members: Array, cov: Matrix, rows: float) -> tuple[Array
         deviations = Z.T - means[..., None]
         scatter[start] = deviations * parts[:, None] @ deviations.swapaxes(1, 2)
     pooled = (scatter.sum(axis=1, keepdims=True) + cov) / (rows + 1)
-    return (
-        (sizes + 1) / (sizes + 1).sum(axis=1, keepdims=True),
-        mu,
-        (scatter + extra * pooled) / (sizes[..., None, None] + extra),
-    )
+    weight = (sizes + 1) / (sizes + 1).sum(axis=1, keepdims=True)
+    return weight, mu, (scatter + extra * pooled) / (sizes[..., None, None] + extra)

@@ -1,5 +1,7 @@
 """The Gaussian mixture's E-step, M-step and degeneracy rule, for many starts at once, on standardised columns."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from mle_reference import categorical, em, mixture
@@ -8,8 +10,8 @@ from mle_reference.normal import LOG_ROOT_2PI
 from mle_reference.whitening import EPSILON, whitening
 
 FEW = 5  # a component is small below FEW · (d + 1) effective rows
-THIN = 0.1  # and thin if its variance in some direction is below this share of the pooled variance
-EVIDENCE = np.log(1000)  # what a small, thin component must add to the log-likelihood, beyond chance
+THIN = 0.04  # and thin if its variance in some direction is below this share of the pooled variance
+EVIDENCE = np.log(1000)  # the least that a small, thin component must add to the log-likelihood, beyond chance
 MAX_CANCELLATION = 1e4  # raw moments may lose four digits; beyond that, rows are centred on each component
 MAX_FEATURES = 25_000_000  # numbers
 
@@ -45,7 +47,7 @@ class GaussianSteps:
         precision = W.swapaxes(-1, -2) @ W
         sharpness, size = precision.diagonal(axis1=-2, axis2=-1), abs(mu)
         constant = np.log(weight / weight.sum(axis=1, keepdims=True)) + log_det - self.d * LOG_ROOT_2PI
-        rounding = np.einsum("ski,ski->sk", sharpness, (4 * EPSILON * (size + self.origin)) ** 2)
+        rounding = np.einsum("ski,ski->sk", sharpness, (EPSILON * (4 * size + self.origin)) ** 2)
         valid = (np.isfinite(constant) & (rounding < 1)).all(axis=1)
         cancellation = np.einsum("ski,ski->sk", sharpness, size**2 + cov.diagonal(axis1=-2, axis2=-1)).max(axis=1)
         raw = valid & (cancellation < MAX_CANCELLATION) & (self.features is not None)
@@ -92,8 +94,8 @@ class GaussianSteps:
     def is_spurious(self, state: Array) -> bool:
         """Has a component too few rows for a covariance, or is it small and thin, and no more than a coincidence?
 
-        Some plane passes through any d rows, so what those gain from a thin component, (d/2) Σ log(1/λ) over its
-        relative eigenvalues λ < 1, is no evidence for it. docs/em.md has the whole rule.
+        Any d + 1 rows fit some covariance, however thin, so what those gain from thinness, ½ Σ log(1/λ) each over the
+        relative eigenvalues λ < 1, is no evidence. The rest of the gain must pay BIC's price for a component.
         """
         weight, _, cov = unpack(state)
         rows = weight * self.rows
@@ -106,7 +108,14 @@ class GaussianSteps:
         suspects = np.flatnonzero((rows < FEW * (self.d + 1)) & (relative[:, 0] < THIN))
         if not len(suspects):
             return False
-        by_chance = -self.d / 2 * np.log(np.clip(relative[suspects], EPSILON**2, 1)).sum(axis=1)
-        _, without = em.step(self, np.array([np.delete(state, k, axis=0) for k in suspects]))
-        gain = self.e_step(state[None])[0] - self.e_step(without)[0]
-        return bool((gain - by_chance < EVIDENCE).any())
+        by_chance = -(self.d + 1) / 2 * np.log(np.clip(relative[suspects], EPSILON**2, 1)).sum(axis=1)
+        price = max((self.d + 1) * (self.d + 2) / 4 * np.log(self.rows), EVIDENCE)
+        return bool((self.gains(state, suspects)[0] - by_chance < price).any())
+
+    def gains(self, state: Array, components: Iterable[int]) -> tuple[Vector, Array]:
+        """What each of these components adds to the log-likelihood, and the states without it, after two EM steps."""
+        without = np.array([np.delete(state, k, axis=0) for k in components])
+        with np.errstate(all="ignore"):
+            for _ in range(2):
+                without = em.step(self, without)[1]
+            return self.e_step(state[None])[0] - self.e_step(without)[0], without

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mle_reference import categorical, em, mixture, observed_information
+from mle_reference import categorical, em, mixture, observed_information, search
 from mle_reference import levels as side_by_side
 from mle_reference.arrays import Codes, Matrix, Vector, row_weights
 from mle_reference.interval import Interval
@@ -41,19 +41,21 @@ def fit(
     seed: int = 0,
     starts: int | None = None,
 ) -> Fit:
-    """The best maximum of (1) from many starts. Classes go by increasing probability of the first column's last level."""
-    count, rng = mixture.number_of_starts(components, starts), np.random.default_rng(seed)
+    """The best maximum of (1) from many starts. Classes go by rising probability of the first column's last level."""
+    search.check_counts(components, starts)
+    rng = np.random.default_rng(seed)
     codes, w, levels = _patterns(X, weights, levels)
     if w.sum() < components:
         raise ValueError(f"too few rows: {w.sum():g} cannot fill {components} classes")
 
     model = scout = LatentSteps(codes, w, levels)
-    size = max(1000, 400 * components)
+    size = max(1500, 400 * components)
     if len(w) > 2 * size:
         rarity = 1 / np.where(model.overall > 0, model.overall, np.inf)
-        rows, w = mixture.sample_rows(w, rarity @ model.features, size, rng)
+        rows, w = search.sample_rows(w, rarity @ model.features, size, rng)
         scout = LatentSteps(codes[rows], w, levels)
-    result = mixture.scouted_fit(model, scout, scout.starts(components, count, rng))
+    count = starts or search.default_starts(components, len(w))
+    result = search.best_fit(model, scout, scout.starts(components, count, rng))
     if result.params is None:
         return mixture.with_params(result, None)
 

@@ -1,21 +1,13 @@
-"""What makes both mixtures fast and repeatable: distinct rows, a blocked E-step, and scouting on a sample."""
+"""What makes both mixtures fast and repeatable: distinct rows and a blocked E-step."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from mle_reference import categorical, em
-from mle_reference.arrays import Array, Codes, Matrix, Vector
+from mle_reference.arrays import Array, Matrix, Vector
 
 BLOCK = 60_000  # numbers in a temporary array
-FINALISTS = 4
-
-
-def number_of_starts(components: int, starts: int | None) -> int:
-    for name, value in (("components", components), ("starts", 1 if starts is None else starts)):
-        if not isinstance(value, int | np.integer) or value < 1:
-            raise ValueError(f"{name} must be a whole number, at least 1, not {value!r}")
-    return starts or (1 if components == 1 else min(16 * components, 64))
 
 
 def distinct_rows(X: Array, w: Vector) -> tuple[Array, Vector]:
@@ -49,35 +41,6 @@ def expected_features(coefficients: Array, features: Matrix, w: Vector) -> tuple
         r *= w[rows]
         sums += r.reshape(len(flat), -1) @ block.T
     return log_likelihood, sums.reshape(components, starts, size).swapaxes(0, 1)
-
-
-def sample_rows(w: Vector, oddness: Vector, size: int, rng: np.random.Generator) -> tuple[Codes, Vector]:
-    """About `size` rows, weighted to stand for all. Odd rows are favoured, so that a small, distant cluster is seen."""
-    share = w / w.sum() + w * oddness / (w @ oddness)
-    chance = np.minimum(size * share / 2, 1)
-    passed = np.floor(np.r_[0, chance.cumsum()] + rng.random())
-    rows = np.flatnonzero(np.diff(passed))
-    weights = w[rows] / chance[rows]
-    return rows, weights * w.sum() / weights.sum()
-
-
-def scouted_fit(model: em.Model, scout: em.Model, starts: Array) -> em.Fit[Array]:
-    """Climb from every start on the sample `scout`, then go on from the most promising end points on all rows."""
-    if scout is model:
-        return em.fit(model, starts)
-    scouted = em.climb(scout, starts, em.PATIENCE)
-    groups = em.group(scouted, scout.rows)
-    climbs = [c for c in scouted if c.outcome == "discarded"]
-    if not groups:  # a sample can collapse where all the rows do not
-        return em.fit(model, starts[:FINALISTS])
-    with np.errstate(all="ignore"):
-        order = np.argsort(-model.e_step(np.array([g[0].state for g in groups]))[0])
-    waiting = [groups[i] for i in order]
-    while waiting and all(c.outcome == "discarded" for c in climbs):
-        finalists, waiting = waiting[:FINALISTS], waiting[FINALISTS:]
-        finals = em.climb(model, np.array([g[0].state for g in finalists]))
-        climbs += [final for final, g in zip(finals, finalists, strict=True) for _ in g]
-    return em.summarise(climbs, model.rows)._replace(climbs=[c.history for c in scouted])
 
 
 def with_params[P](fit: em.Fit[Array], params: P | None, offset: float = 0.0) -> em.Fit[P]:

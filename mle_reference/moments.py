@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 
 from mle_reference.arrays import Array, Codes, Matrix, Vector, row_weights
 from mle_reference.observations import require_finite
+from mle_reference.whitening import without_rounding_noise
 
 BLOCK = 40_000  # numbers
 
@@ -55,8 +56,8 @@ def _of_rows(X: Matrix, rows: Codes, w: Vector | None, diagonal: bool) -> Moment
     result = _about(centre, X, rows, w, diagonal)
     variance = result.spread if diagonal else result.spread.diagonal()
     if ((result.mean - centre) ** 2 > 4 * variance).any():
-        return _about(result.mean, X, rows, w, diagonal)
-    return result
+        result = _about(result.mean, X, rows, w, diagonal)
+    return result if diagonal else result._replace(spread=without_rounding_noise(result.spread, result.mean))
 
 
 def _about(centre: Vector, X: Matrix, rows: Codes, w: Vector | None, diagonal: bool) -> Moments:

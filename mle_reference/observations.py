@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from mle_reference.arrays import Array, Codes, Matrix, Vector
 
@@ -33,7 +33,7 @@ def require_finite(X: Array) -> None:
         raise ValueError(f"the data must be finite, but row {np.argwhere(~np.isfinite(X))[0, 0]} has NaN or infinity")
 
 
-def is_code(x: Array, levels: ArrayLike) -> Array:
+def is_code(x: Array, levels: ArrayLike) -> NDArray[np.bool_]:
     """Which entries are among 0, 1, …, levels − 1?"""
     return (x >= 0) & (x < np.asarray(levels)) & (x == np.floor(x))
 

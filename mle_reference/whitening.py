@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mle_reference.arrays import Array
+from mle_reference.arrays import Array, Matrix, Vector
 
 EPSILON = float(np.finfo(float).eps)
 
@@ -32,3 +32,17 @@ def _inverse_cholesky(cov: Array) -> Array:
         W[..., j, :j] = np.einsum("...i,...ik,...->...k", loadings, earlier, -scale)
         W[..., j, j] = scale
     return W
+
+
+def without_rounding_noise(cov: Matrix, mean: Vector) -> Matrix:
+    """Far from the origin, rounding alone lifts the rows off a plane that holds them all. Put them back on it.
+
+    A stored value is off by up to ε|x|/2. If the thinnest direction is no thicker than that, its variance becomes 0.
+    """
+    sd, resolution = np.sqrt(cov.diagonal()), EPSILON * abs(mean) / 2
+    if len(cov) < 2 or not (np.isfinite(cov).all() and sd.all()) or (resolution**2 < EPSILON * sd**2).all():
+        return cov
+    values, vectors = np.linalg.eigh(cov / np.outer(sd, sd))
+    if values[0] > ((vectors[:, 0] * resolution / sd) ** 2).sum():
+        return cov
+    return cov - values[0] * np.outer(sd * vectors[:, 0], sd * vectors[:, 0])
