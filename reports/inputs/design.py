@@ -1,0 +1,159 @@
+"""The design matrix of a formula, for the fitted rows and for new ones."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from reports.errors import InputError
+from reports.inputs.expressions import Factor, State, evaluate, find_level, require_finite
+from reports.inputs.formula import Formula
+from reports.inputs.names import show
+from reports.inputs.rows import BLOCK, Column, Rows
+from reports.inputs.terms import MAX_COEFFICIENTS, TOO_MANY, full_rank_coding
+
+MAX_BYTES = 4e9
+
+
+class Part(NamedTuple):
+    """One column of one factor. A column of the design is a product of parts."""
+
+    name: str
+    factor: int
+    position: int  # of the level, or of the column in a basis
+    is_level: bool
+
+
+class Design:
+    """A formula, the levels of its categories and the state of its transforms."""
+
+    def __init__(self, formula: Formula, columns: Sequence[Column], state: State) -> None:
+        self.formula, self._state = formula, state
+        known = {column.name: column for column in columns}
+        self._columns = {name: known[name] for name in formula.wanted}
+        self._products = self._plan()
+        self.names = tuple(":".join(part.name for part in parts) or "Intercept" for parts in self._products)
+        self.response = formula.response.label
+        self.response_column = self._bare_column(formula.response)
+        self.predictor_columns = formula.predictor_columns
+        if len(set(self.names)) < len(self.names):
+            twice = next(name for name in self.names if self.names.count(name) > 1)
+            raise InputError(f"Two coefficients would be called {show(twice)}; rename a column.")
+
+    @classmethod
+    def learn(cls, formula: Formula, rows: Rows) -> "Design":
+        """Learn the transforms from the fitted rows, and check that every term is finite on them."""
+        design = cls(formula, rows.columns, {})
+        design._refuse_huge(rows)
+        response = formula.response
+        require_finite(design._values(response, rows, learn=True), response.label, response.columns, rows)
+        values = {k: design._values(factor, rows, learn=True) for k, factor in formula.predictors.items()}
+        for term in filter(None, formula.terms):
+            factors = [formula.factors[k] for k in term]
+            with np.errstate(all="ignore"):
+                largest = reduce(
+                    np.multiply, (values[k] if values[k].ndim == 1 else abs(values[k]).max(1) for k in term)
+                )
+            label, names = ":".join(f.label for f in factors), [name for f in factors for name in f.columns]
+            require_finite(largest, label, names, rows)
+        return design
+
+    def matrix(self, rows: Rows) -> np.ndarray:
+        """One column for each coefficient. A row is all NaN if any of its terms is missing or not finite."""
+        self._refuse_huge(rows)
+        values = {k: self._values(factor, rows) for k, factor in self.formula.predictors.items()}
+        unknown = np.any([np.isnan(rows.values[name]) for name in self.predictor_columns], axis=0)
+        matrix = np.empty((len(rows), len(self.names)))
+        with np.errstate(all="ignore"):
+            for start in range(0, len(rows), BLOCK):
+                span = slice(start, start + BLOCK)
+                block = matrix[span]
+                for j, parts in enumerate(self._products):
+                    pieces = [_part_values(part, values[part.factor][span]) for part in parts]
+                    block[:, j] = reduce(np.multiply, pieces) if pieces else 1.0
+                if not (finite := np.isfinite(block)).all():
+                    block[~finite.all(axis=1)] = np.nan
+        if unknown.any():
+            matrix[unknown] = np.nan
+        return matrix
+
+    def response_values(self, rows: Rows) -> np.ndarray:
+        """Numbers, or level codes if the response is a category."""
+        return self._values(self.formula.response, rows).reshape(len(rows))
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "formula": self.formula.text,
+            "mentioned": list(self.formula.mentioned),
+            "others": list(self.formula.others),
+            "levels": {name: list(column.levels) for name, column in self._columns.items() if column.levels},
+            "state": self._state,
+            "names": list(self.names),
+        }
+
+    @classmethod
+    def from_json(cls, saved: Mapping[str, Any], columns: Sequence[Column]) -> "Design":
+        """The formula passes the same checks as a typed one, and all else must agree with it."""
+        try:
+            formula = Formula.restore(saved["formula"], list(saved["mentioned"]), list(saved["others"]))
+            state = {label: [float(number) for number in numbers] for label, numbers in saved["state"].items()}
+            design = cls(formula, columns, state)
+            trial = Rows(tuple(columns), {c.name: np.zeros(1) for c in columns}, None, np.ones(1, np.int64), 1, {})
+            design.matrix(trial)
+            design.response_values(trial)
+            if design.to_json() != saved or not all(np.isfinite(numbers).all() for numbers in state.values()):
+                raise ValueError
+        except InputError:
+            raise
+        except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError):
+            raise InputError("The formula saved with this run is damaged; run the fit again.") from None
+        return design
+
+    def _bare_column(self, factor: Factor) -> Column | None:
+        return self._columns[factor.expression] if isinstance(factor.expression, str) else None
+
+    def _values(self, factor: Factor, rows: Rows, learn: bool = False) -> np.ndarray:
+        if column := self._bare_column(factor):
+            return rows.values[column.name]
+        with np.errstate(all="ignore"):
+            return evaluate(factor.expression, rows, self._state, learn)
+
+    def _plan(self) -> list[tuple[Part, ...]]:
+        """The parts of each column, in formulaic's order: the first factor of a term varies fastest."""
+        terms, factors = self.formula.terms, self.formula.predictors
+        parts = {(k, reduced): self._parts(k, reduced) for k in factors for reduced in (False, True)}
+        categories = {k for k in factors if parts[k, False][0].is_level}
+        if sum(math.prod(max(len(parts[k, True]), 1) for k in term) for term in terms) > MAX_COEFFICIENTS:
+            raise InputError(TOO_MANY)
+        blocks = [[parts[key] for key in block] for block in full_rank_coding(terms, categories)]
+        if sum(math.prod(map(len, block)) for block in blocks) > MAX_COEFFICIENTS:
+            raise InputError(TOO_MANY)
+        return [product[::-1] for block in blocks for product in itertools.product(*block[::-1])]
+
+    def _parts(self, k: int, reduced: bool) -> list[Part]:
+        factor = self.formula.factors[k]
+        column = self._bare_column(factor)
+        if column is None or column.levels is None:
+            return [Part(factor.label + suffix, k, j, False) for j, suffix in enumerate(factor.suffixes)]
+        reference = 0 if factor.reference is None else find_level(column, factor.reference)
+        return [
+            Part(f"{factor.label}[{'T.' * reduced}{level}]", k, j, True)
+            for j, level in enumerate(column.levels)
+            if not (reduced and j == reference)
+        ]
+
+    def _refuse_huge(self, rows: Rows) -> None:
+        if (size := 8 * len(rows) * len(self.names)) > MAX_BYTES:
+            raise InputError(
+                f"{len(rows):,} rows by {len(self.names):,} coefficients need {size / 1e9:.1f} GB, and the limit is "
+                f"{MAX_BYTES / 1e9:.0f} GB; use fewer terms or rows."
+            )
+
+
+def _part_values(part: Part, values: np.ndarray) -> np.ndarray:
+    if part.is_level:
+        return values == part.position
+    return values if values.ndim == 1 else values[:, part.position]

@@ -1,0 +1,129 @@
+"""What a factor of a formula can be, and how it gets its values: by walking this small tree, never by `eval`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from reports.errors import InputError
+from reports.inputs.levels import level_key, level_value, number_label
+from reports.inputs.names import listing, show
+from reports.inputs.rows import Column, Rows
+from reports.inputs.transforms import Transform
+
+
+@dataclass(frozen=True)
+class Apply:
+    function: Callable[..., np.ndarray]
+    arguments: tuple["Expression", ...]
+
+
+@dataclass(frozen=True)
+class Learnt:
+    label: str  # the key of its state
+    transform: Transform
+    argument: "Expression"
+
+
+@dataclass(frozen=True)
+class IsLevel:
+    column: str
+    level: str
+
+
+type Expression = float | str | Apply | Learnt | IsLevel  # a str is a column's name
+type State = dict[str, list[float]]
+
+
+@dataclass(frozen=True)
+class Factor:
+    """One variable of a formula, such as `x`, `log(x)`, `poly(x, 2)` or `C(site)`."""
+
+    label: str
+    expression: Expression
+    numbers: tuple[str, ...] = ()  # the columns that it needs as numbers
+    categories: tuple[str, ...] = ()  # and as categories
+    reference: str | None = None
+    suffixes: tuple[str, ...] = ("",)  # one for each numeric column that it makes
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.expression,) if isinstance(self.expression, str) else (*self.numbers, *self.categories)
+
+
+def evaluate(expression: Expression, rows: Rows, state: State, learn: bool = False) -> np.ndarray:
+    """An expression's value on each row, in floating point. With `learn`, transforms write their state first."""
+    match expression:
+        case Apply(function, arguments):
+            values = [evaluate(argument, rows, state, learn) for argument in arguments]
+            result = function(*values).astype(np.float64, copy=False)
+            return np.where(np.any([np.isnan(value) for value in values], axis=0), np.nan, result)
+        case Learnt(label, transform, argument):
+            x = evaluate(argument, rows, state, learn)
+            if learn:
+                state[label] = _learn(expression, x, rows)
+            return transform.apply(x, state[label])
+        case IsLevel(column, level):
+            return (rows.values[column] == find_level(rows.column(column), level)).astype(np.float64)
+        case str(column):
+            return _as_numbers(rows.column(column), rows.values[column])
+        case _:
+            return np.full(len(rows), expression)
+
+
+def _learn(expression: Learnt, x: np.ndarray, rows: Rows) -> list[float]:
+    require_finite(x, expression.label, _columns_in(expression), rows)
+    try:
+        state = expression.transform.learn(x, np.ones(len(x)) if rows.weights is None else rows.weights)
+        if not np.isfinite(state).all():
+            raise InputError("overflows; rescale the column")
+    except InputError as cause:
+        raise InputError(f"{show(expression.label)} {cause}.") from None
+    return [float(value) for value in state]
+
+
+def _columns_in(expression: Expression) -> list[str]:
+    match expression:
+        case Apply(_, arguments):
+            return [name for argument in arguments for name in _columns_in(argument)]
+        case Learnt(_, _, argument):
+            return _columns_in(argument)
+        case IsLevel(column, _) | str(column):
+            return [column]
+        case _:
+            return []
+
+
+def require_finite(values: np.ndarray, label: str, names: Sequence[str], rows: Rows) -> None:
+    finite = np.isfinite(values).reshape(len(rows), -1).all(axis=1)
+    if finite.all():
+        return
+    i = int(finite.argmin())
+    cells = [f"column {show(name)} is {_cell(rows, name, i)}" for name in dict.fromkeys(names)]
+    raise InputError(
+        f"Row {rows.lines[i]}: {show(label)} is not a finite number where {' and '.join(cells) or 'it is used'}; "
+        "change the formula or remove the row."
+    )
+
+
+def _cell(rows: Rows, name: str, position: int) -> str:
+    levels, value = rows.column(name).levels, rows.values[name][position]
+    return number_label(value) if levels is None else show(levels[value])
+
+
+def find_level(column: Column, level: str) -> int:
+    keys = [level_key(other) for other in column.levels or ()]
+    if level_key(level) not in keys:
+        raise InputError(f"Column {show(column.name)} has no level {show(level)}; use {listing(column.levels or ())}.")
+    return keys.index(level_key(level))
+
+
+def _as_numbers(column: Column, values: np.ndarray) -> np.ndarray:
+    """A column can be a category in one term and a number in another, if its levels are numbers."""
+    if column.levels is None:
+        return values
+    numbers = [level_value(level) for level in column.levels]
+    if None in numbers:
+        word = column.levels[numbers.index(None)]
+        raise InputError(f"Column {show(column.name)} holds text such as {show(word)}; use it without arithmetic.")
+    return np.array([*numbers, np.nan])[np.nan_to_num(values, nan=-1).astype(np.int64)]

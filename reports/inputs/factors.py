@@ -1,0 +1,182 @@
+"""The whitelist: reading a call such as `log(x + 1)` into a Factor, or refusing it."""
+
+import ast
+import re
+import warnings
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from reports.errors import InputError
+from reports.inputs.expressions import Apply, Expression, Factor, IsLevel, Learnt
+from reports.inputs.names import show
+from reports.inputs.transforms import Polynomial, Scale, Spline, Transform
+
+FUNCTIONS: dict[str, np.ufunc] = {
+    name: getattr(np, name)
+    for name in "log log2 log10 log1p exp expm1 sqrt square abs sin cos tan tanh floor ceil power minimum maximum".split()  # noqa: SIM905
+}
+TRANSFORMS: dict[str, Callable[..., Transform]] = {
+    "center": lambda: Scale(scale=False),
+    "scale": Scale,
+    "standardize": partial(Scale, ddof=0),
+    "poly": Polynomial,
+    "bs": Spline,
+}
+OPERATORS: dict[type, np.ufunc] = {
+    **{ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide, ast.Pow: np.power},
+    **{ast.FloorDiv: np.floor_divide, ast.Mod: np.mod, ast.USub: np.negative, ast.UAdd: np.positive},
+    **{ast.Lt: np.less, ast.LtE: np.less_equal, ast.Gt: np.greater, ast.GtE: np.greater_equal},
+    **{ast.Eq: np.equal, ast.NotEq: np.not_equal, ast.BitAnd: np.logical_and, ast.BitOr: np.logical_or},
+}
+MAX_LENGTH = 500
+
+# Strings, numbers, functions and keywords are passed over, which leaves the columns, with backticks or without.
+WORD = re.compile(
+    r"""(?:'[^']*'|"[^"]*"|\.?\d[\w.]*|(?:True|False|np\.pi)\b(?![.\w])|[\w.]+\s*(?:\(|=(?!=)))"""
+    r"|`(?P<quoted>[^`]*)`|(?P<bare>[^\W\d][\w.]*)"
+)
+
+
+def read_factor(text: str, resolve: Callable[[str], str]) -> Factor:
+    """`resolve` gives the table's spelling of a column."""
+    if len(text) > MAX_LENGTH:
+        raise InputError(f"The term {show(text)} is over {MAX_LENGTH} characters long; compute it in the table.")
+    try:
+        return _Reader(text, resolve).factor()
+    except InputError:
+        raise
+    except (SyntaxError, ValueError, RecursionError, OverflowError):
+        raise InputError(f"The formula cannot be read at {show(text)}; put `backticks` around unusual names.") from None
+
+
+class _Reader:
+    def __init__(self, text: str, resolve: Callable[[str], str]) -> None:
+        self.text, self.resolve = text, resolve
+        self.columns: dict[str, str] = {}  # from a column as it prints to its name
+        self.numbers: list[str] = []
+        self.categories: list[str] = []
+
+    def factor(self) -> Factor:
+        node = self.parse()
+        label = ast.unparse(node)
+        match node:
+            case ast.Call(ast.Name("C"), [ast.Name(shown), *options], keywords):
+                name, reference = self.columns[shown], self.reference([*options, *keywords])
+                return Factor(label, name, categories=(name,), reference=reference)
+            case ast.Call(ast.Name("poly" | "bs")):
+                basis = self.learnt(node)
+                first = 0 if getattr(basis.transform, "raw", False) else 1  # as formulaic counts them
+                suffixes = tuple(f"[{first + j}]" for j in range(basis.transform.width))
+                return Factor(label, basis, tuple(self.numbers), tuple(self.categories), suffixes=suffixes)
+        expression = Apply(np.positive, (self.expression(node),))
+        if not self.columns:
+            raise self.refusal("uses no column; leave it out")
+        return Factor(label, expression, tuple(self.numbers), tuple(self.categories))
+
+    def parse(self) -> ast.expr:
+        """Python's syntax tree, for which columns are hidden behind plain names, so that `class` can be one."""
+        shown: dict[str, str] = {}
+
+        def hide(word: re.Match[str]) -> str:
+            if word.lastgroup is None:
+                return word[0]
+            name = self.resolve(word[word.lastgroup])
+            printed = name if word.lastgroup == "bare" or name.isidentifier() else f"`{name}`"
+            self.columns[printed] = name
+            shown[f"column{len(shown)}"] = printed
+            return f" column{len(shown) - 1} "
+
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(WORD.sub(hide, self.text).strip(), mode="eval").body
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Name):
+                node.id = shown.get(node.id, node.id)
+        return tree
+
+    def expression(self, node: ast.expr) -> Expression:
+        match node:
+            case ast.Constant(int(value) | float(value)):
+                return float(value)
+            case ast.Attribute(ast.Name("np"), "pi"):
+                return np.pi
+            case ast.Name(shown) if shown in self.columns:
+                self.numbers.append(self.columns[shown])
+                return self.columns[shown]
+            case ast.Compare(ast.Name(shown), [ast.Eq() | ast.NotEq() as op], [ast.Constant(str(level))]):
+                self.categories.append(self.columns[shown])
+                return Apply(OPERATORS[type(op)], (IsLevel(self.columns[shown], level), 1.0))
+            case ast.BinOp(op=ast.BitXor()):
+                raise self.refusal("uses ^, which is not a power here; write ** instead, as in I(x**2)")
+            case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]) if type(op) in OPERATORS:
+                if isinstance(op, ast.BitAnd | ast.BitOr) and not all(map(_is_condition, (left, right))):
+                    raise self.refusal("needs a comparison in brackets on each side of & or |, as in (x > 1) & (x < 5)")
+                return Apply(OPERATORS[type(op)], (self.expression(left), self.expression(right)))
+            case ast.UnaryOp(sign, operand) if type(sign) in OPERATORS:
+                return Apply(OPERATORS[type(sign)], (self.expression(operand),))
+            case ast.Call():
+                return self.call(node)
+        raise self.refusal("is not allowed; use columns, numbers, arithmetic, single comparisons and listed functions")
+
+    def call(self, node: ast.Call) -> Expression:
+        name = ast.unparse(node.func)
+        if name in ("C", "poly", "bs"):
+            raise self.refusal(f"is not allowed: {name}() must be outermost, and C() takes one column")
+        if name in TRANSFORMS:
+            return self.learnt(node)
+        function = np.positive if name == "I" else FUNCTIONS.get(name.removeprefix("np."))
+        if function is None:
+            raise self.refusal(f"calls an unknown function; use {', '.join(['I', 'C', *TRANSFORMS, *FUNCTIONS])}")
+        if node.keywords or len(node.args) != function.nin:
+            raise self.refusal(f"must give {name}() exactly {function.nin} argument{'s' * (function.nin > 1)}")
+        return Apply(function, tuple(map(self.expression, node.args)))
+
+    def learnt(self, node: ast.Call) -> Learnt:
+        name = ast.unparse(node.func)
+        try:
+            argument, *options = node.args
+            transform = TRANSFORMS[name](
+                *map(_option, options), **{str(k.arg): _option(k.value) for k in node.keywords}
+            )
+        except InputError as cause:
+            raise self.refusal(str(cause)) from None
+        except (TypeError, ValueError):
+            raise self.refusal(f"gives {name}() options it does not take; use a column, then plain numbers") from None
+        return Learnt(ast.unparse(node), transform, self.expression(argument))
+
+    def reference(self, options: list[ast.expr | ast.keyword]) -> str | None:
+        match options:
+            case []:
+                return None
+            case [ast.Call(function, arguments, keywords)] if ast.unparse(function) in ("Treatment", "contr.treatment"):
+                return self.reference([*arguments, *keywords])
+            case [ast.keyword("reference" | "base" | "ref" | "contrasts", value)]:
+                return self.reference([value])
+            case [ast.Constant(level)]:
+                return str(level)
+            case [ast.UnaryOp(ast.USub(), ast.Constant(level))]:
+                return f"-{level!s}"
+        raise self.refusal("is not allowed; C() takes a column and a reference level, as in C(site, Treatment('b'))")
+
+    def refusal(self, cause: str) -> InputError:
+        return InputError(f"The term {show(self.text)} {cause}.")
+
+
+def _is_condition(node: ast.expr) -> bool:
+    return isinstance(node, ast.Compare) or (
+        isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitAnd | ast.BitOr)
+    )
+
+
+def _option(node: ast.expr) -> Any:
+    """A number, True, False, or a list of numbers."""
+    match node:
+        case ast.Constant(int(value) | float(value)) if abs(value) < 1e308:
+            return value
+        case ast.UnaryOp(ast.USub(), ast.Constant() as operand):
+            return -_option(operand)
+        case ast.List(items) | ast.Tuple(items):
+            return [float(_option(item)) for item in items]
+    raise ValueError

@@ -1,0 +1,159 @@
+"""A model formula, checked against a table's column names."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from formulaic.errors import FormulaicError
+from formulaic.parser.algos.tokenize import tokenize
+from formulaic.parser.types import Token
+
+from reports.errors import InputError
+from reports.inputs.expressions import Factor
+from reports.inputs.factors import read_factor
+from reports.inputs.names import resolve, show
+from reports.inputs.selection import Kind
+from reports.inputs.table import Table
+from reports.inputs.terms import MAX_COEFFICIENTS, SYNTAX, TOO_MANY, Term, expand
+
+MAX_LENGTH = 50_000
+
+
+@dataclass(frozen=True)
+class Formula:
+    text: str
+    response: Factor
+    factors: tuple[Factor, ...]  # all that the right side mentions, even to subtract
+    terms: tuple[Term, ...]
+    others: tuple[str, ...] = ()  # the columns that "." stands for
+    categorical: tuple[str, ...] = ()
+
+    @classmethod
+    def parse(cls, text: str, table: Table, categorical: Iterable[str] = (), exclude: Iterable[str] = ()) -> "Formula":
+        """`categorical` names numeric codes, and `exclude` the columns that "." leaves out."""
+        excluded = set(map(table.resolve, exclude))
+        others = [name for name in table.names if name not in excluded]
+        return cls._read(text, table.resolve, others, tuple(map(table.resolve, categorical)))
+
+    @classmethod
+    def restore(cls, text: str, mentioned: Sequence[str], others: Sequence[str]) -> "Formula":
+        """Parse and check a saved formula again, without its table."""
+        return cls._read(text, partial(resolve, names=mentioned), others, ())
+
+    @classmethod
+    def _read(cls, text: str, find: Callable[[str], str], names: Sequence[str], codes: tuple[str, ...]) -> "Formula":
+        left, right = _sides(text)
+        response = _factor(left, find)
+        others = [name for name in names if name not in response.columns] if any(map(_is_dot, right)) else []
+        factors, stand_ins = _with_stand_ins(right, find, others)
+        formula = cls(text, response, factors, tuple(expand(stand_ins)), tuple(others), codes)
+        if not formula.terms:
+            raise InputError("The formula has no terms on its right side; add a column, or 1 for an intercept alone.")
+        if len(response.suffixes) > 1 or response.label in [factor.label for factor in formula.predictors.values()]:
+            raise InputError(f"The response {show(response.label)} must be one column, on the left side only.")
+        return formula
+
+    @property
+    def predictors(self) -> dict[int, Factor]:
+        """The factors that some term uses, by their number."""
+        return {k: self.factors[k] for k in sorted({k for term in self.terms for k in term})}
+
+    @property
+    def response_columns(self) -> tuple[str, ...]:
+        return _columns([self.response])
+
+    @property
+    def predictor_columns(self) -> tuple[str, ...]:
+        return _columns(self.predictors.values())
+
+    @property
+    def mentioned(self) -> tuple[str, ...]:
+        return _columns([self.response, *self.factors])
+
+    @property
+    def wanted(self) -> dict[str, Kind]:
+        """What to `select` from the table."""
+        used = [self.response, *self.predictors.values()]
+        kinds: dict[str, Kind] = {name: "number" for factor in used for name in factor.numbers}
+        kinds |= dict.fromkeys([*self.categorical, *(name for f in used for name in f.categories)], "category")
+        return {name: kinds.get(name, "either") for name in _columns(used)}
+
+
+def _columns(factors: Iterable[Factor]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name for factor in factors for name in factor.columns))
+
+
+def _sides(text: str) -> tuple[Token, list[Token]]:
+    """The response, and the tokens to the right of the tilde."""
+    if not isinstance(text, str) or len(text) > MAX_LENGTH:
+        raise InputError(f"A formula is a text of at most {MAX_LENGTH:,} characters, such as 'y ~ x'.")
+    try:
+        tokens = list(tokenize(text))
+    except FormulaicError:
+        raise InputError(f"The formula {show(text)} has an unmatched bracket or quote; close or remove it.") from None
+    match tokens:
+        case [left, tilde, *right] if _is_factor(left) and tilde.kind is Token.Kind.OPERATOR and tilde.token[0] == "~":
+            if tilde.token != "~":  # "~ -1" begins with the one operator "~-"
+                right.insert(0, Token(tilde.token[1:], kind="operator"))
+            if right:
+                return left, right
+    raise InputError(
+        f"The formula {show(text)} must read 'response ~ predictors', with one response; "
+        "put arithmetic inside I(), and `backticks` around a name with spaces or symbols."
+    )
+
+
+def _is_factor(token: Token) -> bool:
+    return token.kind in (Token.Kind.NAME, Token.Kind.PYTHON)
+
+
+def _is_dot(token: Token) -> bool:
+    return token.kind is Token.Kind.VALUE and token.token == "."
+
+
+def _factor(token: Token, find: Callable[[str], str]) -> Factor:
+    if token.kind is Token.Kind.PYTHON:
+        return read_factor(token.token, find)
+    name = find(token.token)
+    return Factor(name, name)
+
+
+def _with_stand_ins(
+    tokens: list[Token], find: Callable[[str], str], others: list[str]
+) -> tuple[tuple[Factor, ...], str]:
+    """The distinct factors, and the right side with f0, f1, … in their places."""
+    numbers: dict[tuple[str, bool], tuple[int, Factor]] = {}
+
+    def stand_in(factor: Factor) -> str:
+        key = factor.label, factor.label == factor.expression  # a column may be called "log(x)"
+        return f"f{numbers.setdefault(key, (len(numbers), factor))[0]}"
+
+    if len(others) * sum(map(_is_dot, tokens)) + len(tokens) > 6 * MAX_COEFFICIENTS:
+        raise InputError(TOO_MANY)
+    pieces: list[str] = []
+    for before, token in zip([None, *tokens], tokens, strict=False):
+        if before and _is_factor(before) and _is_factor(token):
+            name = show(f"{before.token} {token.token}")
+            raise InputError(f"The formula has no operator in {name}; add +, or put `backticks` around a name.")
+    for token in tokens:
+        if _is_factor(token):
+            pieces.append(stand_in(_factor(token, find)))
+        elif _is_dot(token):
+            pieces.append(f"({' + '.join(stand_in(Factor(name, name)) for name in others) or 1})")
+        else:
+            pieces.append(_symbol(token.token, pieces[-1] if pieces else ""))
+    return tuple(factor for _, factor in numbers.values()), " ".join(pieces)
+
+
+def _symbol(text: str, previous: str) -> str:
+    """An operator, a bracket, 0, 1, or the order of interactions after ** or ^."""
+    if text == "in":
+        return "%in%"
+    if previous in ("**", "^"):
+        allowed = r"[1-9]\d{0,8}"
+    else:
+        allowed = r"[+-]+|[*:/^()]|\*\*" if previous in ("*", ":", "/", "%in%") else r"[+-]+|[*:/^()01]|\*\*"
+    if not re.fullmatch(allowed, text):
+        raise InputError(SYNTAX.replace("cannot be read", f"cannot have {show(text)} there"))
+    return text

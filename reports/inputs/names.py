@@ -1,0 +1,37 @@
+"""Matching the names that people type, and showing their text safely in messages."""
+
+import difflib
+import unicodedata
+from collections.abc import Sequence
+
+from reports.errors import InputError
+
+
+def fold(text: str) -> str:
+    """What is left of a text when letter case, spacing and the way accents are encoded are ignored."""
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+
+
+def show(text: object) -> str:
+    """Quote a user's text on one short line, with control characters escaped."""
+    text = str(text)
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def listing(texts: Sequence[str], most: int = 12) -> str:
+    rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(map(show, texts[:most])) + rest
+
+
+def resolve(name: str, names: Sequence[str], noun: str = "column", hint: str = "") -> str:
+    """The one entry of `names` that `name` means: an exact match, or else one that folds to the same text."""
+    folded = fold(name)
+    matches = [name] * names.count(name) or [other for other in names if fold(other) == folded]
+    if len(matches) > 1:
+        raise InputError(f"{len(matches)} {noun}s are called {show(name)}; give each its own name.")
+    if matches:
+        return matches[0]
+    spellings = {fold(other): other for other in names}
+    if close := difflib.get_close_matches(folded, spellings, n=1):
+        raise InputError(f"There is no {noun} {show(name)}; did you mean {show(spellings[close[0]])}{hint}?")
+    raise InputError(f"There is no {noun} {show(name)}; choose from {listing(names)}{hint}.")

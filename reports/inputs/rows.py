@@ -1,0 +1,117 @@
+"""The rows that a model sees: checked numbers and level codes, with their weights."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from reports.errors import InputError
+from reports.inputs.levels import level_key, level_value
+from reports.inputs.names import fold, resolve
+
+BLOCK = 4096  # rows of a matrix that are filled at a time, to stay in the processor's cache
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    levels: tuple[str, ...] | None = None  # None for numbers
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    columns: tuple[Column, ...]
+    values: dict[str, np.ndarray]  # float64 numbers, or int64 positions in the column's levels
+    weights: np.ndarray | None  # how many observations each row stands for
+    lines: np.ndarray  # each row's number as the user sees it
+    read: int  # rows in the table, used or not
+    dropped: dict[str, int]  # missing cells, for each column that has any
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def column(self, name: str) -> Column:
+        names = [column.name for column in self.columns]
+        return self.columns[names.index(resolve(name, names))]
+
+    def matrix(self, names: Sequence[str]) -> np.ndarray:
+        """The named columns side by side, as floats."""
+        columns = [self.values[self.column(name).name] for name in names]
+        matrix = np.empty((len(self), len(columns)))
+        for start in range(0, len(self), BLOCK):
+            for j, column in enumerate(columns):
+                matrix[start : start + BLOCK, j] = column[start : start + BLOCK]
+        return matrix
+
+    def take(self, indices: np.ndarray | Sequence[int]) -> "Rows":
+        """Some of the rows, with the same levels."""
+        values = {name: column[indices] for name, column in self.values.items()}
+        weights = None if self.weights is None else self.weights[indices]
+        return replace(self, values=values, weights=weights, lines=self.lines[indices])
+
+    def digest(self, names: Sequence[str] | None = None) -> str:
+        """A fingerprint of the observations: Σ weight × hash(row) mod 2⁶⁴, so their order and grouping drop out."""
+        columns = self.columns if names is None else {self.column(name) for name in names}
+        hashes = np.zeros(len(self), np.uint64)
+        for column in sorted(columns, key=lambda column: (fold(column.name), column.name)):
+            values = self.values[column.name]
+            if column.levels is not None:
+                values = np.array([_level_number(level) for level in column.levels])[values]
+            hashes += (values + 0.0).view(np.uint64)  # adding zero turns -0.0 into 0.0
+            _scramble(hashes)
+        weights = np.ones(len(self), np.uint64) if self.weights is None else self.weights.astype(np.uint64)
+        return hashlib.sha256(f"{hashes @ weights} {weights.sum()}".encode()).hexdigest()[:16]
+
+    def to_saved(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        """A description for JSON, and numeric arrays under keys that do not depend on the user's names."""
+        columns = [{"name": c.name, "levels": None if c.levels is None else list(c.levels)} for c in self.columns]
+        arrays = {f"column_{j}": self.values[column.name] for j, column in enumerate(self.columns)}
+        arrays |= {"lines": self.lines} | ({} if self.weights is None else {"weights": self.weights})
+        return {"columns": columns, "read": self.read, "dropped": self.dropped, "counts": "weights" in arrays}, arrays
+
+    @classmethod
+    def from_saved(cls, saved: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> "Rows":
+        try:
+            columns = tuple(_saved_column(**column) for column in saved["columns"])
+            lines = np.asarray(arrays["lines"]).astype(np.int64, casting="safe")
+            values = {c.name: _saved_values(arrays[f"column_{j}"], c, len(lines)) for j, c in enumerate(columns)}
+            weights = _saved_values(arrays["weights"], Column("weights"), len(lines)) if saved["counts"] else None
+            dropped = {str(name): int(count) for name, count in saved["dropped"].items()}
+            if lines.ndim != 1 or len(values) != len(columns) or (weights is not None and np.any(weights <= 0)):
+                raise ValueError
+            return cls(columns, values, weights, lines, int(saved["read"]), dropped)
+        except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
+            raise InputError("The data saved with this run is damaged; run the fit again.") from None
+
+
+def _level_number(level: str) -> float:
+    """A numeric code hashes as its value, so that `x` and `C(x)` see the same rows."""
+    value = level_value(level)
+    if value is not None and abs(value) < 2**53:
+        return value
+    return float(int.from_bytes(hashlib.sha256(level_key(level).encode(errors="replace")).digest()[:8]))
+
+
+def _scramble(bits: np.ndarray) -> None:
+    """One step of SplitMix64, in place: every bit of the input affects every bit of the output."""
+    bits += np.uint64(0x9E3779B97F4A7C15)
+    for shift, multiplier in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        bits ^= bits >> np.uint64(shift)
+        bits *= np.uint64(multiplier)
+    bits ^= bits >> np.uint64(31)
+
+
+def _saved_column(name: str, levels: list[str] | None) -> Column:
+    if not isinstance(levels, list | None) or not all(isinstance(text, str) for text in [name, *(levels or [])]):
+        raise TypeError
+    return Column(name, None if levels is None else tuple(levels))
+
+
+def _saved_values(array: np.ndarray, column: Column, length: int) -> np.ndarray:
+    values = np.asarray(array).astype(np.float64 if column.levels is None else np.int64, casting="safe", copy=False)
+    valid = np.isfinite(values) if column.levels is None else (values >= 0) & (values < len(column.levels))
+    if values.shape != (length,) or not valid.all():
+        raise ValueError
+    return values

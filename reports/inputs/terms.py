@@ -1,0 +1,85 @@
+"""The algebra of terms, which formulaic does on stand-in names (f0, f1, …), so it never sees a user's text."""
+
+from collections.abc import Collection, Sequence
+from functools import partial
+from typing import Any
+
+import formulaic
+import pandas as pd
+from formulaic.errors import FormulaicError
+from formulaic.parser import DefaultFormulaParser, DefaultOperatorResolver
+from formulaic.parser.types import Operator
+
+from reports.errors import InputError
+
+MAX_COEFFICIENTS = 1_000
+MAX_PRODUCTS = 50_000  # pairs of terms multiplied while one formula is expanded
+MAX_ORDER = 8  # factors in one interaction
+TOO_MANY = f"The formula has more than {MAX_COEFFICIENTS:,} coefficients; use fewer columns, levels or interactions."
+SYNTAX = "The formula's right side cannot be read; join terms with +, : or *, and put arithmetic inside I()."
+
+type Term = tuple[int, ...]  # the factors that it multiplies; none for the intercept
+
+
+def expand(text: str) -> list[Term]:
+    """The terms of a right side such as "f0 * f1 - 1", in formulaic's order."""
+    parser = DefaultFormulaParser(operator_resolver=_BoundedOperators())
+    try:
+        parsed = formulaic.Formula(text, _parser=parser)
+        terms = [tuple(int(f.expr[1:]) for f in term.factors if f.expr != "1") for term in parsed]
+    except InputError:
+        raise
+    except (FormulaicError, ValueError, TypeError, AttributeError, IndexError, RecursionError):
+        raise InputError(SYNTAX) from None
+    if len(terms) > MAX_COEFFICIENTS:
+        raise InputError(TOO_MANY)
+    if any(len(term) > MAX_ORDER for term in terms):
+        raise InputError(f"The formula has an interaction of more than {MAX_ORDER} columns; use lower orders.")
+    return terms
+
+
+class _BoundedOperators(DefaultOperatorResolver):
+    """formulaic's operators, which here refuse a huge expansion before they start on it."""
+
+    products = 0
+
+    @property
+    def operators(self) -> list[Operator]:
+        usual = {op.symbol: op for op in super().operators if op.symbol in ("*", ":", "/", "in", "**", "^")}
+        bounded = {symbol: partial(self._multiply, op) for symbol, op in usual.items()}
+        bounded["**"] = bounded["^"] = partial(self._power, usual[":"])
+        return [op for op in super().operators if op.symbol not in usual] + [
+            Operator(
+                symbol, arity=2, precedence=op.precedence, associativity=op.associativity, to_terms=bounded[symbol]
+            )
+            for symbol, op in usual.items()
+        ]
+
+    def _multiply(self, operator: Operator, left: Any, right: Any) -> Any:
+        self.products += len(left) * len(right)
+        if self.products > MAX_PRODUCTS:
+            raise InputError(TOO_MANY)
+        return operator.to_terms(left, right)
+
+    def _power(self, interact: Operator, terms: Any, exponent: Any) -> Any:
+        (order,) = (int(str(term)) for term in exponent)
+        if len(terms) == 1:
+            raise InputError("In a formula, x^2 and x**2 only cross x with itself; write I(x**2) for a power.")
+        result = terms
+        for _ in range(min(order, len(terms)) - 1):
+            result = self._multiply(interact, result, terms)
+        return result
+
+
+def full_rank_coding(terms: Sequence[Term], categories: Collection[int]) -> list[list[tuple[int, bool]]]:
+    """Blocks of columns that span the terms once: each block's factors, and whether each drops its reference level."""
+    if not categories:
+        return [[(k, False) for k in term] for term in terms]
+    two_rows = {f"f{k}": pd.Categorical(["a", "b"]) if k in categories else [0.0, 1.0] for term in terms for k in term}
+    formula = formulaic.Formula([":".join(f"f{k}" for k in term) or "1" for term in terms], _ordering="none")
+    spec = formula.get_model_matrix(pd.DataFrame(two_rows), context={}, output="numpy").model_spec
+    return [
+        [(int(scoped.factor.expr[1:]), scoped.reduced) for scoped in block.factors]
+        for term in spec.structure
+        for block in term.scoped_terms
+    ]
