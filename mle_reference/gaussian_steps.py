@@ -6,6 +6,7 @@ import numpy as np
 
 from mle_reference import categorical, em, mixture
 from mle_reference.arrays import Array, Matrix, Vector
+from mle_reference.moments import blocks
 from mle_reference.normal import LOG_ROOT_2PI
 from mle_reference.whitening import EPSILON, whitening
 
@@ -69,7 +70,7 @@ class GaussianSteps:
     def _centred_sums(self, constant: Array, mu: Array, W: Array) -> tuple[Vector, Array]:
         """The E-step as it is usually written."""
         log_likelihood, n, first, second = np.zeros(len(mu)), np.zeros(constant.shape), 0 * mu, 0 * W
-        for rows in mixture.blocks(len(self.w), mu.size):
+        for rows in blocks(len(self.w), mu.size):
             deviations = self.columns[:, rows] - mu[..., None]
             z = W @ deviations
             log_joint = constant[..., None] - 0.5 * np.einsum("skin,skin->skn", z, z)

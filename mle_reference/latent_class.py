@@ -98,13 +98,25 @@ def simulate(params: Params, n: int, rng: np.random.Generator) -> Codes:
 def identifiable(params: Params) -> bool:
     """Does every small change of the parameters change the probability of some pattern of answers?
 
-    That is, has the Jacobian of the pattern probabilities full rank? Counting parameters is not enough: three classes
-    on four binary items have 14 parameters for 15 free cells, and rank 13. The patterns are never listed. The
-    derivative for a class, column and level is an outer product of the class's probability vectors with that column's
-    replaced by a unit vector, so the inner product of two derivatives is a product over the columns.
+    Counting parameters is not enough: three classes on four binary items have 14 parameters for 15 free cells, but a
+    Jacobian of rank 13. Columns that identify the classes identify every other column too, so the most telling few are
+    tried first.
     """
     column, first = side_by_side.column_of_level(params.levels), side_by_side.first_levels(params.levels)
-    unit = np.sqrt(side_by_side.proportions(np.square(params.p), params.levels))
+    contrast = np.add.reduceat(np.var(params.p, axis=0), first)
+    telling = np.sort(np.argsort(-contrast)[: 8 * len(params.weight)])
+    few = params.p[:, np.isin(column, telling)], [params.levels[j] for j in telling]
+    return bool(np.all(params.weight)) and (_has_full_rank(*few) or _has_full_rank(params.p, params.levels))
+
+
+def _has_full_rank(p: Matrix, levels: Sequence[int]) -> bool:
+    """The rank of the pattern probabilities' Jacobian, without listing the patterns.
+
+    The derivative for a class, column and level is an outer product of the class's probability vectors, with that
+    column's replaced by a unit vector. So the inner product of two derivatives is a product over the columns.
+    """
+    column, first = side_by_side.column_of_level(levels), side_by_side.first_levels(levels)
+    unit = np.sqrt(side_by_side.proportions(np.square(p), levels))
     same_column = column[:, None] == column
 
     def inner_products(u: Vector, v: Vector) -> Matrix:
@@ -115,7 +127,7 @@ def identifiable(params: Params) -> bool:
 
     values = np.linalg.eigvalsh(np.block([[inner_products(u, v) for v in unit] for u in unit]))
     needed = len(unit) * (1 + len(column) - len(first))  # the free parameters, and 1 for the weights' sum
-    return bool(np.all(params.weight) and values[-needed] > values[-1] * len(values) * 16 * EPSILON)
+    return bool(values[-needed] > values[-1] * len(values) * 16 * EPSILON)
 
 
 def intervals(

@@ -1,13 +1,10 @@
 """What makes both mixtures fast and repeatable: distinct rows and a blocked E-step."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from mle_reference import categorical, em
 from mle_reference.arrays import Array, Matrix, Vector
-
-BLOCK = 60_000  # numbers in a temporary array
+from mle_reference.moments import blocks
 
 
 def distinct_rows(X: Array, w: Vector) -> tuple[Array, Vector]:
@@ -19,11 +16,6 @@ def distinct_rows(X: Array, w: Vector) -> tuple[Array, Vector]:
     X = X[order]
     first = np.flatnonzero(np.r_[True, (X[1:] != X[:-1]).any(axis=1)])
     return X[first], np.add.reduceat(w[order], first)
-
-
-def blocks(rows: int, numbers_per_row: int) -> Iterator[slice]:
-    size = max(BLOCK // numbers_per_row, 256)
-    return (slice(start, start + size) for start in range(0, rows, size))
 
 
 def expected_features(coefficients: Array, features: Matrix, w: Vector) -> tuple[Vector, Array]:

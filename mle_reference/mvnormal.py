@@ -18,7 +18,7 @@ from scipy.special import chdtri, ndtri
 from mle_reference import normal
 from mle_reference.arrays import Array, Matrix, Vector, row_weights
 from mle_reference.interval import Interval
-from mle_reference.moments import moments
+from mle_reference.moments import blocks, moments
 from mle_reference.observations import as_matrix, tail_area
 from mle_reference.whitening import whitening
 
@@ -42,8 +42,11 @@ def log_likelihood(params: Params, x: ArrayLike) -> Vector:
 def log_density(X: Matrix, mu: Array, cov: Array) -> Array:
     """The same for a stack of distributions: means (K, d) and covariances (K, d, d) give (K, n)."""
     W, log_det = whitening(np.asarray(cov, dtype=float))
-    z = W @ (X.T - np.asarray(mu)[..., None])
-    return (log_det - X.shape[1] * normal.LOG_ROOT_2PI)[..., None] - 0.5 * np.einsum("...in,...in->...n", z, z)
+    centres, distance = np.asarray(mu)[..., None], np.empty((*W.shape[:-2], len(X)))
+    for rows in blocks(len(X), centres.size):
+        z = W @ np.subtract(X[rows].T, centres, order="C")
+        distance[..., rows] = np.einsum("...in,...in->...n", z, z)
+    return (log_det - X.shape[1] * normal.LOG_ROOT_2PI)[..., None] - 0.5 * distance
 
 
 def simulate(params: Params, n: int, rng: np.random.Generator) -> Matrix:

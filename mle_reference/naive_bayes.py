@@ -17,7 +17,7 @@ from mle_reference import categorical, classes, normal
 from mle_reference import levels as side_by_side
 from mle_reference.arrays import Codes, Matrix, Vector, row_weights
 from mle_reference.interval import Interval
-from mle_reference.moments import BLOCK, class_moments
+from mle_reference.moments import blocks, class_moments
 from mle_reference.observations import as_codes, as_matrix
 
 
@@ -52,8 +52,7 @@ def log_joint(params: Params, X: ArrayLike) -> Matrix:
     """log p(x, k) for each class and row, shape (K, n). NaN where a sigma of 0 is needed."""
     coded, numeric, present = _split(as_matrix(X, len(params.levels)), params.levels)
     result = categorical.log(params.weight)[:, None].repeat(len(coded), axis=1)
-    size = BLOCK // len(params.levels) + 1
-    for rows in (slice(start, start + size) for start in range(0, len(coded), size)):
+    for rows in blocks(len(coded), params.mu.size + len(present)):
         if present:
             result[:, rows] += side_by_side.log_density(coded[rows], params.p, present)
         if numeric.size:

@@ -16,9 +16,9 @@ import numpy as np
 from scipy.linalg import block_diag
 from scipy.special import expit, logit, ndtri
 
-from mle_reference import mixture
 from mle_reference.arrays import Array, Matrix, Vector
 from mle_reference.interval import Interval
+from mle_reference.moments import blocks
 from mle_reference.observations import tail_area
 
 METHOD = "observed-information"
@@ -36,7 +36,7 @@ def covariance(
     complete = block_diag(*(n * block_diag(1.0, f) for n, f in zip(sizes, fisher, strict=True)))
     edges = np.cumsum([0, *(len(f) + 1 for f in fisher)])
     information = complete.copy()
-    for rows in mixture.blocks(len(w), len(complete) // 4 + 1):
+    for rows in blocks(len(w), len(complete) // 4 + 1):
         root_w, stacked = np.sqrt(w[rows]), []
         for k, own in enumerate(map(slice, edges[:-1], edges[1:])):
             g = np.vstack([root_w, scores(k, rows) * root_w])
@@ -47,8 +47,8 @@ def covariance(
     inverse, first = _invert(information, np.sqrt(complete.diagonal())), edges[:-1]
     weight = sizes / sizes.sum()
     jacobian = np.diag(weight) - np.outer(weight, weight)
-    blocks = [inverse[a + 1 : b, a + 1 : b] for a, b in zip(first, edges[1:], strict=True)]
-    return delta_method(jacobian, inverse[np.ix_(first, first)]), blocks
+    within = [inverse[a + 1 : b, a + 1 : b] for a, b in zip(first, edges[1:], strict=True)]
+    return delta_method(jacobian, inverse[np.ix_(first, first)]), within
 
 
 def _invert(information: Matrix, scale: Vector) -> Matrix:
