@@ -4,7 +4,6 @@ Its maximum is always finite, and is free of the MLE's bias of order 1/n. With v
 h = v zᵀH⁻¹z of each row, the score is Σ (w(y - p) + h(½ - p)) z: that of the data with h/2 more of each outcome.
 """
 
-from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -12,8 +11,12 @@ from scipy.special import expit
 
 from mle_reference import design, optimizers, quasi_newton
 from mle_reference.arrays import Matrix, Vector
-from mle_reference.logit_loss import Point, Rows, expand, value_and_score, variances
+from mle_reference.logit_loss import Point, Rows, expand, row_terms, value_and_score, variances
 from mle_reference.profile_likelihood import Surface
+
+# The penalty is not concave, and with few rows a profile can have several maxima. The budget is on restarts × n p².
+MOST_RESTARTS = 12
+RESTART_BUDGET = 50_000
 
 
 def leverages(rows: Rows, point: Point) -> Vector:
@@ -53,13 +56,29 @@ def surface(rows: Rows) -> Surface:
     padded = Rows(rows.Z, rows.sign, rows.w + 2 * half)
     shift = -(half * rows.sign) @ rows.Z  # turning an outcome over lowers its log-likelihood by its margin
     top = expand(padded, peak)
+    restarts = min(MOST_RESTARTS, RESTART_BUDGET // (rows.Z.size * len(peak)))
 
     def rough(thetas: Matrix) -> tuple[Vector, Matrix]:
         values, scores = value_and_score(padded, thetas)
         return values - top.value + height + (thetas - peak) @ shift, scores + shift
 
     def exact(thetas: Matrix) -> tuple[Vector, Matrix]:
-        values, scores = zip(*map(partial(penalised, rows), thetas), strict=True)
+        if restarts:
+            return _penalised_together(Rows(rows.Z @ top.spread, rows.sign, rows.w), thetas, top.spread)
+        values, scores = zip(*(penalised(rows, theta) for theta in thetas), strict=True)
         return np.array(values), np.array(scores)
 
-    return Surface(exact, peak, height, top.spread, rough)
+    return Surface(exact, peak, height, top.spread, rough, restarts)
+
+
+def _penalised_together(scaled: Rows, thetas: Matrix, spread: Matrix) -> tuple[Vector, Matrix]:
+    """`penalised` for many θ on a small table. Its rows come multiplied by `spread`, so that H is well-conditioned."""
+    (Z, sign, w), back = scaled, design.invert(spread)
+    loss, q, total = row_terms(-sign * (thetas @ back.T @ Z.T))
+    v = w * q / total
+    H = Z.T @ (v[:, :, None] * Z)
+    positive, log_det = np.linalg.slogdet(H)
+    H[positive != 1] = np.eye(len(back))
+    h = v * np.vecdot(Z @ np.linalg.inv(H), Z)
+    values = np.where(positive == 1, log_det / 2 - np.log(spread.diagonal()).sum() - loss @ w, np.nan)
+    return values, (sign * (w * q + h * (q - 0.5))) @ Z @ back

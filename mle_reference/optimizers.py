@@ -114,14 +114,24 @@ def _visits(w: Vector) -> tuple[Codes, Vector]:
 def stochastic_gradient_descent(
     problem: Problem, learning_rate: float | None, batch_size: int, seed: int
 ) -> Iterator[Epoch]:
-    """γ is the rate over the root of all squared gradients so far (AdaGrad). An epoch yields its average position."""
+    """γ is a rate over the root of all squared gradients so far (AdaGrad). An epoch yields its average position.
+
+    With no rate given, each epoch's move is compared with the move that the exact score would have made. If they are
+    alike, the steps are too timid; if it is much less, the position only jitters about the maximum, and they are too bold.
+    """
     from mle_reference import sgd_kernel  # imports Numba, which is slow
 
     rows, V, rng = problem.rows, whitening(problem), np.random.default_rng(seed)
     order, factor = _visits(rows.w)
     packed = sgd_kernel.pack(rows, V, factor)
-    position, squares = np.zeros(len(V)), 0.0
+    position, before, squares, rate = np.zeros(len(V)), None, 0.0, learning_rate or 1.0
     while True:
         rng.shuffle(order)
-        average, squares = sgd_kernel.run_epoch(packed, order, position, squares, learning_rate or 1.0, batch_size)
-        yield _epoch(rows, V @ average, -(-len(order) // batch_size))
+        average, squares = sgd_kernel.run_epoch(packed, order, position, squares, rate, batch_size)
+        epoch = _epoch(rows, V @ average, -(-len(order) // batch_size))
+        yield epoch
+        if learning_rate is None and before is not None:
+            score = epoch.score @ V * len(order) / rows.w.sum()
+            drifting = (average - before) @ score * np.sqrt(squares) > 0.5 * rate * (score @ score)
+            rate = min(rate * 1.3, 1e3) if drifting else rate / 1.2
+        before = average

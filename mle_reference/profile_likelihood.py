@@ -38,6 +38,7 @@ class Surface(NamedTuple):
     height: float
     spread: Matrix
     rough: Batch | None = None  # a cheap stand-in with the same peak, to get close first
+    restarts: int = 0  # further starts for each search, if the surface is not concave
 
     def relative(self, batch: Batch, U: Matrix) -> tuple[Vector, Matrix]:
         values, gradients = batch(self.peak + U @ self.spread.T)
@@ -50,31 +51,42 @@ def interval_ends(surface: Surface, axes: Matrix, z: float) -> Vector:
     def multiplier(_: Codes, place: Vector, top: Vector, aBa: Vector) -> Vector:
         return np.sqrt(np.maximum(2 * top + z**2, 0) / aBa)
 
-    U, values = _search(surface, axes, z * axes, multiplier)
-    ends = np.vecdot(U, axes)
-    for k in np.flatnonzero(~(np.abs(values + z**2 / 2) < TOLERANCE) | ~(ends > 0)):
-        ends[k] = _bracketed_end(surface, axes[k], z)
-    return ends
+    places, values = _search(surface, axes, z * axes, multiplier)
+    ends = np.where((np.abs(values + z**2 / 2) < TOLERANCE) & (places > 0), places, np.nan)
+    for k in np.flatnonzero(np.isnan(ends[0])):
+        ends[0, k] = _bracketed_end(surface, axes[k], z)
+    return np.nanmax(ends, axis=0)
 
 
 def falls(surface: Surface, axes: Matrix, targets: Vector, origin: Vector) -> Vector:
     """How far each profile has fallen at its target t. The point `origin` meets every target."""
 
     def multiplier(searches: Codes, place: Vector, top: Vector, aBa: Vector) -> Vector:
-        return (targets[searches] - place) / aBa
+        return (targets[searches % len(axes)] - place) / aBa
 
     _, values = _search(surface, axes, targets[:, None] * axes, multiplier)
-    for k in np.flatnonzero(np.isnan(values)):
-        values[k] = _profile(surface, axes[k], [targets[k] * axes[k], origin])[1]
-    return np.maximum(-values, 0)
+    for k in np.flatnonzero(np.isnan(values[0])):
+        values[0, k] = _profile(surface, axes[k], [targets[k] * axes[k], origin])[1]
+    return np.maximum(-np.nanmax(values, axis=0), 0)
 
 
-def _search(surface: Surface, axes: Matrix, start: Matrix, multiplier: Multiplier) -> tuple[Matrix, Vector]:
+def _search(surface: Surface, axes: Matrix, start: Matrix, multiplier: Multiplier) -> tuple[Matrix, Matrix]:
+    """aᵀu and f(u) where the searches end: a row for the given starts, then one for each restart."""
     with np.errstate(all="ignore"):  # a search that runs away ends as NaN
         if surface.rough:
             closer, values = _iterate(partial(surface.relative, surface.rough), axes, start, multiplier)
             start = np.where(np.isnan(values)[:, None], start, closer)
-        return _iterate(partial(surface.relative, surface.exact), axes, start, multiplier)
+        starts = np.concatenate([start[None], _scattered(surface, axes, start)]).reshape(-1, axes.shape[1])
+        every = np.tile(axes, (1 + surface.restarts, 1))
+        U, values = _iterate(partial(surface.relative, surface.exact), every, starts, multiplier)
+        return np.vecdot(U, every).reshape(-1, len(axes)), values.reshape(-1, len(axes))
+
+
+def _scattered(surface: Surface, axes: Matrix, start: Matrix) -> Matrix:
+    """Starts that are moved by one to three standard errors in each direction, without changing aᵀu."""
+    moves = np.random.default_rng(0).standard_normal((surface.restarts, *start.shape))
+    moves *= np.linspace(1, 3, surface.restarts)[:, None, None]
+    return start + moves - axes * np.vecdot(moves, axes)[..., None]
 
 
 def _iterate(f: Batch, axes: Matrix, start: Matrix, multiplier: Multiplier) -> tuple[Matrix, Vector]:
@@ -82,6 +94,7 @@ def _iterate(f: Batch, axes: Matrix, start: Matrix, multiplier: Multiplier) -> t
     U, values, live = start.copy(), np.full(len(start), np.nan), np.arange(len(start))
     S = Z = np.empty((len(U), 0, U.shape[1]))  # B = I + SᵀZ + ZᵀS for each live search
     value, g = f(U)
+    runaway = 1e3 * (1 + np.abs(value))
     for _ in range(MOST_STEPS):
         a, Bg, Ba = axes[live], _times(S, Z, g), _times(S, Z, axes[live])
         gBg, aBa = np.vecdot(g, Bg), np.vecdot(a, Ba)
@@ -91,7 +104,7 @@ def _iterate(f: Batch, axes: Matrix, start: Matrix, multiplier: Multiplier) -> t
         U[live] += step
         done = (np.abs(length) < TOLERANCE**2) | ((value < -UNDERFLOW) & (100 * np.abs(length) < -value - UNDERFLOW))
         values[live[done]] = (value + np.vecdot(g, step) - length / 2)[done]
-        going = ~done & np.isfinite(length)
+        going = ~done & (np.abs(length) < runaway[live])
         if not going.any():
             break
         live, S, Z, step, before = live[going], S[going], Z[going], step[going], g[going]

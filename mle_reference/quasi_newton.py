@@ -23,7 +23,7 @@ def correction(s: Array, y: Array, By: Array) -> Array:
 def maximise(objective: Objective, start: Vector, tolerance: float) -> tuple[Vector, float]:
     """A local maximum and its value. Stops when the next step is under `tolerance`, or only rounding is left."""
     x, (value, gradient), B = start, objective(start), np.eye(len(start))
-    for _ in range(500 + 10 * len(start)):
+    for count in range(500 + 10 * len(start)):
         step = B @ gradient
         if gradient @ step <= tolerance**2:
             return x + step, value
@@ -31,6 +31,8 @@ def maximise(objective: Objective, start: Vector, tolerance: float) -> tuple[Vec
             break
         s, value, new_gradient = found
         y = gradient - new_gradient
+        if count == 0 and s @ y > 0:  # far from the peak, the whole scale may be wrong
+            B *= (s @ y) / (y @ y)
         z = correction(s, y, B @ y)
         x, gradient, B = x + s, new_gradient, B + np.outer(s, z) + np.outer(z, s)
     return x, value

@@ -18,6 +18,8 @@ from mle_reference.arrays import Codes, Matrix, Vector
 type Mask = NDArray[np.bool_]
 
 SOLVER_SCALE = 1e3  # the solver's tolerances are absolute, so larger constraints are met more exactly
+SOLVER_OPTIONS = {"presolve": False, "primal_feasibility_tolerance": 1e-9}
+SOLVER_ERROR = 1e-11  # in a margin
 CONE_TOLERANCE = 1e-8  # an angle
 
 
@@ -54,8 +56,10 @@ def separated_rows(X: Matrix, sign: Vector) -> Mask:
 
 
 def _unit(A: Matrix) -> Matrix:
+    """Scale each row to length 1, in place."""
     length = np.sqrt(np.einsum("ij,ij->i", A, A))
-    return A / np.where(length > 0, length, 1)[:, None]
+    A /= np.where(length > 0, length, 1)[:, None]
+    return A
 
 
 def _outlier_weights(X: Matrix) -> Vector:
@@ -90,7 +94,7 @@ def _margins(A: Matrix, rounding: float) -> Vector:
     active[:: max(1, n // (4 * p + 200))] = True
     while p:
         slack = np.full(active.sum(), SOLVER_SCALE * rounding)
-        solution = linprog(-gain, -SOLVER_SCALE * A[active], slack, bounds=(-1, 1), options={"presolve": False})
+        solution = linprog(-gain, -SOLVER_SCALE * A[active], slack, bounds=(-1, 1), options=SOLVER_OPTIONS)
         if not solution.success:
             raise ValueError(
                 f"X is too ill-conditioned to decide whether the outcomes are separated: {solution.message}"
@@ -98,7 +102,7 @@ def _margins(A: Matrix, rounding: float) -> Vector:
         if np.abs(solution.x).max() < 0.5:  # a real direction would have been followed to the edge of the box
             break
         margins = A @ solution.x
-        broken = np.flatnonzero((margins < -2 * rounding) & ~active)
+        broken = np.flatnonzero((margins < -2 * rounding - SOLVER_ERROR) & ~active)
         if not broken.size:
             return margins
         active[broken[np.argsort(margins[broken])[: 2 * p + 100]]] = True
