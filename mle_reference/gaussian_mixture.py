@@ -42,7 +42,8 @@ def fit(
     X = as_matrix(X)
     require_finite(X)
     X, w = mixture.distinct_rows(X, row_weights(weights, len(X)))
-    centre, cov = mvnormal.fit(X, w)
+    cov = mvnormal.fit(X, w).cov
+    centre = np.median(X[:: len(X) // 1000 + 1], axis=0)  # a mean far from most rows would cost them digits
     _require_enough(cov, w.sum(), components)
     scale = mvnormal.standard_deviations(cov)
     Z = (X - centre) / scale

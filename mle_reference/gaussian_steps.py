@@ -93,25 +93,45 @@ class GaussianSteps:
         return log_likelihood, pack(sums[..., 0], sums[..., 1 : self.d + 1], sums[..., self.d + 1 + self.pair_of_entry])
 
     def is_spurious(self, state: Array) -> bool:
-        """Has a component too few rows for a covariance, or is it small and thin, and no more than a coincidence?
+        """Has a component too few rows for a covariance, or is it thin for no good reason? See docs/em.md."""
+        if len(state) == 1:
+            return False
+        weight, _, cov = unpack(state)
+        W, log_det = whitening(np.einsum("k,kij->ij", weight, cov))
+        if weight.min() * self.rows < self.d + 0.5 or np.isnan(log_det):
+            return True
+        relative = np.linalg.eigvalsh(W @ cov @ W.T)
+        return any(
+            self._is_coincidence(state, k, relative[k]) or self._prefers_repeated_row(state, k)
+            for k in np.flatnonzero(relative[:, 0] < THIN).tolist()
+        )
+
+    def _is_coincidence(self, state: Array, k: int, relative: Vector) -> bool:
+        """Is the thin component k small, and no better than a few rows that happen to lie close together?
 
         Any d + 1 rows fit some covariance, however thin, so what those gain from thinness, ½ Σ log(1/λ) each over the
         relative eigenvalues λ < 1, is no evidence. The rest of the gain must pay BIC's price for a component.
         """
-        weight, _, cov = unpack(state)
-        rows = weight * self.rows
-        if len(state) == 1 or rows.min() >= FEW * (self.d + 1):
+        if state[k, 0] * self.rows >= FEW * (self.d + 1):
             return False
-        W, log_det = whitening(np.tensordot(weight, cov, axes=1))
-        if rows.min() < self.d + 0.5 or np.isnan(log_det):
-            return True
-        relative = np.linalg.eigvalsh(W @ cov @ W.T)
-        suspects = np.flatnonzero((rows < FEW * (self.d + 1)) & (relative[:, 0] < THIN))
-        if not len(suspects):
-            return False
-        by_chance = -(self.d + 1) / 2 * np.log(np.clip(relative[suspects], EPSILON**2, 1)).sum(axis=1)
+        by_chance = -(self.d + 1) / 2 * np.log(np.clip(relative, EPSILON**2, 1)).sum()
         price = max((self.d + 1) * (self.d + 2) / 4 * np.log(self.rows), EVIDENCE)
-        return bool((self.gains(state, suspects)[0] - by_chance < price).any())
+        return bool(self.gains(state, [k])[0][0] - by_chance < price)
+
+    def _prefers_repeated_row(self, state: Array, k: int) -> bool:
+        """Would the thin component k, no thinner than it is, do better holding nothing but copies of one row?
+
+        Then those copies are the real cluster, and this maximum is only a poor substitute for collapsing onto them.
+        """
+        if self.w.max() < self.d + 2:
+            return False
+        row = np.argmax(np.where(self.w >= self.d + 2, self.w * (1 + (self.columns**2).sum(axis=0)), 0))
+        share, moved = self.w[row] / self.rows, state[None].copy()
+        pinned = pack(share, self.columns[:, row], unpack(state)[2][k])
+        for _ in range(3):
+            moved[0, k] = pinned
+            height, moved = em.step(self, moved)
+        return bool(moved[0, k, 0] < 1.1 * share and height[0] > self.e_step(state[None])[0][0])
 
     def gains(self, state: Array, components: Iterable[int]) -> tuple[Vector, Array]:
         """What each of these components adds to the log-likelihood, and the states without it, after two EM steps."""

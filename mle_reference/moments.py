@@ -69,7 +69,7 @@ def _of_rows(X: Matrix, rows: Codes, w: Vector | None, diagonal: bool) -> Moment
 
 def _about(centre: Vector, X: Matrix, rows: Codes, w: Vector | None, diagonal: bool) -> Moments:
     d = len(centre)
-    size = min(len(rows), max(BLOCK // max(2 * d, 1), 32 if diagonal else 512))
+    size = min(len(rows), max(BLOCK // max(d, 1), 32 if diagonal else 512))
     centres, ones = np.tile(centre, (size, 1)), np.ones(size)  # tiled, the subtraction is one long loop
     n, first, second = np.float64(0), np.zeros(d), np.zeros(d if diagonal else (d, d))
     for start in range(0, len(rows), size):

@@ -66,7 +66,9 @@ def test_both_gaussian_e_steps_lead_to_the_weighted_fit(seed, n, d, components):
     weight, mu, cov = unpack(states[0])
     joint = weight[:, None] * np.exp(mvnormal.log_density(model.columns.T, mu, cov))
     expected = [mvnormal.fit(model.columns.T, r * model.w) for r in joint / joint.sum(axis=0)]
-    for model.features in (model.features, None):
+    features = model.features
+    for choice in (features, None):
+        model.features = choice
         _, mu, cov = unpack(em.step(model, states[:1])[1][0])
         assert_allclose(mu, [one.mu for one in expected], atol=1e-9)
         assert_allclose(cov, [one.cov for one in expected], atol=1e-9)

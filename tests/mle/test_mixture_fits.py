@@ -91,6 +91,11 @@ def test_a_repeated_value_leaves_no_estimate(rng):
     assert (fit.params, fit.converged, fit.optima, fit.discarded, len(fit.climbs)) == (None, False, [], 40, 40)
 
 
+def test_no_poor_maximum_stands_in_for_a_repeated_value(rng):
+    for _ in range(40):
+        assert gaussian_mixture.fit(np.r_[np.zeros(20), rng.normal(50, 9, 90).round()], 2).params is None
+
+
 def test_ten_components_are_all_found(rng):
     mu = np.column_stack([np.arange(10) * 2, np.arange(10) % 3 * 7])
     truth = gaussian_mixture.Params(np.arange(5, 15) / 95, mu, np.tile(np.eye(2), (10, 1, 1)))
