@@ -1,0 +1,58 @@
+"""A table of counts, with its cells in one row. Frequentist twin: mle_reference.categorical.
+
+p    ~ Dirichlet(smoothing)
+cell ~ Categorical(p)
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import pymc as pm
+
+from ppl_models.arrays import Array, Named, as_columns
+from ppl_models.parts import data, dirichlet, weighted
+from ppl_models.parts.probabilities import concentration
+from ppl_models.priors import DEFAULT, Priors
+from ppl_models.propriety import Improper
+
+
+def build(
+    x: Array,
+    levels: Sequence[int] | None = None,
+    *,
+    weights: Array | None = None,
+    priors: Priors = DEFAULT,
+    scales: Named | None = None,
+) -> pm.Model:
+    """x holds codes from 0, in one column or several; `levels` is the number of levels in each."""
+    levels = levels or (as_columns(x, int).max(axis=0) + 1).tolist()
+    scales = scales or prior_scales(x, levels, weights=weights, priors=priors)
+    with pm.Model() as model:
+        d = data(cell=_cells(x, levels), **scales)
+        p = dirichlet("p", d.alpha)
+        pm.Categorical("cell", p, observed=d.cell)
+    return weighted(model, weights)
+
+
+def _cells(x: Array, levels: Sequence[int]) -> Array:
+    return np.asarray(np.ravel_multi_index(tuple(as_columns(x, int).T), levels))
+
+
+def prior_scales(x: Array, levels: Sequence[int], *, weights: Array | None, priors: Priors) -> Named:
+    return {"alpha": concentration("p", [math.prod(levels)], priors)}
+
+
+def compress(x: Array, levels: Sequence[int], *, weights: Array) -> Named:
+    counts = np.bincount(_cells(x, levels), weights)
+    return {"cell": np.flatnonzero(counts), "weights": counts[counts > 0]}
+
+
+def starts(rows: Named, scales: Named) -> list[Named]:
+    counts = np.bincount(rows["cell"], rows["weights"], len(scales["alpha"])) + scales["alpha"]
+    return [{"p": counts / counts.sum()}]
+
+
+def improper(rows: Named, scales: Named, priors: Priors) -> Improper | None:
+    """Never: every preset is a proper Dirichlet."""
+    return None

@@ -1,0 +1,58 @@
+"""A few weighted rows with the same log-likelihood as all the rows, at every value of the parameters.
+
+Sampling then costs the same for a million rows as for ten, while the model stays the textbook one.
+"""
+
+import numpy as np
+from scipy.linalg.lapack import dgeqrf
+
+from ppl_models.arrays import Array
+
+BLOCK = 2**15  # numbers in a block of rows that stays in the processor's cache
+
+
+def triangular_root(columns: list[Array], weights: Array, origin: Array | float = 0.0) -> Array:
+    """Square R with RᵀR = AᵀWA, for A = the columns side by side, less `origin`. By QR, a block of rows at a time."""
+    width = sum(part[0].size for part in columns)
+    R, step = np.zeros((width, width)), max(BLOCK // width, 4 * width)
+    for start in range(0, len(weights), step):
+        rows = slice(start, start + step)
+        block = (np.column_stack([part[rows] for part in columns]) - origin) * np.sqrt(weights[rows, None])
+        R = np.triu(dgeqrf(np.vstack([R, block]), lwork=64 * width)[0][:width])
+    return R * np.where(np.diag(R) < 0, -1.0, 1.0)[:, None]
+
+
+def mean_and_root(X: Array, weights: Array) -> tuple[Array, Array]:
+    """The mean of the rows, and R with RᵀR = their covariance."""
+    mean = X[0] + weights @ (X - X[0]) / weights.sum()
+    return mean, triangular_root([X], weights, origin=mean) / np.sqrt(weights.sum())
+
+
+def mean_and_sd(X: Array, weights: Array) -> tuple[Array, Array]:
+    """Of each column alone."""
+    mean = X[0] + weights @ (X - X[0]) / weights.sum()
+    return mean, np.sqrt(weights @ (X - mean) ** 2 / weights.sum())
+
+
+def matching_moments(X: Array, weights: Array) -> tuple[Array, Array]:
+    """2d points with the rows' total weight, mean and covariance: all that a normal likelihood depends on."""
+    mean, R = mean_and_root(X, weights)
+    d = len(R)
+    return mean + np.sqrt(d) * np.vstack([R, -R]), np.full(2 * d, weights.sum() / (2 * d))
+
+
+def distinct_rows(X: Array, weights: Array, labels: Array | None = None) -> tuple[Array, Array]:
+    """Where each distinct (row, label) first stands, and its total weight, in an order that the rows' order does
+    not affect. Equal rows are brought together by sorting on a hash, and then compared in full."""
+    multipliers = np.random.default_rng(0).integers(2**63, size=X.shape[1], dtype=np.uint64) * np.uint64(2) + 1
+    key = np.zeros(len(X), dtype=np.uint64) if labels is None else labels.astype(np.uint64)
+    for start in range(0, len(X), BLOCK):
+        bits = np.ascontiguousarray(X[start : start + BLOCK], dtype=float).view(np.uint64)
+        key[start : start + BLOCK] += (bits ^ (bits >> 32)) @ multipliers
+    order = np.argsort(key)
+    new = np.append(True, np.diff(key[order]) != 0)
+    ties = np.flatnonzero(~new)
+    new[ties] = (X[order[ties]] != X[order[ties - 1]]).any(axis=1)
+    starts = np.flatnonzero(new)
+    totals = np.add.reduceat(weights[order], starts)
+    return order[starts][totals > 0], totals[totals > 0]

@@ -1,0 +1,1 @@
+"""The machinery that fits any of the models: its density as fast functions, its mode, and two samplers."""

@@ -1,0 +1,147 @@
+"""Independence Metropolis–Hastings from a heavy-tailed approximation of the posterior.
+
+A proposal x′ ~ q does not depend on the current point x, so all proposals are scored at once against the model's own
+density p. The chain moves with probability min(1, w(x′) / w(x)), where w = p / q, which leaves p exactly invariant.
+How good q is affects only the speed, and that is measured: by the weights' efficiency, and by their Pareto tail.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from arviz_stats.base import array_stats
+from scipy.special import gammaln
+
+from ppl_models.arrays import Array
+from ppl_models.engine.density import Density
+from ppl_models.engine.mode import Frame
+from ppl_models.engine.sampling import Chains, Progress, Settings
+
+DEGREES = 4  # of the Student t that makes up part of q, so that no tail of the posterior goes unvisited
+LEAST_EFFICIENCY = 0.1  # below this NUTS does better
+MOST_PARETO_K = 0.7
+AFFORDABLE = 2e7  # numbers that can be spent on improving q, or on thinning, without being noticed
+
+
+class Proposal(NamedTuple):
+    """A mixture of a normal and a Student t with the same centre and shape."""
+
+    frame: Frame
+    heavy_share: float
+
+    def draw(self, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Points, and log q up to a constant."""
+        d = len(self.frame.centre)
+        z = rng.standard_normal((count, d))
+        heavy = rng.random(count) < self.heavy_share
+        z[heavy] *= np.sqrt(DEGREES / rng.chisquare(DEGREES, count))[heavy, None]
+        squares = np.einsum("ij,ij->i", z, z)
+        normal = np.log1p(-self.heavy_share) - squares / 2
+        constant = gammaln((DEGREES + d) / 2) - gammaln(DEGREES / 2) - d / 2 * np.log(DEGREES / 2)
+        student = np.log(self.heavy_share) + constant - (DEGREES + d) / 2 * np.log1p(squares / DEGREES)
+        return z, np.logaddexp(normal, student)
+
+
+class Scored(NamedTuple):
+    z: Array
+    terms: Array
+    log_weights: Array
+
+    @property
+    def weights(self) -> Array:
+        weights = np.exp(self.log_weights - self.log_weights.max())
+        return weights / weights.sum()
+
+    @property
+    def efficiency(self) -> float:
+        """The effective share of the proposals."""
+        return 1 / (len(self.z) * np.sum(self.weights**2)) if np.isfinite(self.log_weights.max()) else 0.0
+
+
+def sample(density: Density, frame: Frame, settings: Settings, attempt: int, progress: Progress) -> Chains | None:
+    """None if the measurements say that this posterior is too far from its approximation."""
+    if frame.root.ndim == 1:
+        return None
+    rng = np.random.default_rng([settings.seed, attempt])
+    proposal, pilot = _tune(density, frame, rng)
+    if pilot.efficiency < LEAST_EFFICIENCY:
+        return None
+    kept = settings.chains * settings.draws
+    wanted = min(3 / pilot.efficiency, AFFORDABLE / (density.cost * kept))
+    thin = int(np.ceil(max(wanted, 0.7 / pilot.efficiency))) * 3**attempt
+
+    chains, all_weights, moves = [], [], 0
+    for chain in range(settings.chains):
+        progress("Sampling by independence Metropolis", chain / settings.chains)
+        scored = _score(density, proposal, settings.draws * thin, rng)
+        first = rng.choice(len(pilot.z), p=pilot.weights)  # already close to a draw from the posterior
+        scored = Scored(*(np.concatenate([old[[first]], new]) for old, new in zip(pilot, scored, strict=True)))
+        states = _walk(scored.log_weights, rng)
+        moves += np.count_nonzero(np.diff(states))
+        chains.append((proposal.frame.point(scored.z[states[thin::thin]]), scored.terms[states[thin::thin]]))
+        all_weights.append(scored.log_weights[1:])
+
+    pareto_k = _pareto_k(np.concatenate(all_weights))
+    if not pareto_k < MOST_PARETO_K:
+        return None
+    points, terms = (np.array(part) for part in zip(*chains, strict=True))
+    details = {"acceptance": moves / (kept * thin), "pareto_k": pareto_k, "thinning": thin}
+    return Chains("independence", points, terms, np.zeros(points.shape[:2], dtype=bool), details)
+
+
+def _score(density: Density, proposal: Proposal, count: int, rng: np.random.Generator) -> Scored:
+    z, log_q = proposal.draw(count, rng)
+    terms = density.terms(proposal.frame.point(z))
+    return Scored(z, terms, terms.sum(axis=1) - log_q)
+
+
+def _tune(density: Density, frame: Frame, rng: np.random.Generator) -> tuple[Proposal, Scored]:
+    """Start from the Laplace approximation, and move q to the weighted moments of pilot runs while that helps."""
+    proposal = Proposal(frame, heavy_share=0.1)
+    pilot = _score(density, proposal, 400, rng)
+    if pilot.efficiency > 0.75:
+        return proposal, pilot
+    if pilot.efficiency * len(pilot.z) < 4 and density.size > 60:
+        return proposal, pilot
+    count = int(np.clip(AFFORDABLE / density.cost, 1000, 1000 + 200 * density.size))
+    proposal = Proposal(frame, heavy_share=0.4)
+    pilot = _score(density, proposal, count, rng)
+    for round_ in range(4):
+        if pilot.efficiency == 0 or (round_ == 2 and pilot.efficiency < LEAST_EFFICIENCY / 4):
+            break
+        before = pilot.efficiency
+        proposal = Proposal(_matched(proposal.frame, pilot), heavy_share=0.4)
+        pilot = _score(density, proposal, count, rng)
+        if pilot.efficiency > 0.6 or LEAST_EFFICIENCY * 2 < pilot.efficiency < 1.2 * before:
+            break
+    return proposal, pilot
+
+
+def _matched(frame: Frame, pilot: Scored) -> Frame:
+    """The frame with the pilot's weighted mean and covariance, shrunk towards the old as far as they are noisy."""
+    weights = pilot.weights.clip(max=2 / np.sqrt(len(pilot.z)))
+    weights /= weights.sum()
+    d, effective = pilot.z.shape[1], 1 / np.sum(weights**2)
+    mean = weights @ pilot.z
+    cov = (weights * (pilot.z - mean).T) @ (pilot.z - mean)
+    trust = effective / (effective + 2 * d)
+    root = np.linalg.cholesky(trust * cov + (1 - trust) * np.eye(d))
+    return Frame(frame.point(effective / (effective + 4) * mean), frame.root @ root)
+
+
+def _walk(log_weights: Array, rng: np.random.Generator) -> Array:
+    """Which proposal the chain holds after each has been offered. It starts on the first."""
+    offers, luck = log_weights.tolist(), rng.standard_exponential(len(log_weights)).tolist()
+    state, states = 0, []
+    for i, offer in enumerate(offers):
+        if offer + luck[i] > offers[state]:
+            state = i
+        states.append(state)
+    return np.array(states)
+
+
+def _pareto_k(log_weights: Array) -> float:
+    """The tail index of the weights. Weights that all stay near their mean have no tail to speak of."""
+    log_weights = log_weights[np.isfinite(log_weights)]
+    if np.exp(log_weights - log_weights.max()).mean() > 0.2:
+        return 0.0
+    return float(array_stats.psislw(-log_weights)[1])

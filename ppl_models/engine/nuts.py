@@ -1,0 +1,85 @@
+"""NUTS by nutpie, in whitened coordinates, on a gradient that Numba compiles once for each model."""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+import nutpie
+import pytensor
+from nutpie.compiled_pyfunc import from_pyfunc
+
+from ppl_models.arrays import Array
+from ppl_models.engine.density import Density
+from ppl_models.engine.graph import Staged
+from ppl_models.engine.mode import Frame
+from ppl_models.engine.sampling import Chains, Progress, Settings
+
+# For each attempt: tuning steps, target acceptance, and how many times the requested draws to take.
+ATTEMPTS = ((200, 0.85, 1), (600, 0.95, 2), (1000, 0.99, 4))
+
+
+def sample(density: Density, frame: Frame, settings: Settings, attempt: int, progress: Progress) -> Chains:
+    progress("Compiling the gradient (slow only the first time)", 0.0)
+    prepared = [np.array(x, order="C") for x in density.prepared(density.graph.gradient)]
+    gradient = _compiled(density.graph.gradient, frame.centre, prepared)
+
+    def log_density(z: Array) -> tuple[float, Array]:
+        value, slope = gradient(frame.point(z), *prepared)
+        return float(value), frame.slope(slope)
+
+    model = from_pyfunc(
+        density.size,
+        make_logp_fn=lambda: log_density,
+        make_expand_fn=lambda *_: lambda z: {"z": z.copy()},
+        expanded_dtypes=[np.dtype("float64")],
+        expanded_shapes=[(density.size,)],
+        expanded_names=["z"],
+        make_initial_point_fn=lambda seed: np.random.default_rng(seed).uniform(-1.5, 1.5, density.size),
+    )
+    tune, target, factor = ATTEMPTS[attempt]
+    draws = settings.draws * factor
+    if attempt:
+        draws = max(draws, int(factor * 2 * settings.least_ess / settings.chains))
+    running = nutpie.sample(
+        model,
+        draws=draws,
+        tune=tune,
+        chains=settings.chains,
+        cores=1,  # the chains would only queue for Python's lock
+        seed=int(np.random.default_rng([settings.seed, attempt]).integers(1, 2**62)),
+        target_accept=target,
+        save_warmup=False,
+        progress_bar=False,
+        progress_callback=lambda chains: progress(
+            "Sampling by NUTS", sum(chain.finished_draws for chain in chains) / (settings.chains * (tune + draws))
+        ),
+        blocking=False,
+    )
+    try:
+        trace = running.wait()
+    except KeyboardInterrupt:
+        running.cancel()
+        raise
+    points = frame.point(trace.posterior["z"].values)
+    terms = density.terms(points.reshape(-1, density.size)).reshape(*points.shape[:2], -1)
+    details = {"gradients_per_draw": float(trace.sample_stats["n_steps"].mean()), "target_accept": target}
+    return Chains("nuts", points, terms, trace.sample_stats["diverging"].values.astype(bool), details)
+
+
+def _compiled(staged: Staged, point: Array, prepared: list[Array]) -> Callable[..., tuple[Array, Array]]:
+    """Numba loads or compiles at the first call. A damaged or unwritable cache can fail in any way: go without it."""
+    try:
+        _function(staged, cached=True)(point, *prepared)
+    except Exception:
+        with pytensor.config.change_flags(numba__cache=False):
+            _function(staged, cached=False)(point, *prepared)
+        return _function(staged, cached=False)
+    return _function(staged, cached=True)
+
+
+@cache
+def _function(staged: Staged, cached: bool) -> Callable[..., tuple[Array, Array]]:
+    """With fastmath, freshly compiled and cached code round differently, and one seed would give two answers."""
+    with pytensor.config.change_flags(numba__fastmath=False):
+        inputs = [staged.point, *staged.prepared]
+        return pytensor.function(inputs, staged.outputs, mode="NUMBA", on_unused_input="ignore").vm.jit_fn

@@ -1,0 +1,133 @@
+"""Run a PyTensor graph as plain NumPy calls. Nothing is compiled, and threads can share a program."""
+
+import operator
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+from pytensor import scalar
+from pytensor.graph.traversal import toposort
+from pytensor.tensor.basic import Join
+from pytensor.tensor.blockwise import Blockwise
+from pytensor.tensor.elemwise import CAReduce, DimShuffle, Elemwise
+from pytensor.tensor.math import Dot
+from pytensor.tensor.subtensor import AdvancedSubtensor
+from pytensor.tensor.utils import import_func_from_string
+
+from ppl_models.arrays import Array, Tensor
+
+
+class Program:
+    def __init__(self, inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
+        nodes = list(toposort(outputs, blockers=inputs))
+        variables = dict.fromkeys([*inputs, *(v for node in nodes for v in (*node.inputs, *node.outputs)), *outputs])
+        slot = {variable: i for i, variable in enumerate(variables)}
+        last_use = {variable: node for node in nodes for variable in node.inputs if variable not in outputs}
+        self._constants = [getattr(variable, "data", None) for variable in variables][len(inputs) :]
+        self._outputs = [slot[variable] for variable in outputs]
+        self._steps = [
+            (
+                _as_numpy(node),
+                [slot[v] for v in node.inputs],
+                [slot[v] for v in node.outputs],
+                [slot[v] for v in node.inputs if last_use.get(v) is node],
+            )
+            for node in nodes
+        ]
+
+    def __call__(self, *inputs: Any, sizes: list[int] | None = None) -> list[Array]:
+        """`sizes`, if given, collects the size of every intermediate array."""
+        values = [*inputs, *self._constants]
+        with np.errstate(all="ignore"):
+            for function, sources, targets, spent in self._steps:
+                result = function(*[values[i] for i in sources])
+                if len(targets) == 1:
+                    values[targets[0]] = result
+                else:
+                    for i, part in zip(targets, result, strict=True):
+                        values[i] = part
+                for i in spent:
+                    values[i] = None
+                if sizes is not None:
+                    sizes.append(np.size(values[targets[0]]))
+        return [values[i] for i in self._outputs]
+
+
+def _as_numpy(node: Any) -> Callable[..., Any]:
+    """The NumPy call for the operations that dominate the time. PyTensor's own `perform` does all the others."""
+    op = node.op
+    if isinstance(op, Elemwise) and (function := _elementwise(node)):
+        return function
+    if isinstance(op, DimShuffle):
+        index = tuple(None if axis == "x" else slice(None) for axis in op.new_order) + (0,) * len(op.drop)
+        order = (*op.shuffle, *op.drop)
+        return lambda x: x.transpose(order)[index]
+    if isinstance(op, CAReduce):
+        return partial(op.ufunc.reduce, axis=op.axis, dtype=node.outputs[0].dtype)
+    if isinstance(op, Blockwise) and isinstance(op.core_op, Dot):
+        return _matmul
+    if isinstance(op, Blockwise) and op.batch_ndim(node) == 1 and not hasattr(op.core_op, "gufunc_spec"):
+        return partial(_for_each_point, op._create_dummy_core_node(node.inputs))
+    return partial(_perform, node)
+
+
+def _elementwise(node: Any) -> Callable[..., Array] | None:
+    op, dtype = node.op.scalar_op, node.outputs[0].dtype
+    same_type = dtype == "bool" or dtype == np.result_type(*(v.dtype for v in node.inputs))  # as NumPy would give
+    if isinstance(op, scalar.Add | scalar.Mul) and same_type:
+        return lambda *terms: reduce(operator.add if isinstance(op, scalar.Add) else operator.mul, terms)
+    if isinstance(op, scalar.Softplus):
+        return _softplus
+    if isinstance(op, scalar.Sigmoid):
+        return lambda x: 1 / (1 + np.exp(-x))
+    if isinstance(op, scalar.Second):
+        return lambda like, x: np.broadcast_to(x, np.broadcast(like, x).shape)
+    if isinstance(op, scalar.Switch) and node.inputs[2].type == node.outputs[0].type:
+        return _switch
+    if isinstance(op, scalar.Clip):
+        return np.clip
+    name, arity, _ = getattr(op, "nfunc_spec", None) or (None, 0, 0)
+    return import_func_from_string(name) if arity == len(node.inputs) and same_type else None
+
+
+def _switch(condition: Array, special: Array, usual: Array) -> Array:
+    """Most switches guard a support that is never left."""
+    return np.where(condition, special, usual) if condition.any() else usual
+
+
+def _softplus(x: Array) -> Array:
+    """log(1 + eˣ), which is x itself long before eˣ overflows."""
+    result = np.log1p(np.exp(x))
+    return result if np.isfinite(result.max(initial=0.0)) else np.where(x > 40, x, result)
+
+
+def _matmul(a: Array, b: Array) -> Array:
+    """A stack of products with one common factor is one large product, which BLAS does far faster."""
+    if b.size and b.size == b.shape[-2] * b.shape[-1]:
+        return (a.reshape(-1, a.shape[-1]) @ b.reshape(b.shape[-2:])).reshape(*a.shape[:-1], b.shape[-1])
+    if a.size and a.size == a.shape[-2] * a.shape[-1]:
+        return _matmul(b.mT, a.mT).mT
+    return a @ b
+
+
+def _for_each_point(core: Any, *inputs: Array) -> Any:
+    """Apply an operation along the first axis, where an input that is the same for all points has length one."""
+    op, count = core.op, max(map(len, inputs))
+    if isinstance(op, Join):
+        return np.concatenate([np.broadcast_to(x, (count, *x.shape[1:])) for x in inputs], axis=op.axis + 1)
+    inputs = tuple(x[:1] if x.dtype.kind == "i" and (x == x[:1]).all() else x for x in inputs)  # shapes and indices
+    plain = isinstance(op, AdvancedSubtensor) and op.idx_list == tuple(range(len(inputs) - 1))
+    if plain and all(len(index) == 1 for index in inputs[1:]):
+        results = [inputs[0][:, *(index[0] for index in inputs[1:])]]
+    else:
+        rows = [_perform(core, *(x[min(i, len(x) - 1)] for x in inputs)) for i in range(max(map(len, inputs)))]
+        results = [np.array(part) for part in ([rows] if len(core.outputs) == 1 else zip(*rows, strict=True))]
+    results = [part if len(part) == count else np.broadcast_to(part, (count, *part.shape[1:])) for part in results]
+    return results[0] if len(results) == 1 else results
+
+
+def _perform(node: Any, *inputs: Any) -> Any:
+    storage: list[list[Any]] = [[None] for _ in node.outputs]
+    node.op.perform(node, [np.asarray(x) if isinstance(x, np.generic) else x for x in inputs], storage)
+    return storage[0][0] if len(storage) == 1 else [cell[0] for cell in storage]

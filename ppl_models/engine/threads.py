@@ -1,0 +1,42 @@
+"""Who gets the cores. BLAS threads cost more than they save on small matrices, so points are shared out instead."""
+
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import Any
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from ppl_models.arrays import Array
+
+POINTS_IN_A_TASK = 128  # fixed, so that the number of threads cannot change how anything rounds
+
+_threads = ContextVar("threads", default=1)
+
+
+@cache
+def _blas() -> Any:
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Within this, `in_threads` may use as many threads as BLAS was allowed."""
+    token = _threads.set(min((library["num_threads"] for library in _blas().info()), default=os.cpu_count() or 1))
+    try:
+        with _blas().limit(limits=1):
+            yield
+    finally:
+        _threads.reset(token)
+
+
+def in_threads(score: Callable[[Array], Array], points: Array) -> Array:
+    pool = ThreadPoolExecutor(_threads.get())
+    try:
+        return np.concatenate(list(pool.map(score, np.array_split(points, -(-len(points) // POINTS_IN_A_TASK)))))
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,60 @@
+"""Linear regression. Frequentist twin: mle_reference.linear.
+
+    β ~ Normal(mean(y) for the intercept and 0 for the slopes, (2.5 sd(y))² (XᵀX / n)⁻¹)
+    σ ~ Exponential(mean sd(y))
+    y ~ Normal(X β, σ)
+
+Without an intercept nothing is centred: mean(y) becomes 0, and sd(y) the root mean square.
+"""
+
+import numpy as np
+import pymc as pm
+from scipy.linalg import solve_triangular
+
+from ppl_models import propriety
+from ppl_models.arrays import Array, Named, as_columns, row_weights
+from ppl_models.compression import triangular_root
+from ppl_models.parts import coefficients, data, positive, weighted
+from ppl_models.parts.coefficients import coefficient_scales, intercept_column
+from ppl_models.priors import DEFAULT, Priors
+from ppl_models.propriety import Improper
+
+
+def build(
+    X: Array, y: Array, *, weights: Array | None = None, priors: Priors = DEFAULT, scales: Named | None = None
+) -> pm.Model:
+    X, y = as_columns(X), np.asarray(y, dtype=float)
+    scales = scales or prior_scales(X, y, weights=row_weights(weights, len(y)), priors=priors)
+    with pm.Model() as model:
+        d = data(X=X, y=y, **scales)
+        beta = coefficients("beta", d, priors)
+        sigma = positive("sigma", pm.Exponential, 1 / d.sd, priors=priors)
+        pm.Normal("y", d.X @ beta, sigma, observed=d.y)
+    return weighted(model, weights)
+
+
+def prior_scales(X: Array, y: Array, *, weights: Array, priors: Priors) -> Named:
+    centre = 0.0 if intercept_column(X) is None else np.average(y, weights=weights)
+    sd = np.sqrt(np.average((y - centre) ** 2, weights=weights))
+    return {"sd": sd, **coefficient_scales(X, weights, centre, 2.5 * sd, priors)}
+
+
+def compress(X: Array, y: Array, *, weights: Array) -> Named:
+    """If [X y] = Q R, the p + 1 rows of R have the same residual sum of squares for every β."""
+    R = triangular_root([X, y], weights)
+    each = weights.sum() / len(R)
+    R /= np.sqrt(each)
+    return {"X": R[:, :-1], "y": R[:, -1], "weights": np.full(len(R), each)}
+
+
+def starts(rows: Named, scales: Named) -> list[Named]:
+    X, y = rows["X"], rows["y"]
+    return [{"beta": solve_triangular(X[:-1], y[:-1]), "sigma": y[-1] / np.sqrt(len(y))}]
+
+
+def improper(rows: Named, scales: Named, priors: Priors) -> Improper | None:
+    X, y = rows["X"], rows["y"]
+    size_of_terms = np.linalg.norm(X, axis=0) @ np.abs(starts(rows, scales)[0]["beta"])
+    if y[-1] <= 2 * np.finfo(float).eps * size_of_terms:
+        return Improper("the residuals are zero, so all of its mass runs off to sigma = 0", has_mode=False)
+    return propriety.of_normal_spread(rows["weights"].sum().round(6), sum(priors.improper("beta", X.shape[1])), priors)

@@ -1,0 +1,73 @@
+"""Logistic regression. Frequentist twin: mle_reference.logistic.
+
+    β ~ Normal(0, 2.5² (XᵀX / n)⁻¹)
+    y ~ Bernoulli(sigmoid(X β))
+
+Jeffreys' prior is √det(XᵀWX) with W = p (1 − p). Its MAP is Firth's estimate.
+"""
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+
+from ppl_models import propriety
+from ppl_models.arrays import Array, Named, Tensor, as_columns, row_weights
+from ppl_models.compression import distinct_rows
+from ppl_models.parts import coefficients, data, weighted
+from ppl_models.parts.coefficients import coefficient_scales
+from ppl_models.priors import DEFAULT, PriorError, Priors
+from ppl_models.propriety import Improper
+
+
+def build(
+    X: Array, y: Array, *, weights: Array | None = None, priors: Priors = DEFAULT, scales: Named | None = None
+) -> pm.Model:
+    X, y = as_columns(X), np.asarray(y, dtype=int)
+    scales = scales or prior_scales(X, y, weights=row_weights(weights, len(y)), priors=priors)
+    with pm.Model() as model:
+        d = data(X=X, y=y, **scales)
+        beta = coefficients("beta", d, priors)
+        if priors.preset == "jeffreys":
+            pm.Potential("jeffreys", _log_det_information(d.design @ beta, d.orthogonal) / 2)
+        pm.Bernoulli("y", logit_p=d.X @ beta, observed=d.y)
+    return weighted(model, weights)
+
+
+def _log_det_information(logit: Tensor, orthogonal: Tensor) -> Tensor:
+    """Up to a constant: on the orthogonalised design, where the determinant is well conditioned."""
+    variance = pt.sigmoid(logit) * pt.sigmoid(-logit)
+    return pt.log(pt.linalg.det((4 * variance * orthogonal.T) @ orthogonal))
+
+
+def prior_scales(X: Array, y: Array, *, weights: Array, priors: Priors) -> Named:
+    scales = coefficient_scales(X, weights, 0.0, 2.5, priors)
+    if priors.preset != "jeffreys":
+        return scales
+    if priors.custom:
+        raise PriorError("Jeffreys' prior for logistic is one joint density, so no coefficient can have its own.")
+    first, totals = distinct_rows(X, weights)
+    orthogonal = np.sqrt(totals / totals.sum())[:, None] * (X[first] @ scales["beta_root"]) / 2.5
+    return {**scales, "design": X[first], "orthogonal": orthogonal}
+
+
+def compress(X: Array, y: Array, *, weights: Array) -> Named:
+    first, totals = distinct_rows(X, weights, labels=y)
+    if len(first) == len(X) > 10_000:  # nothing to gain, and a copy would double the memory
+        return {"X": X, "y": y, "weights": weights}
+    return {"X": X[first], "y": y[first], "weights": totals}
+
+
+def starts(rows: Named, scales: Named) -> list[Named]:
+    return [{"beta": np.zeros(rows["X"].shape[1])}]
+
+
+def improper(rows: Named, scales: Named, priors: Priors) -> Improper | None:
+    if priors.preset == "jeffreys":
+        return None
+    whole = priors.group("beta")
+    own = (dict.fromkeys(scales["slopes"].tolist(), whole) if whole else {}) | priors.single("beta")
+    flat = [j for j in range(rows["X"].shape[1]) if (own[j].improper if j in own else priors.preset == "flat")]
+    one_sided = np.array([j in own and own[j].lower == 0 for j in flat], dtype=bool)
+    if flat and propriety.separable(rows["X"][:, flat], rows["y"], one_sided):
+        return Improper("the classes are separated along coefficients whose prior is flat", has_mode=False)
+    return None

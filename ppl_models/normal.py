@@ -1,0 +1,46 @@
+"""A normal sample. Frequentist twin: mle_reference.normal.
+
+μ ~ Normal(mean(x), 2.5 sd(x))
+σ ~ Exponential(mean sd(x))
+x ~ Normal(μ, σ)
+"""
+
+import numpy as np
+import pymc as pm
+
+from ppl_models import propriety
+from ppl_models.arrays import Array, Named, row_weights
+from ppl_models.compression import mean_and_sd
+from ppl_models.parts import data, positive, real, weighted
+from ppl_models.priors import DEFAULT, Priors
+from ppl_models.propriety import Improper
+
+
+def build(x: Array, *, weights: Array | None = None, priors: Priors = DEFAULT, scales: Named | None = None) -> pm.Model:
+    x = np.asarray(x, dtype=float)
+    scales = scales or prior_scales(x, weights=row_weights(weights, len(x)), priors=priors)
+    with pm.Model() as model:
+        d = data(x=x, **scales)
+        mu = real("mu", pm.Normal, d.mean, 2.5 * d.sd, priors=priors)
+        sigma = positive("sigma", pm.Exponential, 1 / d.sd, priors=priors)
+        pm.Normal("x", mu, sigma, observed=d.x)
+    return weighted(model, weights)
+
+
+def prior_scales(x: Array, *, weights: Array, priors: Priors) -> Named:
+    mean, sd = mean_and_sd(x, weights)
+    return {"mean": mean, "sd": sd}
+
+
+def compress(x: Array, *, weights: Array) -> Named:
+    """Two points, mean ± sd, have the sample's first two moments."""
+    mean, sd = mean_and_sd(x, weights)
+    return {"x": [mean - sd, mean + sd], "weights": np.full(2, weights.sum() / 2)}
+
+
+def starts(rows: Named, scales: Named) -> list[Named]:
+    return [{"mu": np.mean(rows["x"]), "sigma": np.std(rows["x"])}]
+
+
+def improper(rows: Named, scales: Named, priors: Priors) -> Improper | None:
+    return propriety.of_normal_spread(rows["weights"].sum(), sum(priors.improper("mu", 1)), priors)

@@ -1,0 +1,97 @@
+"""Covariance matrices: an inverse Wishart, built from its Bartlett factors, and the normal density that uses them.
+
+Let Ψ = L Lᵀ, and let A be lower triangular with Aᵢᵢ² = cᵢ ~ χ²(ν − i + 1) and standard normals below the diagonal. Then
+
+    Σ⁻¹ = Tᵀ T,    T = Aᵀ L⁻¹,    gives    Σ ~ InverseWishart(ν, Ψ),
+
+and log |∂Σ / ∂(c, normals)| = −Σᵢ (d + 2 + i) log(cᵢ) / 2 + constant. The default ν = d + 2 makes Ψ the prior mean.
+The density vanishes at singular matrices, and the likelihood needs only T, so nothing is inverted while sampling.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+
+from ppl_models.arrays import Array, Named, Tensor
+from ppl_models.parts.declaration import Declaration, Start, arrange, declare
+from ppl_models.priors import PriorError, Priors
+
+
+class Covariance(NamedTuple):
+    matrix: Tensor  # Σ
+    whitener: Tensor  # T
+    log_det: Tensor  # log |T|
+
+
+def covariance_scales(scale: Array, priors: Priors) -> Named:
+    """ν and Ψ for one matrix or a stack of them: the default on `scale`, unless the user gave their own."""
+    d, prior = scale.shape[-1], priors.group("cov")
+    if priors.single("cov") or (prior and prior.family != "InverseWishart"):
+        raise PriorError("A covariance matrix takes one prior as a whole: write cov=InverseWishart(nu, scale).")
+    if prior is None:
+        return {"cov_nu": d + 2.0, "cov_scale": scale}
+    try:
+        given = np.array(prior.arguments["scale"], dtype=float)
+        given = given if given.ndim == 2 else np.diag(np.broadcast_to(given, d))
+        fits = given.shape == (d, d) and (given == given.T).all() and np.linalg.cholesky(given).any()
+    except ValueError:
+        fits = False
+    if not fits or prior.arguments["nu"] <= d - 1:
+        raise PriorError(
+            f"{prior} does not fit cov: nu must be above {d - 1}, and scale must be a positive number, "
+            f"a list of {d} variances or a positive definite {d} × {d} matrix."
+        )
+    return {"cov_nu": prior.arguments["nu"], "cov_scale": np.broadcast_to(given, scale.shape).copy()}
+
+
+def inverse_wishart(name: str, nu: Tensor, scale: Tensor, priors: Priors) -> Covariance:
+    """Flat is constant in Σ's entries; Jeffreys' prior is |Σ|^(−(d + 1)/2)."""
+    preset = "default" if priors.group(name) else priors.preset
+    stack, d = tuple(scale.shape)[:-2], scale.shape[-1]
+    i = pt.arange(d)
+    diagonal, below = (*stack, d), (*stack, d * (d - 1) // 2)
+    if preset == "default":
+        c = pm.Gamma(f"{name}_chi2", (nu - i) / 2, 0.5, shape=diagonal)  # χ²(ν − i), as i counts from 0 here
+        normals = pm.Normal(f"{name}_normals", shape=below)
+    else:
+        c, normals = pm.HalfFlat(f"{name}_chi2", shape=diagonal), pm.Flat(f"{name}_normals", shape=below)
+    log_jacobian = -((d + 3 + i) / 2 * pt.log(c)).sum()
+    if preset != "default":
+        pm.Potential(f"{name}_{preset}", log_jacobian + (preset == "jeffreys") * (d + 1) / 2 * pt.log(c).sum())
+
+    row, column = i[:, None], i[None, :]
+    order = pt.where(row > column, 1 + d + row * (row - 1) // 2 + column, pt.where(pt.eq(row, column), 1 + row, 0))
+    A = arrange([pt.zeros((*stack, 1)), pt.sqrt(c), normals], order)
+    L = pt.linalg.cholesky(scale)
+    sd = pt.diagonal(L, axis1=-2, axis2=-1)
+    whitener = A.mT @ (pt.linalg.inv(L / sd[..., None]) / sd[..., None, :])
+    root = L @ pt.linalg.inv(A).mT
+    log_det = pt.log(c).sum(axis=-1) / 2 - pt.log(sd).sum(axis=-1)
+
+    def start(value: Array, nu: Array, scale: Array) -> dict[str, Start]:
+        standard = np.linalg.solve(np.linalg.cholesky(value), np.linalg.cholesky(scale))
+        factor = np.linalg.cholesky(standard.mT @ standard)
+        rows, columns = np.tril_indices(scale.shape[-1], -1)
+        chi2 = np.diagonal(factor, axis1=-2, axis2=-1) ** 2
+        return {f"{name}_chi2": Start(chi2), f"{name}_normals": Start(factor[..., rows, columns])}
+
+    def describe(nu: Array, scale: Array) -> Array:
+        words = {"flat": "Flat", "jeffreys": f"Jeffreys: det({name})^(-{(scale.shape[-1] + 1) / 2:g})"}
+        return np.vectorize(lambda v: words.get(preset, f"InverseWishart({nu:g}), scale entry {v:.4g}"), "O")(scale)
+
+    matrix = declare(name, root @ root.mT, Declaration((nu, scale), start, describe, log_jacobian))
+    return Covariance(matrix, whitener, log_det)
+
+
+def normal_logp(x: Tensor, mu: Tensor, whitener: Tensor, log_det: Tensor) -> Tensor:
+    """log N(x | μ, Σ) for each row of x, along the last axis of the result. μ and Σ may be stacks."""
+    origin = x[0]  # any point among the data: it keeps a large offset out of the products
+    z = whitener @ (x - origin).T - whitener @ (mu - origin)[..., None]
+    return (log_det - x.shape[1] / 2 * np.log(2 * np.pi))[..., None] - 0.5 * pt.sqr(z).sum(axis=-2)
+
+
+def normal_draws(rng: np.random.Generator, mu: Array, whitener: Array) -> Array:
+    """One draw of N(μ, Σ) for each row of μ."""
+    return mu + np.linalg.solve(whitener, rng.standard_normal(mu.shape)[..., None])[..., 0]

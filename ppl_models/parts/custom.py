@@ -1,0 +1,58 @@
+"""The user's own priors on elements of a real or positive parameter, as PyMC variables."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pymc as pm
+
+from ppl_models.arrays import Array, Tensor
+from ppl_models.parts.declaration import Start
+from ppl_models.priors import Prior, PriorError, Priors
+
+
+class Custom(NamedTuple):
+    """The elements that share a prior."""
+
+    name: str
+    prior: Prior
+    positions: Array
+
+    def variable(self) -> Tensor:
+        return getattr(pm, self.prior.family)(self.name, **self.prior.finite_arguments, shape=len(self.positions))
+
+    def start(self, value: Array, unit: Array) -> Start:
+        """The value, moved inside the prior's support."""
+        lower, upper = self.prior.lower, self.prior.arguments.get("upper", np.inf)
+        value, unit = value[self.positions], unit[self.positions]
+        upper = 1.0 if self.prior.family == "Beta" else upper
+        margin = np.minimum(0.01 * unit, 0.01 * (upper - lower))
+        return Start(np.where(value <= lower, lower + margin, np.where(value >= upper, upper - margin, value)), unit)
+
+
+def custom_priors(name: str, priors: Priors, group: Array, lowest: float = -np.inf) -> list[Custom]:
+    """One entry for each distinct prior. A prior on the whole of `name` covers the positions in `group`."""
+    whole = priors.group(name)
+    chosen = (dict.fromkeys(group.tolist(), whole) if whole else {}) | priors.single(name)
+    positions: dict[str, list[int]] = {}
+    for position, prior in chosen.items():
+        if prior.family in ("Dirichlet", "InverseWishart"):
+            raise PriorError(f"{prior} is not a prior for single numbers, so it does not fit {name}.")
+        if prior.lower < lowest:
+            raise PriorError(
+                f"{name} must be positive, but {prior} allows negative values; "
+                "use a prior such as HalfNormal, HalfCauchy, Exponential, Gamma or HalfFlat."
+            )
+        positions.setdefault(str(prior), []).append(position)
+    return [Custom(f"{name}_custom{i}", chosen[at[0]], np.array(at)) for i, at in enumerate(positions.values())]
+
+
+def remaining(size: int, customs: list[Custom]) -> Array:
+    """The positions that keep the preset's prior."""
+    return np.setdiff1d(np.arange(size), [position for custom in customs for position in custom.positions])
+
+
+def relabel(texts: Array, customs: list[Custom]) -> Array:
+    texts = np.array(texts, dtype=object)
+    for custom in customs:
+        texts.flat[custom.positions] = str(custom.prior)
+    return texts

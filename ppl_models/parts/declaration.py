@@ -1,0 +1,43 @@
+"""What a declared parameter tells the engine about itself."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+
+from ppl_models.arrays import Array, Tensor
+
+
+class Start(NamedTuple):
+    value: Array  # of one free variable
+    unit: Array | float = 1.0  # a rough scale for it, if PyMC does not transform it
+
+
+class Declaration(NamedTuple):
+    """Both functions are given the values of `inputs` for the data at hand, after any argument of their own."""
+
+    inputs: tuple[Tensor, ...]
+    start: Callable[..., dict[str, Start]]  # a value of the parameter → the free variables behind it
+    describe: Callable[..., Array]  # → each element's prior, in words
+    log_jacobian: Tensor = 0.0  # log |∂ parameter / ∂ free variables|, up to a constant
+    probability: bool = False
+
+
+def declare(name: str, value: Tensor, declaration: Declaration) -> Tensor:
+    variable = value if value.name == name else pm.Deterministic(name, value)
+    variable.tag.declaration = declaration
+    return variable
+
+
+def arrange(pieces: list[Tensor], order: Tensor) -> Tensor:
+    """Lay the pieces end to end along their last axis, and pick from them. Unlike assignment, this vectorises."""
+    return pt.concatenate(pieces, axis=-1)[..., order]
+
+
+def spell(family: str, *arguments: Array | float) -> Array:
+    """`Family(a, b)` for each element of the broadcast arguments."""
+    return np.vectorize(lambda *values: f"{family}({', '.join(f'{v:.4g}' for v in values)})", otypes=[object])(
+        *arguments
+    )

@@ -1,0 +1,58 @@
+"""Parameters whose elements have independent priors: locations, and positive scales or rates."""
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pytensor.compile.mode import Mode
+
+from ppl_models.arrays import Array, Tensor
+from ppl_models.parts.custom import custom_priors, relabel, remaining
+from ppl_models.parts.declaration import Declaration, Start, arrange, declare, spell
+from ppl_models.priors import Priors
+
+
+def real(name: str, family: type, *arguments: Tensor, priors: Priors) -> Tensor:
+    """A location. The last argument is the prior's scale. Both objective presets are flat."""
+    return _declare(name, family, pt.broadcast_arrays(*arguments), priors, lowest=-np.inf)
+
+
+def positive(name: str, family: type, *arguments: Tensor, priors: Priors) -> Tensor:
+    """A scale or a rate. Jeffreys' prior is 1/x."""
+    return _declare(name, family, pt.broadcast_arrays(*arguments), priors, lowest=0.0)
+
+
+def _preset(name: str, family: type, arguments: list[Tensor], priors: Priors, lowest: float) -> Tensor:
+    if priors.preset == "default":
+        return family(name, *arguments)
+    variable = (pm.HalfFlat if lowest == 0 else pm.Flat)(name, shape=arguments[0].shape)
+    if priors.preset == "jeffreys" and lowest == 0:
+        pm.Potential(f"{name}_jeffreys", -pt.log(variable).sum())
+    return variable
+
+
+def _declare(name: str, family: type, arguments: list[Tensor], priors: Priors, lowest: float) -> Tensor:
+    customs, rest = [], np.arange(0)
+    if priors.group(name) or priors.single(name):
+        size = arguments[0].eval(mode=Mode("py", None)).size
+        customs = custom_priors(name, priors, np.arange(size), lowest)
+        rest = remaining(size, customs)
+        pieces = [custom.variable() for custom in customs]
+        if len(rest):
+            pieces.append(_preset(f"{name}_rest", family, [a.ravel()[rest] for a in arguments], priors, lowest))
+        order = np.argsort(np.concatenate([*(custom.positions for custom in customs), rest]))
+        variable = arrange(pieces, order).reshape(arguments[0].shape, ndim=arguments[0].ndim)
+    else:
+        variable = _preset(name, family, arguments, priors, lowest)
+
+    def start(value: Array, *known: Array) -> dict[str, Start]:
+        unit = value if lowest == 0 else known[-1]
+        starts = {name: Start(value, unit), f"{name}_rest": Start(value.ravel()[rest], unit.ravel()[rest])}
+        return starts | {custom.name: custom.start(value.ravel(), unit.ravel()) for custom in customs}
+
+    def describe(*known: Array) -> Array:
+        if priors.preset == "default":
+            return relabel(spell(family.__name__, *known), customs)
+        text = f"Jeffreys: 1/{name}" if priors.preset == "jeffreys" and lowest == 0 else "Flat"
+        return relabel(np.full(known[0].shape, text), customs)
+
+    return declare(name, variable, Declaration(tuple(arguments), start, describe))

@@ -1,0 +1,160 @@
+"""Which priors to use: a preset, and single priors written as text. The text is parsed and never evaluated."""
+
+import ast
+import difflib
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ppl_models.arrays import Array
+
+PRESETS = ("default", "flat", "jeffreys")
+
+# PyMC's names and argument order. After "=" stands PyMC's default; "+" marks what must be positive.
+SIGNATURES = {
+    "Flat": "",
+    "Normal": "mu=0 +sigma=1",
+    "StudentT": "+nu mu=0 +sigma=1",
+    "Cauchy": "alpha +beta",
+    "Laplace": "mu +b",
+    "Logistic": "mu=0 +s=1",
+    "Uniform": "lower=0 upper=1",
+    "TruncatedNormal": "mu=0 +sigma=1 lower=-inf upper=inf",
+    "HalfFlat": "",
+    "HalfNormal": "+sigma=1",
+    "HalfCauchy": "+beta",
+    "HalfStudentT": "+nu +sigma=1",
+    "Exponential": "+lam=1",
+    "Gamma": "+alpha +beta",
+    "InverseGamma": "+alpha +beta=1",
+    "LogNormal": "mu=0 +sigma=1",
+    "Weibull": "+alpha +beta",
+    "ChiSquared": "+nu",
+    "Beta": "+alpha +beta",
+    "Dirichlet": "+a",
+    "InverseWishart": "+nu scale",
+}
+ON_THE_WHOLE_LINE = ("Flat", "Normal", "StudentT", "Cauchy", "Laplace", "Logistic")
+TAKES_LISTS = {("Dirichlet", "a"), ("InverseWishart", "scale")}
+LONGEST_TEXT = 20_000
+
+
+class PriorError(ValueError):
+    """A prior that cannot be read, or that does not fit its parameter or model."""
+
+
+class Prior(NamedTuple):
+    family: str
+    arguments: dict[str, Any]
+
+    def __str__(self) -> str:
+        shown = (
+            f"{name}={value:g}" if self.family == "TruncatedNormal" else str(value).removesuffix(".0")
+            for name, value in self.finite_arguments.items()
+        )
+        return f"{self.family}({', '.join(shown)})"
+
+    @property
+    def finite_arguments(self) -> dict[str, Any]:
+        return {name: value for name, value in self.arguments.items() if value not in (-math.inf, math.inf)}
+
+    @property
+    def lower(self) -> float:
+        """Where the support begins."""
+        return -math.inf if self.family in ON_THE_WHOLE_LINE else self.arguments.get("lower", 0.0)
+
+    @property
+    def improper(self) -> bool:
+        return self.family in ("Flat", "HalfFlat")
+
+
+@dataclass(frozen=True)
+class Priors:
+    """`custom` maps a parameter, or a parameter and a position in it (in C order), to a prior in the data's units:
+
+    Priors(custom={"sigma": "HalfCauchy(2.5)", ("beta", 1): "Normal(0, 10)"})
+    """
+
+    preset: str = "default"
+    smoothing: float = 1.0
+    custom: Mapping[str | tuple[str, int], str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.preset not in PRESETS:
+            raise PriorError(f"There are no priors called {self.preset!r}; choose from {', '.join(PRESETS)}.")
+
+    def group(self, name: str) -> Prior | None:
+        return parse(self.custom[name]) if name in self.custom else None
+
+    def single(self, name: str) -> dict[int, Prior]:
+        chosen = {key[1]: text for key, text in self.custom.items() if isinstance(key, tuple) and key[0] == name}
+        return {position: parse(chosen[position]) for position in sorted(chosen)}
+
+    def improper(self, name: str, size: int) -> Array:
+        """For each element of a real or positive parameter, whether its prior has infinite mass."""
+        group, single = self.group(name), self.single(name)
+        rest = group.improper if group else self.preset != "default"
+        return np.array([single[i].improper if i in single else rest for i in range(size)], dtype=bool)
+
+
+DEFAULT = Priors()
+
+
+def parse(text: str) -> Prior:
+    """Read a distribution such as `Normal(0, 10)` or `HalfCauchy(beta=2.5)`."""
+    try:
+        call = ast.parse(text.strip(), mode="eval").body if len(text) <= LONGEST_TEXT else None
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        call = None
+    if isinstance(call, ast.Name):
+        call = ast.Call(call, [], [])
+    if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name):
+        raise PriorError(f"Cannot read the prior {text[:60]!r}; write a distribution with numbers, as Normal(0, 10).")
+    family = _family(call.func.id)
+    prior = Prior(family, _bind(family, call))
+    if prior.lower >= prior.arguments.get("upper", math.inf):
+        raise PriorError(f"In {prior}, lower must be below upper.")
+    return prior
+
+
+def _family(name: str) -> str:
+    known = {family.lower(): family for family in SIGNATURES}
+    if name.lower() in known:
+        return known[name.lower()]
+    close = difflib.get_close_matches(name.lower(), known, n=1)
+    advice = f"did you mean {known[close[0]]}?" if close else f"choose from {', '.join(SIGNATURES)}."
+    raise PriorError(f"{name} is not a supported prior; {advice}")
+
+
+def _bind(family: str, call: ast.Call) -> dict[str, Any]:
+    specs = [spec.partition("=") for spec in SIGNATURES[family].split()]
+    names = [name.lstrip("+") for name, _, _ in specs]
+    usage = f"{family}({', '.join(names)})"
+    given = dict(zip(names, call.args, strict=False)) | {str(word.arg): word.value for word in call.keywords}
+    if len(given) != len(call.args) + len(call.keywords) or not set(given) <= set(names):
+        raise PriorError(f"The arguments of {family} do not match {usage}.")
+    arguments = {}
+    for name, (marked, _, default) in zip(names, specs, strict=True):
+        if name not in given and not default:
+            raise PriorError(f"{usage} needs a value for {name}.")
+        depth = 2 if (family, name) in TAKES_LISTS else 0
+        label = f"{name} of {usage}"
+        arguments[name] = _numbers(given[name], label, marked[0] == "+", depth) if name in given else float(default)
+    return arguments
+
+
+def _numbers(node: ast.expr, label: str, positive: bool, depth: int) -> Any:
+    if depth and isinstance(node, ast.List | ast.Tuple):
+        return [_numbers(item, label, positive, depth - 1) for item in node.elts]
+    sign = 1.0
+    if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub | ast.UAdd):
+        sign, node = (-1.0 if isinstance(node.op, ast.USub) else 1.0), node.operand
+    value = node.value if isinstance(node, ast.Constant) else None
+    if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) < 1e150:
+        raise PriorError(f"The {label} must be a plain, finite number.")
+    if positive and not sign * value > 1e-150:
+        raise PriorError(f"The {label} must be above zero.")
+    return sign * value
