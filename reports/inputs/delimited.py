@@ -15,9 +15,9 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from reports.errors import InputError
-from reports.inputs.layout import OPENING_ROWS, find_header, table_below
+from reports.inputs.layout import NO_ROWS, OPENING_ROWS, find_header, table_below
 from reports.inputs.names import show
-from reports.inputs.numbers import decimal_mark
+from reports.inputs.numbers import decimal_mark, is_figure
 from reports.inputs.table import Table
 
 ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
@@ -31,12 +31,16 @@ def read_delimited(data: bytes) -> Table:
         raise InputError(UNREADABLE)
     try:
         return _read(data, encoding)
-    except (UnicodeError, csv.Error, pa.ArrowInvalid):
+    except UnicodeError:
         raise InputError(UNREADABLE) from None
+    except (csv.Error, pa.ArrowInvalid):
+        raise InputError("The file cannot be split into rows; close any open quote, and save it in UTF-8.") from None
 
 
 def _read(data: bytes, encoding: str) -> Table:
     lines = list(islice(io.TextIOWrapper(io.BytesIO(data), encoding), OPENING_ROWS))
+    if sum(not line.isspace() for line in lines) < 2:
+        raise InputError(NO_ROWS)
     delimiter = _delimiter(lines)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     opening, ends = [], []
@@ -48,8 +52,7 @@ def _read(data: bytes, encoding: str) -> Table:
     width = max(len(names), mode(len(row) for row in opening[header:] if row))
     columns = _split(data, encoding, delimiter, width, ends[header], header + 1)
     _refuse_extra_values(columns[len(names) :], header + 1, delimiter)
-    if b'"' in data:
-        _refuse_open_quote(columns, header + 1, delimiter)
+    _refuse_open_quote(columns, header + 1, delimiter)
     table = table_below(names, header + 1, columns[: len(names)])
     return replace(table, decimal=decimal_mark([cell for row in opening[header + 1 :] for cell in row], delimiter))
 
@@ -57,7 +60,9 @@ def _read(data: bytes, encoding: str) -> Table:
 def _delimiter(lines: list[str]) -> str:
     from clevercsv import Detector
 
-    dialect = Detector().detect("".join(lines)[:20_000], delimiters=DELIMITERS)
+    text = "".join(line for line in lines if not is_figure(line.strip()))  # the comma of a lone 1,5 separates nothing
+    candidates = [mark for mark in DELIMITERS if mark in text]
+    dialect = Detector().detect("".join(lines)[:20_000].replace("\0", ""), delimiters=candidates)
     if dialect is None:
         raise InputError("The separator between the file's columns is unclear; save it as CSV with commas.")
     return dialect.delimiter or "\x1f"  # one column: split on a character that text does not hold
@@ -120,9 +125,14 @@ def _extra_value(line: int, value: str, delimiter: str) -> InputError:
     )
 
 
+def _has_control_characters(column: pa.ChunkedArray) -> bool:
+    """A quick look at the column's bytes, which saves searching its cells for line breaks."""
+    return any(np.frombuffer(chunk.buffers()[2] or b" ", np.uint8).min() < ord(" ") for chunk in column.chunks)
+
+
 def _refuse_open_quote(columns: list[pa.ChunkedArray], header: int, delimiter: str) -> None:
     """A quote that is never closed swallows the rows below it into one cell."""
-    for column in columns:
+    for column in filter(_has_control_characters, columns):
         broken = pc.match_substring_regex(column, "[\r\n]").fill_null(False)
         for position in np.flatnonzero(broken.to_numpy()):
             first, *rest = re.split("[\r\n]+", column[position].as_py().rstrip())

@@ -11,6 +11,7 @@ import numpy as np
 from reports.errors import InputError
 from reports.inputs.expressions import Factor, State, evaluate, find_level, require_finite
 from reports.inputs.formula import Formula
+from reports.inputs.levels import is_number
 from reports.inputs.names import show
 from reports.inputs.rows import BLOCK, Column, Rows
 from reports.inputs.terms import MAX_COEFFICIENTS, TOO_MANY, full_rank_coding
@@ -34,6 +35,8 @@ class Design:
         self.formula, self._state = formula, state
         known = {column.name: column for column in columns}
         self._columns = {name: known[name] for name in formula.wanted}
+        in_c = {name for factor in formula.predictors.values() for name in factor.categories} - {*formula.categorical}
+        self._also_numbers = {name for name in in_c if all(map(is_number, known[name].levels or ()))}
         self._products = self._plan()
         self.names = tuple(":".join(part.name for part in parts) or "Intercept" for parts in self._products)
         self.response = formula.response.label
@@ -89,6 +92,7 @@ class Design:
             "formula": self.formula.text,
             "mentioned": list(self.formula.mentioned),
             "others": list(self.formula.others),
+            "categorical": list(self.formula.categorical),
             "levels": {name: list(column.levels) for name, column in self._columns.items() if column.levels},
             "state": self._state,
             "names": list(self.names),
@@ -98,7 +102,7 @@ class Design:
     def from_json(cls, saved: Mapping[str, Any], columns: Sequence[Column]) -> "Design":
         """The formula passes the same checks as a typed one, and all else must agree with it."""
         try:
-            formula = Formula.restore(saved["formula"], list(saved["mentioned"]), list(saved["others"]))
+            formula = Formula.restore(saved["formula"], saved["mentioned"], saved["others"], saved["categorical"])
             state = {label: [float(number) for number in numbers] for label, numbers in saved["state"].items()}
             design = cls(formula, columns, state)
             trial = Rows(tuple(columns), {c.name: np.zeros(1) for c in columns}, None, np.ones(1, np.int64), 1, {})
@@ -113,7 +117,12 @@ class Design:
         return design
 
     def _bare_column(self, factor: Factor) -> Column | None:
-        return self._columns[factor.expression] if isinstance(factor.expression, str) else None
+        """The column whose values a factor takes as they are. Beside C(k), a plain k is its codes' numbers instead."""
+        if not isinstance(factor.expression, str) or (
+            factor.expression in self._also_numbers and not factor.categories
+        ):
+            return None
+        return self._columns[factor.expression]
 
     def _values(self, factor: Factor, rows: Rows, learn: bool = False) -> np.ndarray:
         if column := self._bare_column(factor):

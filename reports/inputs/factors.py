@@ -15,8 +15,9 @@ from reports.inputs.names import show
 from reports.inputs.transforms import Polynomial, Scale, Spline, Transform
 
 FUNCTIONS: dict[str, np.ufunc] = {
-    name: getattr(np, name)
-    for name in "log log2 log10 log1p exp expm1 sqrt square abs sin cos tan tanh floor ceil power minimum maximum".split()  # noqa: SIM905
+    **{f.__name__: f for f in (np.log, np.log2, np.log10, np.log1p, np.exp, np.expm1, np.sqrt, np.square, np.power)},
+    **{f.__name__: f for f in (np.sin, np.cos, np.tan, np.tanh, np.floor, np.ceil, np.minimum, np.maximum)},
+    "abs": np.abs,
 }
 TRANSFORMS: dict[str, Callable[..., Transform]] = {
     "center": lambda: Scale(scale=False),
@@ -84,7 +85,7 @@ class _Reader:
             if word.lastgroup is None:
                 return word[0]
             name = self.resolve(word[word.lastgroup])
-            printed = name if word.lastgroup == "bare" or name.isidentifier() else f"`{name}`"
+            printed = name if word.lastgroup == "bare" else f"`{name}`"
             self.columns[printed] = name
             shown[f"column{len(shown)}"] = printed
             return f" column{len(shown) - 1} "

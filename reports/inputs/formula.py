@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 
 from formulaic.errors import FormulaicError
 from formulaic.parser.algos.tokenize import tokenize
@@ -37,9 +38,11 @@ class Formula:
         return cls._read(text, table.resolve, others, tuple(map(table.resolve, categorical)))
 
     @classmethod
-    def restore(cls, text: str, mentioned: Sequence[str], others: Sequence[str]) -> "Formula":
+    def restore(
+        cls, text: str, mentioned: Sequence[str], others: Sequence[str], categorical: Sequence[str]
+    ) -> "Formula":
         """Parse and check a saved formula again, without its table."""
-        return cls._read(text, partial(resolve, names=mentioned), others, ())
+        return cls._read(text, partial(resolve, names=mentioned), others, tuple(categorical))
 
     @classmethod
     def _read(cls, text: str, find: Callable[[str], str], names: Sequence[str], codes: tuple[str, ...]) -> "Formula":
@@ -96,12 +99,20 @@ def _sides(text: str) -> tuple[Token, list[Token]]:
         case [left, tilde, *right] if _is_factor(left) and tilde.kind is Token.Kind.OPERATOR and tilde.token[0] == "~":
             if tilde.token != "~":  # "~ -1" begins with the one operator "~-"
                 right.insert(0, Token(tilde.token[1:], kind="operator"))
+            _refuse_split_name(right)
             if right:
                 return left, right
     raise InputError(
         f"The formula {show(text)} must read 'response ~ predictors', with one response; "
         "put arithmetic inside I(), and `backticks` around a name with spaces or symbols."
     )
+
+
+def _refuse_split_name(tokens: list[Token]) -> None:
+    for first, second in pairwise(tokens):
+        if _is_factor(first) and _is_factor(second):
+            name = show(f"{first.token} {second.token}")
+            raise InputError(f"The formula has no operator in {name}; add +, or put `backticks` around a name.")
 
 
 def _is_factor(token: Token) -> bool:
@@ -132,10 +143,6 @@ def _with_stand_ins(
     if len(others) * sum(map(_is_dot, tokens)) + len(tokens) > 6 * MAX_COEFFICIENTS:
         raise InputError(TOO_MANY)
     pieces: list[str] = []
-    for before, token in zip([None, *tokens], tokens, strict=False):
-        if before and _is_factor(before) and _is_factor(token):
-            name = show(f"{before.token} {token.token}")
-            raise InputError(f"The formula has no operator in {name}; add +, or put `backticks` around a name.")
     for token in tokens:
         if _is_factor(token):
             pieces.append(stand_in(_factor(token, find)))

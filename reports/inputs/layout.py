@@ -9,19 +9,24 @@ import pyarrow.compute as pc
 
 from reports.errors import InputError
 from reports.inputs.names import listing
-from reports.inputs.numbers import MISSING, is_figure
+from reports.inputs.numbers import DATE, MISSING, is_figure
 from reports.inputs.table import Table
 
 OPENING_ROWS = 100  # the header is among these
+NO_ROWS = "The table has no rows of data; it needs a row of column names with values below it."
+DIRECTIVE = re.compile(r"sep=.?|```\w*")  # for Excel, and around text copied from Markdown
+UNIT = re.compile(r"\(.*\)|\[.*\]|[%°$€£].?|[mkcµ][gmls]|[mkcµ]?[gmL]/\w+")
 YEAR = re.compile(r"(19|20)\d\d")
-FOOTNOTE = re.compile(r"(?i)# |\* |©|(source|notes?|exported|generated|printed)\b.*[: ]\s*\S|\(\d+ rows?( affected)?\)")
+FOOTNOTE = re.compile(
+    r"(?i)```|# |\* |©|(source|notes?|exported|generated|printed)\b.*[: ]\s*\S|\(\d+ rows?( affected)?\)"
+)
 
 
 def find_header(opening: Sequence[Sequence[str]]) -> int:
     """The position of the row of column names: the first that is not a title or a note."""
     rows = {i: [cell.strip() for cell in row] for i, row in enumerate(opening) if "".join(row).strip()}
     if len(rows) < 2:
-        raise InputError("The file has no rows of data; it needs a row of column names with values below it.")
+        raise InputError(NO_ROWS)
     positions, cells = list(rows), list(rows.values())
     reach = int(np.quantile([_reach(row) for row in cells], 0.75, method="lower"))
     k = 0
@@ -56,24 +61,27 @@ def _is_note(rows: list[list[str]], positions: list[int], reach: int) -> bool:
     """Whether the first of these rows is text above the table, whose rows are mostly filled up to column `reach`."""
     row, filled = rows[0], len(_filled(rows[0]))
     headers = [k for k, other in enumerate(rows[:-1]) if k and _could_be_header(other)]
-    if row[0].startswith("#") and (rows[1][0].startswith("#") or 1 in headers) and row[0] != "#":
-        return len(row[0].split()) > 2 or row[0].startswith("# ")
+    if DIRECTIVE.fullmatch(row[0]) or (row[0].startswith("# ") and filled == 1 and headers):
+        return True
     if _reach(row) < reach or 2 * filled < len(_filled(rows[-1])):
         body = next((k for k, other in enumerate(rows) if _reach(other) >= reach and _has_figures(other)), len(rows))
-        return filled == 1 or any(len(_filled(rows[k])) > filled for k in headers if k < body or reach == 2)
-    # As wide as the table: a note only if it is set apart, or is a sentence, and a better header follows.
-    for k in headers[:10]:
-        if any(map(_has_figures, rows[:k])):
-            break
-        apart = positions[k] > positions[k - 1] + 1 or (filled == 1 and len(row[0].split()) > 2)
-        if apart and _heads(rows[k], rows[k + 1 :]):
+        return filled == 1 or any(len(_filled(rows[k])) > filled for k in headers if k < body)
+    # A row as wide as the table is a note only if it reads like one, or stands apart, and a better header follows.
+    remark = any(cell.endswith(":") or re.match(DATE, cell) for cell in row) or row[0].startswith("# ")
+    sentence = reach == 1 and len(" ".join(row).split()) > 1
+    for k in (k for k in headers if k <= 10 and not any(is_figure(other[0]) for other in rows[:k])):
+        apart = positions[k] > positions[k - 1] + 1
+        if (remark or sentence or apart) and _heads(rows[k], rows[k + 1 :], sentence and apart) and rows[k] != row:
             return True
     return False
 
 
-def _heads(row: list[str], below: list[list[str]]) -> bool:
-    """Whether a row of words stands over numbers."""
-    return _has_figures(below[0]) and len(_filled(row)) >= len(_filled(below[0])) and row not in below
+def _heads(row: list[str], below: list[list[str]], of_words: bool) -> bool:
+    """Whether a row is names, and not units or values, above numbers or else above repeating words."""
+    names = _filled(row)
+    if len(names) < len(_filled(below[0])) or any(name in MISSING or UNIT.fullmatch(name) for name in names):
+        return False
+    return row not in below and (_has_figures(below[0]) or (of_words and below[0] in below[1:]))
 
 
 def _is_data(row: list[str], below: list[list[str]]) -> bool:
@@ -110,14 +118,13 @@ def _empty_rows(columns: list[pa.ChunkedArray]) -> np.ndarray:
 def _without_footnotes(kept: np.ndarray, columns: list[pa.ChunkedArray], empty: np.ndarray) -> np.ndarray:
     """Leave out closing rows that hold one remark in the first column: "Source: …", or any sentence after a gap."""
     end = len(kept)
-    for k in range(len(kept) - 1, 0, -1):
+    for k in range(len(kept) - 1, max(len(kept) - 20, 0), -1):
         first, *rest = [(column[kept[k]].as_py() or "").strip() for column in columns]
-        if any(rest) or len(first.split()) < 2 or pc.sum(pc.equal(columns[0], columns[0][kept[k]])).as_py() > 1:
+        remark = first == "```" or len(first.split()) > 1
+        if any(rest) or not remark or pc.sum(pc.equal(columns[0], columns[0][kept[k]])).as_py() > 1:
             break
         if FOOTNOTE.match(first) or (rest and empty[kept[k] - 1]):
             end = k
-        if len(kept) - k > 20:
-            break
     while end < len(kept) and end and empty[kept[end - 1]]:
         end -= 1
     return kept[:end]

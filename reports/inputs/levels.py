@@ -1,6 +1,7 @@
 """Reading cells as the levels of a category."""
 
 import re
+import unicodedata
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from reports.inputs.numbers import NUMBER, read_numbers
 from reports.inputs.table import Cells
 
 MAX_LEVELS = 1_000
+PADDING = r'(?s)^[\s\pZ]*(?:"([^"]*)"|(.*?))[\s\pZ\x00]*$'  # spaces, and the quotes that a leading space leaves on
 
 
 class Labels(NamedTuple):
@@ -23,33 +25,41 @@ class Labels(NamedTuple):
     def label(self, code: int) -> str:
         """How a level prints: as typed, but 1 for 1.0."""
         text = self.texts[code].as_py()
-        return text if self.numbers is None or text.isdigit() else number_label(self.numbers[code])
+        if self.numbers is None or text.isdigit():
+            return unicodedata.normalize("NFC", text)
+        return number_label(self.numbers[code])
 
 
 def number_label(value: float) -> str:
     return repr(float(value) + 0.0).removesuffix(".0")
 
 
+def is_number(level: str) -> bool:
+    return re.match(NUMBER, level, re.ASCII) is not None
+
+
 def level_value(level: str) -> float | None:
     """The number that a level stands for, if any. False and True are 0 and 1."""
-    return float(level) if re.match(NUMBER, level, re.ASCII) else {"false": 0.0, "true": 1.0}.get(level.lower())
+    return float(level) if is_number(level) else {"false": 0.0, "true": 1.0}.get(level.lower())
 
 
 def level_key(level: str) -> str:
     """The same for all the ways to spell one level."""
     if level.isascii() and level.isdigit():  # long codes differ beyond a float's precision
         return level.lstrip("0") or "0"
-    return number_label(float(level)) if re.match(NUMBER, level, re.ASCII) else fold(level)
+    return number_label(float(level)) if is_number(level) else fold(level).removesuffix(".")
 
 
-def read_labels(cells: Cells, keep_na: bool) -> Labels:
+def read_labels(cells: Cells, keep_na: bool, known: tuple[str, ...] = ()) -> Labels:
+    """A `known` level is never taken for a missing value."""
     encoded = pc.dictionary_encode(cells.data).combine_chunks()
-    texts = pc.utf8_trim_whitespace(encoded.dictionary.cast(pa.string()))
+    texts = pc.replace_substring_regex(encoded.dictionary.cast(pa.string()), PADDING, r"\1\2")
     if pa.types.is_boolean(cells.data.type):
         texts = pc.utf8_capitalize(texts)
     values, stray = read_numbers(Cells(cells.name, pa.chunked_array([texts]), cells.lines, cells.decimal))
     numeric = not len(stray) and (cells.data.type != pa.string() or not np.isnan(values).all())
     missing = np.isnan(values) if numeric else np.array(pc.is_in(texts, pa.array([""] if keep_na else ["", "NA"])))
+    missing = missing & ~np.array(pc.is_in(texts, pa.array(known, pa.string())))
     recode = np.append(np.where(missing, -1, np.arange(len(texts))), -1)
     return Labels(recode[encoded.indices.fill_null(-1).to_numpy()], texts, values if numeric else None)
 
@@ -57,7 +67,7 @@ def read_labels(cells: Cells, keep_na: bool) -> Labels:
 def encode_levels(cells: Cells, labels: Labels, kept: np.ndarray, size: float) -> tuple[tuple[str, ...], np.ndarray]:
     """The sorted levels of the kept rows, which stand for `size` observations, and each row's code."""
     codes = labels.codes[kept]
-    present = np.flatnonzero(np.bincount(codes))
+    present = np.flatnonzero(np.bincount(codes)).tolist()
     if len(present) > 10 * MAX_LEVELS:  # too many to be spellings of fewer
         _refuse_non_category(cells.name, [labels.label(code) for code in present[:3]], len(present), size, False)
     spelt = {code: labels.label(code) for code in present}
@@ -73,7 +83,7 @@ def encode_levels(cells: Cells, labels: Labels, kept: np.ndarray, size: float) -
 
 def _order(level: str) -> tuple[bool, float, str, str]:
     """Numbers by value, then text without regard to case."""
-    value = float(level) if re.match(NUMBER, level, re.ASCII) else None
+    value = float(level) if is_number(level) else None
     return value is None, value or 0.0, fold(level), level
 
 

@@ -9,7 +9,7 @@ from reports.errors import InputError
 
 def fold(text: str) -> str:
     """What is left of a text when letter case, spacing and the way accents are encoded are ignored."""
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def show(text: object) -> str:

@@ -20,10 +20,21 @@ FIGURE = r"^[+−-]?(\d+([.,'’ \xa0]\d+)*|[.,]\d+)\.?([eE][+-]?\d+)?$"  # a nu
 DECORATED = r"^[(<>≤≥~=' $€£¥+−-]*[.,]?\d[\d.,'’ \xa0" + "\u202f" + r"]*([eE][+-]?\d+)?[ %$€£¥)*-]*$"  # $5, 12%, <0.1
 WITH_UNIT = r"^[+-]?\d[\d.,]* ?[^\d]{1,8}$"
 GROUPED = r"^[+−-]?[1-9]\d{0,2}(%s\d{3})+$"  # could be thousands, with this mark
-MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sept?|oct|nov|dec)(r?uary|ch|il|e|y|ust|ember|ober)?\.?"
 DATE = (
-    r"(?i)^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d|\d{4})\b|\d\d?:\d\d|-?\d+ days? .?\d\d:|(19|20)\d\d-[01]\d$"
-    rf"|\d\d?[ .-]+{MONTH}([ ,-]+\d+)?$|{MONTH}[ -]\d+(,? \d+)?$)"
+    "(?i)^("
+    + "|".join(
+        [
+            r"\d{4}[-/.]\d\d?[-/.]\d\d?\b",
+            r"\d{4}-\d\d-\d\dT",
+            r"\d\d?[-/.]\d\d?[-/.](\d\d|\d{4})\b",
+            r"(19|20)\d\d-[01]\d$",
+            r"(-?\d+ days?,? .?)?\d\d?:\d\d",
+            rf"\d\d?[ .-]+{MONTH}([ ,-]+\d+)?$",
+            rf"{MONTH}[ -]\d+(,? \d+)?$",
+        ]
+    )
+    + ")"
 )
 
 
@@ -50,7 +61,7 @@ def decimal_mark(sample: list[str], delimiter: str) -> DecimalMark:
 def read_numbers(cells: Cells) -> Numbers:
     no_strays = np.empty(0, np.int64)
     if cells.data.type != pa.string():
-        return Numbers(np.array(cells.data.cast(pa.float64(), safe=False)), no_strays)
+        return Numbers(_floats(cells.data), no_strays)
     if cells.decimal == "." and (values := _cast(cells.data)) is not None:
         return Numbers(values, no_strays)
     text = pc.utf8_trim_whitespace(cells.data)
@@ -61,14 +72,19 @@ def read_numbers(cells: Cells) -> Numbers:
     if (values := _cast(text)) is not None:
         return Numbers(values, no_strays)
     valid = pc.match_substring_regex(text, NUMBER)
-    values = np.array(pc.if_else(valid, text, None).cast(pa.float64()))
+    values = _floats(pc.if_else(valid, text, None))
     return Numbers(values, np.flatnonzero(~valid.fill_null(True).to_numpy()))
+
+
+def _floats(data: pa.ChunkedArray) -> np.ndarray:
+    """A copy, so that it is not tied to the user's frame."""
+    return data.cast(pa.float64(), safe=False).to_numpy().copy()
 
 
 def _cast(text: pa.ChunkedArray) -> np.ndarray | None:
     try:
         text[:100].cast(pa.float64())  # a column of words fails here, at once
-        return np.array(text.cast(pa.float64()))
+        return _floats(text)
     except pa.ArrowInvalid:
         return None
 

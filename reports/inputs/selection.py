@@ -122,7 +122,7 @@ def select_like(table: Table, columns: Sequence[Column], keep_na: bool = False) 
         if column.levels is None:
             values[column.name], causes = _numbers_like(cells)
         else:
-            values[column.name], causes = _levels_like(cells, column.levels, keep_na or "NA" in column.levels)
+            values[column.name], causes = _levels_like(cells, column.levels, keep_na)
         for position in np.flatnonzero(np.isnan(values[column.name])).tolist():
             notes.setdefault(position, []).append(f"column {show(column.name)} {causes.get(position, 'is missing')}")
             dropped[column.name] = dropped.get(column.name, 0) + 1
@@ -137,7 +137,7 @@ def _numbers_like(cells: Cells) -> tuple[np.ndarray, dict[int, str]]:
 
 
 def _levels_like(cells: Cells, levels: tuple[str, ...], keep_na: bool) -> tuple[np.ndarray, dict[int, str]]:
-    labels = read_labels(cells, keep_na)
+    labels = read_labels(cells, keep_na, levels)
     known = {level_key(level): code for code, level in enumerate(levels)}
     texts = [level_key(text) for text in labels.texts.to_pylist()]
     recode = [known.get(text, known.get(level_key(labels.label(k)), np.nan)) for k, text in enumerate(texts)]

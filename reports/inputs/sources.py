@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from reports.errors import InputError
 from reports.inputs.delimited import read_delimited
-from reports.inputs.layout import OPENING_ROWS, find_header, table_below
+from reports.inputs.layout import NO_ROWS, OPENING_ROWS, find_header, table_below
 from reports.inputs.names import listing, resolve, show
 from reports.inputs.table import Table
 
@@ -26,7 +26,7 @@ def read_table(source: Any, sheet: str | int | None = None) -> Table:
     """Read a path, "-" for standard input, or a pandas or Polars frame. `sheet` is a name, or a number from 1."""
     table = _read_file(os.fspath(source), sheet) if isinstance(source, str | os.PathLike) else _read_frame(source)
     if not len(table) or not table.names:
-        raise InputError("The table has no rows of data; it needs a row of column names with values below it.")
+        raise InputError(NO_ROWS)
     return table
 
 
@@ -61,13 +61,15 @@ def _read_workbook(data: bytes, sheet: str | int | None) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)
         names = book.sheet_names if sheet is None else [_sheet_name(sheet, book.sheet_names)]
         sheets = ((name, book.get_sheet_by_name(name).to_python(skip_empty_area=False)) for name in names)
-        name, rows = next(((name, rows) for name, rows in sheets if rows), ("", []))
+        name, values = next(((name, rows) for name, rows in sheets if len(names) == 1 or _holds_data(rows)), ("", []))
     except CalamineError:
         raise InputError("The file is not a readable workbook; save it as .xlsx or CSV, with no password.") from None
-    rows = [[_cell_text(value) for value in row] for row in rows]
+    rows = [[_cell_text(value) for value in row] for row in values]
+    if not values:
+        raise InputError(f"No table was found; name one of the sheets {listing(book.sheet_names)} with --sheet.")
     header = find_header(rows[:OPENING_ROWS])
     columns = [
         pa.chunked_array([[row[j] or None for row in rows[header + 1 :]]], pa.string()) for j in range(len(rows[0]))
@@ -75,6 +77,14 @@ def _read_workbook(data: bytes, sheet: str | int | None) -> Table:
     others = [other for other in book.sheet_names if other != name]
     hint = f" (this is sheet {show(name)}; --sheet can choose {listing(others)})" if others else ""
     return replace(table_below(rows[header], header + 1, columns), hint=hint)
+
+
+def _holds_data(rows: list[list[Any]]) -> bool:
+    """Whether a sheet is more than a few lines of notes."""
+    cells = [value for row in rows[:OPENING_ROWS] for value in row if value != ""]
+    return len(cells) > 1 and (
+        len(rows[0]) > 1 or len({str(value) for value in cells if isinstance(value, str)}) < len(cells)
+    )
 
 
 def _sheet_name(sheet: str | int, names: list[str]) -> str:
@@ -107,6 +117,6 @@ def _from_pandas(series: pd.Series) -> pa.ChunkedArray:
     if isinstance(series.dtype, pd.CategoricalDtype):
         codes, levels = series.cat.codes.to_numpy(), _from_pandas(series.cat.categories.to_series()).combine_chunks()
         return pa.chunked_array([pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), levels)])
-    native = series.dtype.kind in "biuf" and not isinstance(series.dtype, pd.SparseDtype)
+    native = series.dtype.kind in "biufm" and not isinstance(series.dtype, pd.SparseDtype)
     data = pa.array(series if native else series.astype("str"), from_pandas=True)
     return data if isinstance(data, pa.ChunkedArray) else pa.chunked_array([data])

@@ -72,5 +72,5 @@ def _plain(data: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
         return data
     if pa.types.is_duration(kind):  # as text it would be a bare count of some unit
-        return pa.chunked_array([pa.array(data.to_pandas().astype("str"), pa.string())])
+        return pa.chunked_array([[None if span is None else str(span) for span in data.to_pylist()]], pa.string())
     return data.cast(pa.string())

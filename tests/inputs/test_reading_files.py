@@ -1,0 +1,211 @@
+"""Files as people save them give the clean file's rows, or a message that points at the cell."""
+
+import csv
+import hashlib
+import io
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from reports.errors import InputError
+from reports.inputs import read_table, select
+
+CLEAN = pd.DataFrame(
+    {
+        "Größe": [1.5, -2.25, 3.125, 40.0, 5.75, 0.5, 17.2],
+        "city": ["Zürich", "Oslo", "São Paulo", "Oslo", "Zürich", "Oslo", "St. John's, NL"],
+        "n": [3, 1, 4, 15, 9, 2, 6],
+    }
+)
+ALL = dict.fromkeys(CLEAN, "either")
+EXPECTED = select(read_table(CLEAN), ALL)
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    path = tmp_path_factory.mktemp("files") / "data.csv"
+
+    def write_and_read(content):
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_table(path)
+
+    return write_and_read
+
+
+@settings(max_examples=200)
+@given(
+    delimiter=st.sampled_from(",;\t|"),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    newline=st.sampled_from(["\n", "\r\n", "\r"]),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    above=st.sampled_from([[], [["Survey"]], [["Survey, 2020", "", ""], []], [[], ["Exported", "2020-05-01"], []]]),
+    below=st.sampled_from([[], [[], []], [["", "", ""]], [[], ["Source: the survey"]]]),
+    changes=st.sets(st.sampled_from(["decimal commas", "spaces", "upper case", "trailing", "gap"])),
+)
+def test_every_way_of_saving_gives_the_same_rows(read, delimiter, encoding, newline, quoting, above, below, changes):
+    header = [name.upper() if "upper case" in changes else name for name in CLEAN]
+    mark = "," if "decimal commas" in changes and delimiter != "," else "."
+    body = [[str(size).replace(".", mark), city, str(n)] for size, city, n in CLEAN.to_numpy()]
+    pad, tail = " " * ("spaces" in changes), [""] * ("trailing" in changes)
+    rows = [[pad + cell + pad for cell in row] + tail for row in [header, *body]]
+    gap = [[]] * ("gap" in changes)
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=delimiter, lineterminator=newline, quoting=quoting)
+    writer.writerows(above + rows[:3] + gap + rows[3:] + below)
+
+    found = select(read(text.getvalue().encode(encoding)), ALL)
+    assert found.digest() == EXPECTED.digest()
+    assert found.columns[1].levels == EXPECTED.columns[1].levels
+    assert (found.read, found.dropped) == (7, {})
+    assert (found.lines[0], found.lines[-1]) == (len(above) + 2, len(above) + len(gap) + 8)
+
+
+@settings(max_examples=300)
+@given(st.binary(max_size=40) | st.text('x12,,;.\n\n\n\r\t" -#\0é', max_size=40).map(lambda text: "x" + text))
+def test_any_bytes_give_rows_or_a_message(read, content):
+    try:
+        table = read(content)
+        outcome = len(select(table, {table.names[0]: "either"}))
+    except InputError as error:
+        outcome = str(error)
+    assert outcome
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("x\n1,5\n2,25\n3\n", [1.5, 2.25, 3]),
+        ("x;y\n3,600;1\n1,800;2\n", [3.6, 1.8]),
+        ("x;y\n3.600;1\n1.800;2\n", [3.6, 1.8]),
+        ("Waiting times\nx\n1\n2\n", [1, 2]),
+        ("Trial\n\nx\n1\n2\n", [1, 2]),
+        ("Export, 3 May 2020\nx\n1\n2\n4\n", [1, 2, 4]),
+        ("sep=;\nx;y\n1;2\n3;4\n", [1, 3]),
+        ("# made by the logger\n# rate: 5\nx,y\n1,2\n3,4\n", [1, 3]),
+        ("Exported,2020-01-01\nx,y\n1,2\n3,4\n", [1, 3]),
+        ("Site,North\nRows,2\n\nx,y\n1,2\n3,4\n", [1, 3]),
+        ('"","x"\n"1",5\n"2",7\n', [5, 7]),
+        ("x,2019,2020\n1,2,3\n4,5,6\n", [1, 4]),
+        ("x,y\n1,2,\n3,4,\n", [1, 3]),
+        ("x,y,z\n1,2\n3,4,5\n6\n", [1, 3, 6]),
+        ('x,note,note\n1,"two\nlines",#REF!\n−2,,\n', [1, -2]),
+        ("x,firm\n5,Shell\n9,BP\n3,Total\n", [5, 9, 3]),
+        ("x,y\n0.1234567890123456789,1\n1E-300,2", [0.1234567890123456789, 1e-300]),
+    ],
+)
+def test_layouts(read, text, values):
+    assert select(read(text), {"x": "either"}).values["x"].tolist() == values
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('x,y\n900,1\n"1,234",2\n', "Row 3, column 'x': '1,234' has a thousands separator"),
+        ("x;y\n900;1,5\n1.234;2\n", "Row 3, column 'x': '1.234' has a thousands separator"),
+        ("x;y\n900;1\n1.234;2\n", "Row 3, column 'x': '1.234' has a thousands separator"),
+        ("x;y\n1,5;1\n2.5;2\n3,5;3\n", "Row 3, column 'x': '2.5'"),
+        ("Title\n\nx,y\ncm,kg\n1,2\n3,4\n", "Row 4, column 'x': 'cm' .* units"),
+        ("x,y\n1,2\n\n#DIV/0!,4\n5,6\n", "Row 4, column 'x': '#DIV/0!' is not a number"),
+        ("x,y\n$1,2\n$3,4\n", r"Row 2, column 'x': '\$1' is not a number"),
+        ("x,y\n01/02/2024,2\n02/02/2024,4\n", "Row 2, column 'x': '01/02/2024' is a date"),
+        ("x,y\n1,2\n-inf,4\n", "Row 3, column 'x': '-inf' is infinite"),
+        ("id,x\na,1\nb,2\nc,4\nTotal,7\n", "Row 5, column 'id': 'Total' marks a row of totals"),
+        ("id,x\na,1\nb,2\nc,4\nMean,2.33\n", "Row 5, column 'id': 'Mean' marks a row of totals"),
+        ("x\n1\n2\n3\n5\n8\n13\n32\n", "Row 8, column 'x': '32' marks a row of totals"),
+        ("x,y\nyes,1\nyes,1\nYes ,2\n", "Row 4, column 'x': 'Yes' is also spelt 'yes'"),
+        ("x,y\na,b\nx,y\nc,d\n", "Row 3, column 'x' repeats the header"),
+        ("x,x\n1,2\n3,4\n", "2 columns are called 'x'"),
+        ("xx,y\n1,2\n3,4\n", "did you mean 'xx'"),
+        ("1.5,a\n2.5,b\n3.5,a\n", "Row 1 holds values .* add a header row"),
+        ("1.5\n2.5\n3.5\n", "Row 1 holds values"),
+        ("x,y\n1,2\n3,4,5\n6,7\n", "Row 3 has more values than the header"),
+        ("x,y\n1,2,5\n3,4,5\n", "Row 2 has more values than the header"),
+        ('x,y\n1,a\n2,"b\n3,c\n4,d\n', "Row 3: the quote before 'b' is not closed"),
+        ("x,y\n", "no rows of data"),
+        ("", "no rows of data"),
+        (b"PK\x03\x04 cut short", "not a readable workbook"),
+        (b"PAR1\x15 cut short", "Parquet file is damaged"),
+    ],
+)
+def test_faults_are_named(read, text, message):
+    with pytest.raises(InputError, match=message):
+        select(read(text), {"x": "either"})
+
+
+def test_an_empty_line_in_a_single_column_is_a_missing_value(read):
+    rows = select(read('x\n1\n\n3\n""\n\n\n'), {"x": "number"})
+    assert (rows.read, rows.dropped, rows.lines.tolist()) == (4, {"x": 2}, [2, 4])
+
+
+def test_a_title_above_one_column_of_words(read):
+    assert read("Pain survey\n\npain\nMild\nNone\nMild\n").names == ("pain",)
+
+
+def test_quotes_after_a_space_are_not_part_of_a_level(read):
+    assert select(read('x, "g"\n1, "a"\n2, "b"\n'), {"g": "either"}).columns[0].levels == ("a", "b")
+
+
+def test_an_accent_far_down_a_windows_file(read):
+    table = read(("x,g\n" + "1.5,tea\n" * 50_000 + "2,café\n").encode("cp1252"))
+    assert select(table, {"g": "either"}).columns[0].levels == ("café", "tea")
+
+
+def test_workbook_sheets(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Read me first"])
+    sheet = book.create_sheet("Data")
+    for row in [["Survey"], [], list(CLEAN), *CLEAN.to_numpy().tolist()]:
+        sheet.append([None, *row])
+    book.save(path := tmp_path / "book.xlsx")
+    for choice in (None, "data", 2):
+        rows = select(read_table(path, choice), ALL)
+        assert (rows.digest(), rows.lines[0]) == (EXPECTED.digest(), 4)
+    with pytest.raises(InputError, match="no sheet 'Dta'; did you mean 'Data'"):
+        read_table(path, "Dta")
+
+
+def test_parquet_polars_and_standard_input(tmp_path, monkeypatch):
+    CLEAN.astype({"city": "category"}).to_parquet(path := tmp_path / "data.parquet")
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(CLEAN.to_csv().encode())))
+    polars = pl.from_pandas(CLEAN)
+    for source in (path, "-", polars, polars.cast({"city": pl.Categorical})):
+        assert select(read_table(source), ALL).digest() == EXPECTED.digest()
+    assert read_table(path).sha256 == hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def test_pandas_types():
+    frame = pd.DataFrame(
+        {
+            0: pd.array([1, None, 3, 4], "Int64"),
+            "flag": pd.array([True, False, False, None], "boolean"),
+            "code": pd.Categorical([10, 2, 2, 2], categories=[10, 7, 2]),
+            "mixed": [1, "2.5", 3.0, None],
+            "unused": [{}, [], object(), 1j],
+            "span": pd.to_timedelta([1, 2, 3, 4], unit="D"),
+            "day": pd.date_range("2020-01-01", periods=4),
+        }
+    )
+    table = read_table(frame)
+    rows = select(table, dict.fromkeys(["0", "flag", "code", "mixed"], "either"))
+    assert [column.levels for column in rows.columns] == [None, ("False", "True"), ("2", "10"), None]
+    assert rows.matrix(["0", "flag", "code", "mixed"]).tolist() == [[1, 1, 1, 1], [3, 0, 0, 3]]
+    assert rows.lines.tolist() == [0, 2]
+    for name in ("span", "day"):
+        with pytest.raises(InputError, match="is a date or time"):
+            select(table, {name: "either"})
+
+
+def test_rows_do_not_share_memory_with_the_frame():
+    frame = pd.DataFrame({"x": [1.0, 2.0]})
+    assert not np.shares_memory(select(read_table(frame), {"x": "number"}).values["x"], frame["x"].to_numpy())
+
+
+@pytest.mark.parametrize(("source", "message"), [("absent.csv", "No such file"), (".", "Cannot read"), ([1], "list")])
+def test_what_is_not_a_table(source, message):
+    with pytest.raises(InputError, match=message):
+        read_table(source)
