@@ -29,11 +29,13 @@ from mle_reference.bayes_classifier import Params
 from mle_reference.gaussian_steps import GaussianSteps, unpack
 from mle_reference.interval import Interval
 from mle_reference.observations import as_matrix, require_finite
+from mle_reference.one_thread import one_thread
 from mle_reference.whitening import whitening
 
 type Fit = em.Fit[Params]
 
 
+@one_thread()
 def fit(
     X: ArrayLike, components: int, weights: ArrayLike | None = None, *, seed: int = 0, starts: int | None = None
 ) -> Fit:
@@ -95,6 +97,7 @@ def simulate(params: Params, n: int, rng: np.random.Generator) -> Matrix:
     return bayes_classifier.simulate(params, n, rng)[0]
 
 
+@one_thread()
 def intervals(
     params: Params, X: ArrayLike, *, weights: ArrayLike | None = None, level: float = 0.95
 ) -> dict[str, Interval]:

@@ -20,6 +20,7 @@ from mle_reference.arrays import Codes, Matrix, Vector, row_weights
 from mle_reference.interval import Interval
 from mle_reference.latent_steps import LatentSteps
 from mle_reference.observations import as_codes, as_matrix
+from mle_reference.one_thread import one_thread
 from mle_reference.whitening import EPSILON
 
 
@@ -32,6 +33,7 @@ class Params(NamedTuple):
 type Fit = em.Fit[Params]
 
 
+@one_thread()
 def fit(
     X: ArrayLike,
     components: int,
@@ -130,6 +132,7 @@ def _has_full_rank(p: Matrix, levels: Sequence[int]) -> bool:
     return bool(values[-needed] > values[-1] * len(values) * 16 * EPSILON)
 
 
+@one_thread()
 def intervals(
     params: Params, X: ArrayLike, *, weights: ArrayLike | None = None, level: float = 0.95
 ) -> dict[str, Interval]:
