@@ -1,7 +1,6 @@
 """The design matrix of a formula, for the fitted rows and for new ones."""
 
 import itertools
-import math
 from collections.abc import Mapping, Sequence
 from functools import reduce
 from typing import Any, NamedTuple
@@ -14,7 +13,7 @@ from reports.inputs.formula import Formula
 from reports.inputs.levels import is_number
 from reports.inputs.names import show
 from reports.inputs.rows import BLOCK, Column, Rows
-from reports.inputs.terms import MAX_COEFFICIENTS, TOO_MANY, full_rank_coding
+from reports.inputs.terms import MAX_COEFFICIENTS, TOO_MANY, count_coefficients, full_rank_coding
 
 MAX_BYTES = 4e9
 
@@ -135,11 +134,9 @@ class Design:
         terms, factors = self.formula.terms, self.formula.predictors
         parts = {(k, reduced): self._parts(k, reduced) for k in factors for reduced in (False, True)}
         categories = {k for k in factors if parts[k, False][0].is_level}
-        if sum(math.prod(max(len(parts[k, True]), 1) for k in term) for term in terms) > MAX_COEFFICIENTS:
+        if count_coefficients(terms, categories, {k: len(parts[k, True]) for k in factors}) > MAX_COEFFICIENTS:
             raise InputError(TOO_MANY)
         blocks = [[parts[key] for key in block] for block in full_rank_coding(terms, categories)]
-        if sum(math.prod(map(len, block)) for block in blocks) > MAX_COEFFICIENTS:
-            raise InputError(TOO_MANY)
         return [product[::-1] for block in blocks for product in itertools.product(*block[::-1])]
 
     def _parts(self, k: int, reduced: bool) -> list[Part]:

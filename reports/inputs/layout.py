@@ -9,13 +9,12 @@ import pyarrow.compute as pc
 
 from reports.errors import InputError
 from reports.inputs.names import listing
-from reports.inputs.numbers import DATE, MISSING, is_figure
+from reports.inputs.numbers import DATE, MISSING, UNIT, is_figure
 from reports.inputs.table import Table
 
 OPENING_ROWS = 100  # the header is among these
 NO_ROWS = "The table has no rows of data; it needs a row of column names with values below it."
 DIRECTIVE = re.compile(r"sep=.?|```\w*")  # for Excel, and around text copied from Markdown
-UNIT = re.compile(r"\(.*\)|\[.*\]|[%°$€£].?|[mkcµ][gmls]|[mkcµ]?[gmL]/\w+")
 YEAR = re.compile(r"(19|20)\d\d")
 FOOTNOTE = re.compile(
     r"(?i)```|# |\* |©|(source|notes?|exported|generated|printed)\b.*[: ]\s*\S|\(\d+ rows?( affected)?\)"
@@ -68,7 +67,8 @@ def _is_note(rows: list[list[str]], positions: list[int], reach: int) -> bool:
         return filled == 1 or any(len(_filled(rows[k])) > filled for k in headers if k < body)
     # A row as wide as the table is a note only if it reads like one, or stands apart, and a better header follows.
     remark = any(cell.endswith(":") or re.match(DATE, cell) for cell in row) or row[0].startswith("# ")
-    sentence = reach == 1 and len(" ".join(row).split()) > 1
+    words = " ".join(row).split()
+    sentence = reach == 1 and len(words) > 1 and not (len(words) == 2 and UNIT.fullmatch(words[1]))
     for k in (k for k in headers if k <= 10 and not any(is_figure(other[0]) for other in rows[:k])):
         apart = positions[k] > positions[k - 1] + 1
         if (remark or sentence or apart) and _heads(rows[k], rows[k + 1 :], sentence and apart) and rows[k] != row:

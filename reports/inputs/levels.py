@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from reports.errors import InputError
 from reports.inputs.names import fold, listing, show
-from reports.inputs.numbers import NUMBER, read_numbers
+from reports.inputs.numbers import NUMBER, UNIT, read_numbers
 from reports.inputs.table import Cells
 
 MAX_LEVELS = 1_000
@@ -97,14 +97,20 @@ def _refuse_non_category(name: str, examples: list[str], levels: int, size: floa
         raise InputError(f"{holds}, and the limit for a category is {MAX_LEVELS:,}; group the rare ones.")
 
 
+def _only_first(mask: np.ndarray) -> bool:
+    return bool(len(mask) > 1 and mask[0] and not mask[1:].any())
+
+
 def _refuse_bad_levels(cells: Cells, levels: list[str], codes: np.ndarray, kept: np.ndarray) -> None:
-    """Refuse a spreadsheet's error, an infinity, and the rarer of two spellings of one level."""
+    """Refuse a spreadsheet's error, a unit, and the rarer of two spellings of one level."""
     seen: dict[str, str] = {}
     for code in np.argsort(-np.bincount(codes), kind="stable"):
         level = levels[code]
         usual = seen.setdefault(level_key(level), level)
         if usual != level:
             cause = f"is also spelt {show(usual)}; use one spelling, or clearly different names if they are two levels"
+        elif UNIT.fullmatch(level) and all(map(is_number, {*levels} - {level})) and _only_first(codes == code):
+            cause = "is a unit above numbers; delete the row"
         elif re.fullmatch(r"#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)|-?inf", level):
             cause = "is the result of a failed calculation; correct it or leave the cell empty"
         else:

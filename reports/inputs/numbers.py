@@ -19,6 +19,7 @@ NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 FIGURE = r"^[+−-]?(\d+([.,'’ \xa0]\d+)*|[.,]\d+)\.?([eE][+-]?\d+)?$"  # a number with any marks
 DECORATED = r"^[(<>≤≥~=' $€£¥+−-]*[.,]?\d[\d.,'’ \xa0" + "\u202f" + r"]*([eE][+-]?\d+)?[ %$€£¥)*-]*$"  # $5, 12%, <0.1
 WITH_UNIT = r"^[+-]?\d[\d.,]* ?[^\d]{1,8}$"
+UNIT = re.compile(r"\(.*\)|\[.*\]|[%°$€£].?|[mkcµ][gmls]|[mkcµ]?[gmL]/\w+")
 GROUPED = r"^[+−-]?[1-9]\d{0,2}(%s\d{3})+$"  # could be thousands, with this mark
 MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sept?|oct|nov|dec)(r?uary|ch|il|e|y|ust|ember|ober)?\.?"
 DATE = (

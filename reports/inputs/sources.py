@@ -61,9 +61,9 @@ def _read_workbook(data: bytes, sheet: str | int | None) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         names = book.sheet_names if sheet is None else [_sheet_name(sheet, book.sheet_names)]
-        sheets = ((name, book.get_sheet_by_name(name).to_python(skip_empty_area=False)) for name in names)
+        sheets = ((name, _sheet_values(book, name)) for name in names)
         name, values = next(((name, rows) for name, rows in sheets if len(names) == 1 or _holds_data(rows)), ("", []))
     except CalamineError:
         raise InputError("The file is not a readable workbook; save it as .xlsx or CSV, with no password.") from None
@@ -77,6 +77,10 @@ def _read_workbook(data: bytes, sheet: str | int | None) -> Table:
     others = [other for other in book.sheet_names if other != name]
     hint = f" (this is sheet {show(name)}; --sheet can choose {listing(others)})" if others else ""
     return replace(table_below(rows[header], header + 1, columns), hint=hint)
+
+
+def _sheet_values(book: Any, name: str) -> list[list[Any]]:
+    return book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
 
 
 def _holds_data(rows: list[list[Any]]) -> bool:

@@ -1,6 +1,8 @@
 """The algebra of terms, which formulaic does on stand-in names (f0, f1, …), so it never sees a user's text."""
 
-from collections.abc import Collection, Sequence
+import itertools
+import math
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -69,6 +71,16 @@ class _BoundedOperators(DefaultOperatorResolver):
         for _ in range(min(order, len(terms)) - 1):
             result = self._multiply(interact, result, terms)
         return result
+
+
+def count_coefficients(terms: Sequence[Term], categories: Collection[int], widths: Mapping[int, int]) -> int:
+    """A term spans every product that leaves out some of its categories, and each product is counted once."""
+    spanned = {
+        frozenset(choice) - {None}
+        for term in terms
+        for choice in itertools.product(*((k, None) if k in categories else (k,) for k in term))
+    }
+    return sum(math.prod(max(widths[k], 1) for k in product if k is not None) for product in spanned)
 
 
 def full_rank_coding(terms: Sequence[Term], categories: Collection[int]) -> list[list[tuple[int, bool]]]:

@@ -17,6 +17,7 @@ SUMMARY = re.compile(rf"{TOTAL}|(all|overall|mean|average|avg|mittelwert|moyenne
 FOOT = 4  # how many of the last rows may be summaries
 
 
+@np.errstate(all="ignore")
 def refuse_summary_rows(table: Table, rows: Rows, kept: np.ndarray, numbers: dict[str, np.ndarray]) -> None:
     """`numbers` holds the used numeric columns in full, and `kept` the positions in the table of `rows`."""
     foot = kept[kept >= max(len(table) - FOOT, 2)]
@@ -25,7 +26,7 @@ def refuse_summary_rows(table: Table, rows: Rows, kept: np.ndarray, numbers: dic
             not numbers and re.fullmatch(TOTAL, fold(label)) and _is_single(rows, name, label)
         ):
             raise _totals_fault(table.lines[position], name, label)
-    if numbers and kept[-1] == len(table) - 1 and all(map(_ends_in_its_sum, numbers.values())):
+    if numbers and kept[-1] == len(table) - 1 and _end_in_their_sums(list(numbers.values())):
         name, column = next(iter(numbers.items()))
         raise _totals_fault(table.lines[-1], name, number_label(column[-1]))
 
@@ -37,8 +38,9 @@ def _totals_fault(line: int, name: str, value: str) -> InputError:
 
 
 def _summary_labels(table: Table, foot: np.ndarray) -> Iterator[tuple[int, str, str]]:
-    """Cells such as "Total" in the first few columns of the last rows."""
-    for j, name in enumerate(table.headings[:3]):
+    """Cells such as "Total" at either end of the last rows."""
+    ends = list(enumerate(table.headings))
+    for j, name in ends[:3] + ends[3:][-1:]:
         with suppress(ValueError, TypeError):  # an unused column may hold anything
             column = table.fetch(j)
             for position in foot:
@@ -61,11 +63,10 @@ def _summarises(value: float, above: np.ndarray) -> bool:
     return is_mean or any(abs(value - total) <= 0.005 * abs(total) for total in (above.sum(), above.sum() / 2))
 
 
-def _ends_in_its_sum(column: np.ndarray) -> bool:
-    """With no label to go by, the sum must be exact, and of enough different values to rule out chance."""
-    last, above = column[-1], column[:-1]
-    with np.errstate(over="ignore", invalid="ignore"):
-        return bool(last and abs(last - np.nansum(above)) <= 1e-9 * abs(last) and len(np.unique(above)) > 5)
+def _end_in_their_sums(columns: list[np.ndarray]) -> bool:
+    """With no label to go by, every sum must be exact, and of enough different values to rule out chance."""
+    exact = all(x[-1] and abs(x[-1] - np.nansum(x[:-1])) <= 1e-9 * abs(x[-1]) for x in columns)
+    return exact and sum(len(np.unique(x[:-1])) for x in columns) > 5
 
 
 def refuse_repeated_header(table: Table, rows: Rows, kept: np.ndarray) -> None:

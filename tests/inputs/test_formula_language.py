@@ -101,7 +101,7 @@ def test_integers_do_not_overflow():
         ("y ~ print(x)", "unknown function"),
         ("y ~ np.load(x)", "unknown function"),
         ("y ~ x.sum()", "unknown function"),
-        ("y ~ I((x).k)", "cannot be read"),
+        ("y ~ I((x).k)", "not allowed"),
         ("y ~ x[0]", "not allowed"),
         ("y ~ I([x, k])", "not allowed"),
         ("y ~ log(x, k)", "exactly 1 argument"),

@@ -117,6 +117,7 @@ def test_layouts(read, text, values):
         ("id,x\na,1\nb,2\nc,4\nTotal,7\n", "Row 5, column 'id': 'Total' marks a row of totals"),
         ("id,x\na,1\nb,2\nc,4\nMean,2.33\n", "Row 5, column 'id': 'Mean' marks a row of totals"),
         ("x\n1\n2\n3\n5\n8\n13\n32\n", "Row 8, column 'x': '32' marks a row of totals"),
+        ("dose mg\nabsent\n1\n2\n", "choose from .dose mg."),
         ("x,y\nyes,1\nyes,1\nYes ,2\n", "Row 4, column 'x': 'Yes' is also spelt 'yes'"),
         ("x,y\na,b\nx,y\nc,d\n", "Row 3, column 'x' repeats the header"),
         ("x,x\n1,2\n3,4\n", "2 columns are called 'x'"),

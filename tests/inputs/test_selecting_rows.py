@@ -60,6 +60,7 @@ def test_only_used_rows_and_columns_count():
         (["1.5", "2.5", "3.5", *["not seen"] * 9], "either", "Row 3, column 'x': 'not seen'"),
         ([f"{i % 20} kg" for i in range(99)], "either", "'0 kg' is not a number"),
         (["a", "b", "#DIV/0!"], "category", "Row 2, column 'x': '#DIV/0!'"),
+        (["mg", "5", "10", "5"], "category", "is a unit above numbers"),
         (["a", "b"], "number", "'a' is not a number"),
         ([None, None], "category", "'x' is missing in 2 of 2 rows"),
     ],
