@@ -23,7 +23,7 @@ class Fixed(NamedTuple):
 
 
 class Adaptive(NamedTuple):
-    """The predictive of a Dirichlet(α) prior: after n symbols, one seen c times has probability (c + α)/(n + size α)."""
+    """A Dirichlet(α) prior's predictive: after n symbols, one seen c times has probability (c + α)/(n + size α)."""
 
     size: int
     alpha: float = 1.0

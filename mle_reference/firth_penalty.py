@@ -36,7 +36,7 @@ def penalised(rows: Rows, theta: Vector) -> tuple[float, Vector]:
 
 
 def estimate(rows: Rows) -> tuple[Vector, float]:
-    """The maximum of ℓ* and its height. Newton's method on ℓ comes within a standard error or so, then BFGS takes over."""
+    """The maximum of ℓ* and its height. Newton's method on ℓ comes close, then BFGS takes over."""
     for near in islice(optimizers.newton(rows, optimizers.newton_start(rows)), 30):
         if near.decrement < 1:
             break

@@ -7,6 +7,7 @@ The mean length L satisfies H ≤ L ≤ H + 1, where H is the entropy. Bits are 
 import heapq
 import math
 from collections.abc import Hashable, Iterable, Mapping
+from typing import Any
 
 
 def code[S: Hashable](frequencies: Mapping[S, float] | Iterable[float]) -> dict[S, str]:
@@ -14,7 +15,7 @@ def code[S: Hashable](frequencies: Mapping[S, float] | Iterable[float]) -> dict[
 
     A lone symbol gets one bit, so that the length of a message can be told from its bits.
     """
-    table = dict(frequencies.items() if hasattr(frequencies, "items") else enumerate(frequencies))
+    table: dict[Any, float] = dict(frequencies.items() if hasattr(frequencies, "items") else enumerate(frequencies))
     if not all(0 <= f < math.inf for f in table.values()) or not any(table.values()):
         raise ValueError("frequencies must be finite, none negative and not all zero")
     words = {symbol: "" for symbol, f in table.items() if f > 0}

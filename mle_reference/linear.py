@@ -26,6 +26,7 @@ from scipy.linalg import solve_triangular
 from mle_reference import design
 from mle_reference.arrays import Matrix, Vector
 from mle_reference.interval import Interval
+from mle_reference.one_thread import one_thread
 
 REFINED_SIZE = 200_000  # entries of X up to which arithmetic in extended precision costs next to nothing
 
@@ -56,6 +57,7 @@ class Fit(NamedTuple):
         return half @ half.T
 
 
+@one_thread()
 def fit(X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Fit:
     """Solve (4). Raises `design.Collinear` if a column of X is a combination of others."""
     X, y, w = design.regression_data(X, y, weights)

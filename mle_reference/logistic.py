@@ -8,7 +8,8 @@ H is minus the second derivative and is positive definite, so (1) has at most on
 and `optimizers` climbs to it. If a plane separates the outcomes there is no maximum: see `separation`.
 
 The covariance of the estimate is about H⁻¹. In small samples (1) is far from quadratic, so an interval is instead all
-values of a coefficient that a likelihood-ratio test accepts: see `profile_likelihood`. Bayesian twin: ppl_models.logistic.
+values of a coefficient that a likelihood-ratio test accepts: see `profile_likelihood`.
+Bayesian twin: ppl_models.logistic.
 """
 
 from functools import cache, partial
@@ -21,6 +22,7 @@ from scipy import special
 from mle_reference import design, firth_penalty, logit_loss, logit_solver, optimizers, profile_likelihood, separation
 from mle_reference.arrays import Codes, Matrix, Vector
 from mle_reference.interval import Interval
+from mle_reference.one_thread import one_thread
 from mle_reference.separation import Separation
 
 
@@ -47,6 +49,7 @@ class Fit(NamedTuple):
         return len(self.losses) - 1
 
 
+@one_thread()
 def fit(
     X: ArrayLike,
     y: ArrayLike,
@@ -112,7 +115,7 @@ def _limit(result: Fit, X: Matrix, sign: Vector, w: Vector, rows: separation.Mas
     kept, p = found.limit.kept, X.shape[1]
     beta, half, supremum = np.zeros(p), np.zeros((p, len(kept))), -np.log(2) * w[~rows].sum()
     if kept.size:
-        problem = logit_loss.prepare(X[np.ix_(~rows, kept)], sign[~rows], w[~rows])
+        problem = logit_loss.prepare(X[~rows][:, kept], sign[~rows], w[~rows])
         top = logit_solver.maximum(problem.rows, optimizers.newton_start(problem.rows))
         beta[kept], half[kept], supremum = (
             problem.to_beta @ (top.theta + top.step),
@@ -134,6 +137,7 @@ def _limit(result: Fit, X: Matrix, sign: Vector, w: Vector, rows: separation.Mas
     )
 
 
+@one_thread()
 def firth(X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Params:
     """Maximise (1) + ½ log det (3). The estimate is finite even under separation."""
     problem = logit_loss.prepare(*_signed(X, y, weights))
@@ -160,6 +164,7 @@ def _profiles(
     return surface, problem.to_beta @ surface.peak, se, half / se[:, None]
 
 
+@one_thread()
 def intervals(
     fit: Fit, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None, level: float = 0.95
 ) -> dict[str, Interval]:
@@ -171,6 +176,7 @@ def intervals(
     return {"beta": Interval(wald, beta - below * se, beta + above * se, method)}
 
 
+@one_thread()
 def p_values(fit: Fit, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Vector:
     """Likelihood-ratio tests that each coefficient is zero, on the same likelihood as `intervals`."""
     surface, beta, se, axes = _profiles(fit, X, y, weights)

@@ -15,6 +15,7 @@ from mle_reference.optimizers import Epoch
 TOLERANCE = {"newton": 1e-7, "gd": 1e-5, "sgd": 0.05}
 MOST_EPOCHS = {"newton": 200, "gd": 5000, "sgd": 1000}
 MOST_SGD_UPDATES = 50_000_000
+NEAR = 0.1  # a `reach` within which the maximum exists and the quadratic approximation holds
 
 
 class Settings(NamedTuple):
@@ -43,7 +44,7 @@ class Path:
         self._start = time.perf_counter()
 
     def add(self, epoch: Epoch) -> None:
-        self.epochs.append(epoch)
+        self.epochs.append(epoch._replace(point=None))
         self.seconds.append(time.perf_counter() - self._start)
 
 
@@ -52,7 +53,7 @@ def _scale(rows: Rows) -> float:
     return min(1.0, float(rows.w.mean())) ** 0.5
 
 
-def climb(rows: Rows, start: Point, separated: Callable[[], bool], tolerance: float) -> Iterator[Point]:
+def climb(rows: Rows, start: Point, separated: Callable[[], bool]) -> Iterator[Point]:
     """Newton's points until the maximum is proved to be near, or `separated`, asked only on a hint, says there is none.
 
     The hint is a step that gains next to nothing yet moves some row's log-odds far, or a long climb.
@@ -61,18 +62,16 @@ def climb(rows: Rows, start: Point, separated: Callable[[], bool], tolerance: fl
     for count, point in enumerate(islice(optimizers.newton(rows, start), MOST_EPOCHS["newton"])):
         yield point
         decrement = point.decrement / scale
-        if decrement < max(0.1, tolerance) or count >= 12:
-            if optimizers.reach(rows, point) < 0.1:
-                if decrement < tolerance:
-                    return
-            elif (decrement < 0.03 or count >= 12) and separated():
+        if decrement < 0.03 or count >= 12:
+            near = optimizers.reach(rows, point) < NEAR
+            if decrement < TOLERANCE["newton"] if near else separated():
                 return
     separated()
 
 
 def maximum(rows: Rows, start: Point) -> Point:
     """The last of Newton's points, for rows that are known not to be separated."""
-    return list(climb(rows, start, lambda: False, TOLERANCE["newton"]))[-1]
+    return list(climb(rows, start, lambda: False))[-1]
 
 
 def solve(problem: Problem, settings: Settings, separated: Callable[[], bool]) -> tuple[Path, Point]:
@@ -80,19 +79,19 @@ def solve(problem: Problem, settings: Settings, separated: Callable[[], bool]) -
     rows = problem.rows
     path = Path(rows)
     if settings.solver == "newton":
-        for point in climb(rows, optimizers.newton_start(rows), separated, TOLERANCE["newton"]):
+        for point in climb(rows, optimizers.newton_start(rows), separated):
             if (point.theta.any() or not point.score.any()) and len(path.epochs) <= (settings.epochs or np.inf):
                 path.add(Epoch(point.theta, point.value, point.score, 1))
         return path, point
-    _descend(problem, settings, path)
-    last = path.epochs[-1]
-    start = expand(rows, last.theta) if last.value > path.epochs[0].value else None
-    if start is None or not optimizers.reach(rows, start) < 10:  # too wild a place to start from
-        start = optimizers.newton_start(rows)
-    return path, list(climb(rows, start, separated, np.inf))[-1]
+    last = _descend(problem, settings, path)
+    with np.errstate(all="ignore"):  # too high a learning rate ends anywhere
+        end = last.point or expand(rows, last.theta)
+        if optimizers.reach(rows, end) < NEAR:
+            return path, end
+    return path, list(climb(rows, optimizers.newton_start(rows), separated))[-1]
 
 
-def _descend(problem: Problem, settings: Settings, path: Path) -> None:
+def _descend(problem: Problem, settings: Settings, path: Path) -> Epoch:
     """Run gd or sgd for the epochs asked for; by default, until it converges."""
     rows, solver = problem.rows, settings.solver
     if solver == "gd":
@@ -107,5 +106,8 @@ def _descend(problem: Problem, settings: Settings, path: Path) -> None:
         updates += epoch.updates
         if settings.epochs is None:
             least = 2 * np.linalg.norm(epoch.score @ V) / np.sqrt(rows.w.sum())  # the decrement is at least this
-            if updates > MOST_SGD_UPDATES or (least < tolerance and expand(rows, epoch.theta).decrement < tolerance):
+            if updates > MOST_SGD_UPDATES or (
+                least < tolerance and (epoch.point or expand(rows, epoch.theta)).decrement < tolerance
+            ):
                 break
+    return epoch

@@ -9,7 +9,7 @@ There H/n is at most 1/4 in every direction, whatever the data's units, and a st
 """
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import count, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +28,7 @@ class Epoch(NamedTuple):
     value: float
     score: Vector
     updates: int  # made in this epoch
+    point: Point | None = None  # if the information was computed on the way
 
 
 def no_worse(new: float, old: float) -> bool:
@@ -104,11 +105,12 @@ def gradient_descent(problem: Problem, learning_rate: float | None) -> Iterator[
         yield here
 
 
-def _visits(w: Vector) -> tuple[Codes, Vector]:
-    """The rows of one epoch, and a factor on each row's score: a count is that many visits, if there is room."""
-    if w.sum() <= MOST_EXPANDED_ROWS and (w == np.rint(w)).all():
-        return np.repeat(np.arange(len(w)), w.astype(np.int64)), np.ones(len(w))
-    return np.arange(len(w)), w / w.mean()
+def _visits(rows: Rows) -> tuple[Codes, Vector]:
+    """The rows of one epoch, and a signed factor on each row's score: a count is that many visits, if there is room."""
+    w, each = rows.w, np.arange(len(rows.w))
+    if (w == 1).all() or w.sum() > MOST_EXPANDED_ROWS or (w != np.rint(w)).any():
+        return each, rows.sign * (w / w.mean())
+    return np.repeat(each, w.astype(np.int64)), rows.sign
 
 
 def stochastic_gradient_descent(
@@ -116,22 +118,27 @@ def stochastic_gradient_descent(
 ) -> Iterator[Epoch]:
     """γ is a rate over the root of all squared gradients so far (AdaGrad). An epoch yields its average position.
 
-    With no rate given, each epoch's move is compared with the move that the exact score would have made. If they are
-    alike, the steps are too timid; if it is much less, the position only jitters about the maximum, and they are too bold.
+    Large steps jitter about the maximum. With no rate given, γ after k epochs is at most 1.5/kμ, where μ is the least
+    curvature of the log-likelihood: small, yet enough to cross the flattest direction (Robbins and Monro's schedule).
     """
-    from mle_reference import sgd_kernel  # imports Numba, which is slow
+    from mle_reference.sgd_kernel import update  # imports Numba, which is slow
 
     rows, V, rng = problem.rows, whitening(problem), np.random.default_rng(seed)
-    order, factor = _visits(rows.w)
-    packed = sgd_kernel.pack(rows, V, factor)
-    position, before, squares, rate = np.zeros(len(V)), None, 0.0, learning_rate or 1.0
-    while True:
+    Z, (order, factor) = np.ascontiguousarray(rows.Z), _visits(rows)
+    position, squares, rate = np.zeros(len(V)), 0.0, learning_rate or 1.0
+    stride, updates = batch_size * max(1, 1024 // batch_size), -(-len(order) // batch_size)
+    for k in count(1):
         rng.shuffle(order)
-        average, squares = sgd_kernel.run_epoch(packed, order, position, squares, rate, batch_size)
-        epoch = _epoch(rows, V @ average, -(-len(order) // batch_size))
-        yield epoch
-        if learning_rate is None and before is not None:
-            score = epoch.score @ V * len(order) / rows.w.sum()
-            drifting = (average - before) @ score * np.sqrt(squares) > 0.5 * rate * (score @ score)
-            rate = min(rate * 1.3, 1e3) if drifting else rate / 1.2
-        before = average
+        total, counted = np.zeros(len(V)), updates
+        for start in range(0, len(order), stride):
+            if k == 1 and start <= len(order) // 20:  # the very first positions would spoil the average
+                total[:], counted = 0, updates - start // batch_size
+            picked = order[start : start + stride]
+            squares = update(
+                Z.take(picked, axis=0) @ V, factor.take(picked), position, total, squares, rate, batch_size
+            )
+        point = expand(rows, V @ total / counted)
+        yield Epoch(point.theta, point.value, point.score, updates, point)
+        if learning_rate is None and np.isfinite(point.spread).all():
+            flattest = np.linalg.norm(problem.root @ point.spread, 2) ** 2 / len(order)  # 1/μ
+            rate = min(3.0, 1.5 / k * flattest * np.sqrt(squares))

@@ -26,7 +26,7 @@ type Multiplier = Callable[
 ]  # λ from: which searches, aᵀ(u+Bg), f + gᵀBg/2, aᵀBa
 
 TOLERANCE = 1e-4  # on the last step, in standard errors; what remains after it is about the square of this
-MOST_STEPS = 40
+MOST_STEPS = 100
 UNDERFLOW = 800.0  # a fall in log-likelihood beyond which the p-value is zero in floating point
 
 
@@ -101,6 +101,7 @@ def _iterate(f: Batch, axes: Matrix, start: Matrix, multiplier: Multiplier) -> t
         lam = multiplier(live, np.vecdot(a, U[live] + Bg), value + gBg / 2, aBa)[:, None]
         step = Bg + lam * Ba
         length = np.vecdot(step, g + lam * a)  # squared
+        step *= np.minimum(1, np.sqrt((1 + np.abs(value)) / np.abs(length) / 4))[:, None]  # trust the model only so far
         U[live] += step
         done = (np.abs(length) < TOLERANCE**2) | ((value < -UNDERFLOW) & (100 * np.abs(length) < -value - UNDERFLOW))
         values[live[done]] = (value + np.vecdot(g, step) - length / 2)[done]

@@ -1,68 +1,59 @@
-"""One epoch of stochastic gradient descent. Each update needs the one before, so the loop is compiled."""
+"""The updates of stochastic gradient descent. Each needs the one before, so the loop is compiled."""
 
 from collections.abc import Callable
 from typing import Any
 
 import numba
 import numpy as np
-from numpy.typing import NDArray
 
-from mle_reference import design
-from mle_reference.arrays import Codes, Matrix, Vector
-from mle_reference.logit_loss import Rows
-
-type Packed = NDArray[np.float32]
-
-GATHERED = 256  # rows fetched together, so that the waits for memory overlap
+from mle_reference.arrays import Matrix, Vector
 
 
 def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     try:
-        return numba.njit(cache=True)(function)
+        return numba.njit(cache=True, error_model="numpy")(function)
     except RuntimeError:  # no folder for the cache is writable
-        return numba.njit(function)
+        return numba.njit(error_model="numpy")(function)
 
 
-def pack(rows: Rows, whitening: Matrix, factor: Vector) -> Packed:
-    """Each whitened row times its sign, then its factor. Single precision halves the memory that an epoch reads."""
-    packed = np.empty((len(factor), len(whitening) + 1), dtype=np.float32)
-    for block in design.row_blocks(*rows.Z.shape):
-        packed[block, :-1] = rows.Z[block] @ whitening * rows.sign[block, None]
-    packed[:, -1] = factor
-    return packed
-
-
-@_compiled
-def _add_scores(rows: Packed, position: Vector, gradient: Vector) -> None:
-    for i in range(len(rows)):
-        margin = 0.0
-        for j in range(len(position)):
-            margin += rows[i, j] * position[j]
-        pull = rows[i, -1] / (1 + np.exp(margin))
-        for j in range(len(position)):
-            gradient[j] += pull * rows[i, j]
+@numba.njit(inline="always")
+def _dot(a: Vector, b: Vector) -> float:
+    """In four running sums, which the processor can add at the same time."""
+    s0 = s1 = s2 = s3 = 0.0
+    for k in range(len(a) // 4):
+        s0 += a[4 * k] * b[4 * k]
+        s1 += a[4 * k + 1] * b[4 * k + 1]
+        s2 += a[4 * k + 2] * b[4 * k + 2]
+        s3 += a[4 * k + 3] * b[4 * k + 3]
+    for j in range(len(a) // 4 * 4, len(a)):
+        s0 += a[j] * b[j]
+    return (s0 + s1) + (s2 + s3)
 
 
 @_compiled
-def run_epoch(
-    packed: Packed, order: Codes, position: Vector, squares: float, rate: float, batch_size: int
-) -> tuple[Vector, float]:
-    """Move `position` in place. Returns its average over the epoch, and the new sum of squared gradients."""
-    p = len(position)
-    gradient, total, count = np.zeros(p), np.zeros(p), 0
-    ignored = len(order) // 20 if squares == 0 else 0  # the first epoch starts far away
-    stride = batch_size * max(1, GATHERED // batch_size)
-    for start in range(0, len(order), stride):
-        rows = packed[order[start : start + stride]]
-        for first in range(0, len(rows), batch_size):
-            _add_scores(rows[first : first + batch_size], position, gradient)
-            for j in range(p):
-                squares += gradient[j] ** 2
-            step = rate / np.sqrt(squares) if squares > 0 else 0.0
-            counted = start + first + batch_size > ignored
-            count += counted
-            for j in range(p):
-                position[j] += step * gradient[j]
-                total[j] += counted * position[j]
-                gradient[j] = 0.0
-    return total / count, squares
+def update(
+    Z: Matrix, signed_weight: Vector, position: Vector, total: Vector, squares: float, rate: float, batch_size: int
+) -> float:
+    """Move `position` once for each batch of rows, and add each new position to `total`.
+
+    `squares` is the sum of the squared lengths of all gradients so far. Its new value is returned.
+    """
+    gradient, waiting = np.zeros(len(position)), 0
+    for i in range(len(Z)):
+        margin = np.sign(signed_weight[i]) * _dot(Z[i], position)
+        pull = signed_weight[i] / (1 + np.exp(margin))
+        waiting += 1
+        if waiting < batch_size and i + 1 < len(Z):
+            for j in range(len(position)):
+                gradient[j] += pull * Z[i, j]
+            continue
+        # The step is along gradient + pull z. Its length is expanded so that the products need not wait for `pull`.
+        earlier, cross = (_dot(gradient, gradient), _dot(gradient, Z[i])) if waiting > 1 else (0.0, 0.0)
+        squares += earlier + pull * (2 * cross + pull * _dot(Z[i], Z[i]))
+        step = rate / np.sqrt(squares) if squares > 0 else 0.0
+        for j in range(len(position)):
+            position[j] += step * (gradient[j] + pull * Z[i, j])
+            total[j] += position[j]
+            gradient[j] = 0.0
+        waiting = 0
+    return squares
