@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from mle_reference.arrays import Codes, Matrix, Vector, row_weights
 
@@ -102,6 +102,15 @@ def typical_row(X: Matrix) -> Vector:
     return np.sort(sample, axis=0)[len(sample) // 2]
 
 
+def outlier_weights(X: Matrix) -> Vector:
+    """Weights that shrink far rows to about the size of the rest, whose weight is 1."""
+    centre = typical_row(X)
+    gaps = np.abs(X[:: max(1, len(X) // 512)] - centre).T
+    usual = np.array([np.median(gap[gap > 0]) if gap.any() else np.inf for gap in gaps])
+    far = [(np.abs(X[block] - centre) / usual).max(axis=1) for block in row_blocks(*X.shape)]
+    return np.maximum(np.concatenate(far) / 8, 1) ** -2.0
+
+
 def factorise(X: Matrix, w: Vector, y: Vector | None = None) -> Factor:
     """The QR factor of X, or of [X y], with each row scaled by √w.
 
@@ -164,10 +173,20 @@ def transform(X: Matrix, T: Matrix) -> Matrix:
     return Z
 
 
-def gram_root(gram: Matrix) -> Matrix | None:
+def gram(X: Matrix, w: Vector) -> Matrix:
+    """XᵀWX. On narrow blocks, BLAS's general product is twice as fast as the symmetric one that NumPy would choose."""
+    total, weighted = np.zeros((X.shape[1], X.shape[1])), (w != 1).any()
+    with np.errstate(invalid="ignore", over="ignore"):
+        for rows in row_blocks(*X.shape):
+            columns = X[rows].T
+            total += blas.dgemm(1.0, columns * w[rows] if weighted else columns, columns, trans_b=True)
+    return total
+
+
+def gram_root(square: Matrix) -> Matrix | None:
     """The Cholesky factor of XᵀWX, which is R at a third of the cost; None if squaring X has lost too many digits."""
-    size = gram.diagonal()
-    if not (np.isfinite(gram).all() and (size > 1e-200).all()):
+    size = square.diagonal()
+    if not (np.isfinite(square).all() and (size > 1e-200).all()):
         return None
-    root, failed = lapack.dpotrf(gram)
+    root, failed = lapack.dpotrf(square)
     return None if failed or not (lengths(invert(root)) * np.sqrt(size) < 300).all() else root

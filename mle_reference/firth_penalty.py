@@ -5,6 +5,7 @@ h = v zᵀH⁻¹z of each row, the score is Σ (w(y - p) + h(½ - p)) z: that of
 """
 
 from itertools import islice
+from operator import itemgetter
 
 import numpy as np
 from scipy.special import expit
@@ -36,11 +37,27 @@ def penalised(rows: Rows, theta: Vector) -> tuple[float, Vector]:
 
 
 def estimate(rows: Rows) -> tuple[Vector, float]:
-    """The maximum of ℓ* and its height. Newton's method on ℓ comes close, then BFGS takes over."""
-    for near in islice(optimizers.newton(rows, optimizers.newton_start(rows)), 30):
-        if near.decrement < 1:
-            break
+    """The maximum of ℓ* and its height.
 
+    A far row adds much to det H while its probability is middling, which can give ℓ* a second maximum where that
+    column has no effect. So the search also starts from a fit without such rows.
+    """
+    usual = design.outlier_weights(rows.Z) == 1
+    subsets = [rows] if usual.all() or not usual.any() else [rows, Rows(*(part[usual] for part in rows))]
+    starts = [start for start in map(_close_to_the_top, subsets) if np.isfinite(start.spread).all()]
+    return max((_maximum_near(rows, start) for start in starts), key=itemgetter(1))
+
+
+def _close_to_the_top(rows: Rows) -> Point:
+    """Newton's method on ℓ, until the next step is under a standard error. That happens even under separation."""
+    with np.errstate(all="ignore"):  # a subset may be collinear
+        for point in islice(optimizers.newton(rows, optimizers.newton_start(rows)), 30):
+            if not point.decrement >= 1:
+                break
+    return point
+
+
+def _maximum_near(rows: Rows, near: Point) -> tuple[Vector, float]:
     def objective(u: Vector) -> tuple[float, Vector]:
         value, score = penalised(rows, near.theta + near.spread @ u)
         return value, score @ near.spread

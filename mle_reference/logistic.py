@@ -81,12 +81,11 @@ def fit(
 def _signed(X: ArrayLike, y: ArrayLike, weights: ArrayLike | None) -> tuple[Matrix, Vector, Vector]:
     """The checked data, with the outcomes as ±1."""
     X, y, w = design.regression_data(X, y, weights)
-    sign = 2 * y - 1
     if not ((y == 0) | (y == 1)).all():
         raise ValueError("y must hold only 0 and 1")
     if y.min() == y.max():
         raise ValueError(f"y is {y[0]:g} in every row, and a logistic regression needs both outcomes")
-    return X, sign, w
+    return X, 2 * y - 1, w
 
 
 def _record(problem: logit_loss.Problem, path: logit_solver.Path, top: logit_loss.Point, tolerance: float) -> Fit:

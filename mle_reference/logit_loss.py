@@ -49,9 +49,7 @@ class Point(NamedTuple):
 def prepare(X: Matrix, sign: Vector, w: Vector) -> Problem:
     """Keep a well-conditioned X as it is, and replace any other by orthonormal columns."""
     identity = np.eye(X.shape[1])
-    with np.errstate(invalid="ignore", over="ignore"):
-        gram = sum(X[block].T @ (X[block] * w[block, None]) for block in design.row_blocks(*X.shape))
-    if (root := design.gram_root(np.asarray(gram))) is not None:
+    if (root := design.gram_root(design.gram(X, w))) is not None:
         return Problem(Rows(X, sign, w), identity, identity, root)
     factor = design.factorise(X, w)
     if dependence := design.first_dependence(factor):

@@ -8,8 +8,9 @@ The last two do depend on the coordinates, so they move in those where the colum
 There H/n is at most 1/4 in every direction, whatever the data's units, and a step of γ = 4 is always safe.
 """
 
-from collections.abc import Iterator
-from itertools import count, islice
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count, islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -59,7 +60,8 @@ def reach(rows: Rows, point: Point) -> float:
     By the definition of δ, Σ λ s z = 0 with λ = w q (1 - (1-q) s zᵀδ). If every λ is positive, any direction that
     raises one margin must lower another, so the rows are not separated.
     """
-    return float(np.abs(rows.Z @ point.step).max())
+    change = rows.Z @ point.step
+    return float(max(change.max(), -change.min()))
 
 
 def newton_start(rows: Rows) -> Point:
@@ -108,9 +110,22 @@ def gradient_descent(problem: Problem, learning_rate: float | None) -> Iterator[
 def _visits(rows: Rows) -> tuple[Codes, Vector]:
     """The rows of one epoch, and a signed factor on each row's score: a count is that many visits, if there is room."""
     w, each = rows.w, np.arange(len(rows.w))
-    if (w == 1).all() or w.sum() > MOST_EXPANDED_ROWS or (w != np.rint(w)).any():
+    if (w == 1).all():
+        return each, rows.sign
+    if w.sum() > MOST_EXPANDED_ROWS or (w != np.rint(w)).any():
         return each, rows.sign * (w / w.mean())
     return np.repeat(each, w.astype(np.int64)), rows.sign
+
+
+def _ahead[T](fetch: Callable[[int], T], starts: range) -> Iterator[tuple[int, T]]:
+    """Each start with its block. A second thread fetches the next block while this one is in use."""
+    with ThreadPoolExecutor(1) as pool:
+        block = fetch(starts[0])
+        for start, following in pairwise(starts):
+            upcoming = pool.submit(fetch, following)
+            yield start, block
+            block = upcoming.result()
+        yield starts[-1], block
 
 
 def stochastic_gradient_descent(
@@ -126,17 +141,19 @@ def stochastic_gradient_descent(
     rows, V, rng = problem.rows, whitening(problem), np.random.default_rng(seed)
     Z, (order, factor) = np.ascontiguousarray(rows.Z), _visits(rows)
     position, squares, rate = np.zeros(len(V)), 0.0, learning_rate or 1.0
-    stride, updates = batch_size * max(1, 1024 // batch_size), -(-len(order) // batch_size)
+    stride, updates = batch_size * max(1, 8192 // batch_size), -(-len(order) // batch_size)
+
+    def fetch(start: int) -> tuple[Matrix, Vector]:
+        picked = order[start : start + stride]
+        return Z.take(picked, axis=0) @ V, factor.take(picked)
+
     for k in count(1):
         rng.shuffle(order)
         total, counted = np.zeros(len(V)), updates
-        for start in range(0, len(order), stride):
+        for start, block in _ahead(fetch, range(0, len(order), stride)):
             if k == 1 and start <= len(order) // 20:  # the very first positions would spoil the average
                 total[:], counted = 0, updates - start // batch_size
-            picked = order[start : start + stride]
-            squares = update(
-                Z.take(picked, axis=0) @ V, factor.take(picked), position, total, squares, rate, batch_size
-            )
+            squares = update(*block, position, total, squares, rate, batch_size)
         point = expand(rows, V @ total / counted)
         yield Epoch(point.theta, point.value, point.score, updates, point)
         if learning_rate is None and np.isfinite(point.spread).all():

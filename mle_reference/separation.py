@@ -62,18 +62,12 @@ def _unit(A: Matrix) -> Matrix:
     return A
 
 
-def _outlier_weights(X: Matrix) -> Vector:
-    """Weights that shrink far rows to the size of the rest. Scaling a row does not change which side it is on."""
-    centre = design.typical_row(X)
-    gaps = np.abs(X[:: max(1, len(X) // 512)] - centre).T
-    usual = np.array([np.median(gap[gap > 0]) if gap.any() else np.inf for gap in gaps])
-    far = [(np.abs(X[block] - centre) / usual).max(axis=1) for block in design.row_blocks(*X.shape)]
-    return np.maximum(np.concatenate(far) / 10, 1) ** -2.0
-
-
 def _constraints(X: Matrix, sign: Vector) -> tuple[Matrix, float]:
-    """The signed rows as unit vectors in whitened coordinates, and the rounding error in a margin."""
-    factor = design.factorise(X, _outlier_weights(X))
+    """The signed rows as unit vectors in whitened coordinates, and the rounding error in a margin.
+
+    Scaling a row does not change which side it is on, so far rows are shrunk lest they flatten the rest.
+    """
+    factor = design.factorise(X, design.outlier_weights(X))
     kept, _ = design.independent_columns(factor)
     T = np.zeros((X.shape[1], len(kept)))
     T[kept] = design.invert(factor.select(kept).root)
@@ -147,7 +141,7 @@ def limiting_probability(limit: Limit, X: Matrix) -> Vector:
     """
     probability, parts = expit(X[:, limit.kept] @ limit.beta), _free_parts(limit, X)
     if (moving := parts.any(axis=1)).any():
-        T = design.invert(design.factorise(limit.escaping, _outlier_weights(limit.escaping)).root)
+        T = design.invert(design.factorise(limit.escaping, design.outlier_weights(limit.escaping)).root)
         cone = _Cone(_unit(limit.escaping @ T))
         directions, which = np.unique(_unit(parts[moving] @ T), axis=0, return_inverse=True)
         probability[moving] = np.array([1 if d in cone else 0 if -d in cone else np.nan for d in directions])[which]

@@ -11,9 +11,9 @@ from mle_reference.arrays import Matrix, Vector
 
 def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     try:
-        return numba.njit(cache=True, error_model="numpy")(function)
+        return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
     except RuntimeError:  # no folder for the cache is writable
-        return numba.njit(error_model="numpy")(function)
+        return numba.njit(nogil=True, error_model="numpy")(function)
 
 
 @numba.njit(inline="always")
@@ -30,6 +30,18 @@ def _dot(a: Vector, b: Vector) -> float:
     return (s0 + s1) + (s2 + s3)
 
 
+@numba.njit(inline="always")
+def _add(target: Vector, multiple: float, vector: Vector) -> None:
+    for j in range(len(target)):
+        target[j] += multiple * vector[j]
+
+
+@numba.njit(inline="always")
+def _pull(z: Vector, signed_weight: float, position: Vector) -> float:
+    """w(y - p): a row's score is this multiple of it."""
+    return signed_weight / (1 + np.exp(np.copysign(1.0, signed_weight) * _dot(z, position)))
+
+
 @_compiled
 def update(
     Z: Matrix, signed_weight: Vector, position: Vector, total: Vector, squares: float, rate: float, batch_size: int
@@ -38,22 +50,16 @@ def update(
 
     `squares` is the sum of the squared lengths of all gradients so far. Its new value is returned.
     """
-    gradient, waiting = np.zeros(len(position)), 0
-    for i in range(len(Z)):
-        margin = np.sign(signed_weight[i]) * _dot(Z[i], position)
-        pull = signed_weight[i] / (1 + np.exp(margin))
-        waiting += 1
-        if waiting < batch_size and i + 1 < len(Z):
-            for j in range(len(position)):
-                gradient[j] += pull * Z[i, j]
-            continue
-        # The step is along gradient + pull z. Its length is expanded so that the products need not wait for `pull`.
-        earlier, cross = (_dot(gradient, gradient), _dot(gradient, Z[i])) if waiting > 1 else (0.0, 0.0)
-        squares += earlier + pull * (2 * cross + pull * _dot(Z[i], Z[i]))
-        step = rate / np.sqrt(squares) if squares > 0 else 0.0
-        for j in range(len(position)):
-            position[j] += step * (gradient[j] + pull * Z[i, j])
-            total[j] += position[j]
-            gradient[j] = 0.0
-        waiting = 0
+    gradient = np.empty(len(position))
+    for first in range(0, len(Z), batch_size):
+        if batch_size == 1:  # the gradient is a multiple of the row, and need not be stored
+            size, direction = _pull(Z[first], signed_weight[first], position), Z[first]
+        else:
+            gradient[:] = 0
+            for i in range(first, min(first + batch_size, len(Z))):
+                _add(gradient, _pull(Z[i], signed_weight[i], position), Z[i])
+            size, direction = 1.0, gradient
+        squares += size**2 * _dot(direction, direction)
+        _add(position, rate * size / np.sqrt(squares) if squares > 0 else 0.0, direction)
+        _add(total, 1.0, position)
     return squares

@@ -226,3 +226,12 @@ def test_collinear_columns_are_refused():
     X, y = table()
     with pytest.raises(Collinear, match=r"column 4 .* \[1, 2\]"):
         logistic.fit(np.column_stack([X, X[:, 1] - X[:, 2]]), y)
+
+
+@pytest.mark.parametrize("far", [30, 1e3])
+def test_firth_finds_the_higher_maximum_beside_a_far_row(far):
+    X, _ = table(p=2)
+    y = logistic.simulate(logistic.Params(np.array([0, 2.0])), X, np.random.default_rng(0))
+    X[0, 1], y[0] = far, 1
+    best = min(optimize.minimize(lambda b: -objective(b, X, y, True), [0, slope]).fun for slope in (0, 2))
+    assert objective(logistic.firth(X, y).beta, X, y, True) > -best - 1e-8
