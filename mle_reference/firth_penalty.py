@@ -42,18 +42,19 @@ def estimate(rows: Rows) -> tuple[Vector, float]:
     A far row adds much to det H while its probability is middling, which can give ℓ* a second maximum where that
     column has no effect. So the search also starts from a fit without such rows.
     """
-    usual = design.outlier_weights(rows.Z) == 1
-    subsets = [rows] if usual.all() or not usual.any() else [rows, Rows(*(part[usual] for part in rows))]
-    starts = [start for start in map(_close_to_the_top, subsets) if np.isfinite(start.spread).all()]
-    return max((_maximum_near(rows, start) for start in starts), key=itemgetter(1))
+    near, usual = _close_to_the_top(rows), design.outlier_weights(rows.Z) == 1
+    maxima = [_maximum_near(rows, near)]
+    if usual.any() and leverages(Rows(*(part[~usual] for part in rows)), near).sum() > 0.01:
+        with np.errstate(all="ignore"):  # the other rows may be collinear, or their fit absurd for the far ones
+            maxima.append(_maximum_near(rows, _close_to_the_top(Rows(*(part[usual] for part in rows)))))
+    return max((found for found in maxima if np.isfinite(found[1])), key=itemgetter(1))
 
 
 def _close_to_the_top(rows: Rows) -> Point:
     """Newton's method on ℓ, until the next step is under a standard error. That happens even under separation."""
-    with np.errstate(all="ignore"):  # a subset may be collinear
-        for point in islice(optimizers.newton(rows, optimizers.newton_start(rows)), 30):
-            if not point.decrement >= 1:
-                break
+    for point in islice(optimizers.newton(rows, optimizers.newton_start(rows)), 30):
+        if point.decrement < 1:
+            break
     return point
 
 
