@@ -77,19 +77,19 @@ def _patterns(
     return patterns.astype(np.int64), w, levels
 
 
-def _log_joint(params: Params, X: ArrayLike) -> Matrix:
+def log_joint(params: Params, X: ArrayLike) -> Matrix:
     X = as_matrix(X, len(params.levels))
     return categorical.log(params.weight)[:, None] + side_by_side.log_density(X, params.p, params.levels)
 
 
 def log_likelihood(params: Params, X: ArrayLike) -> Vector:
     """Each row's term of (1)."""
-    return categorical.normalise_logs(_log_joint(params, X))[1]
+    return categorical.normalise_logs(log_joint(params, X))[1]
 
 
 def responsibilities(params: Params, X: ArrayLike) -> Matrix:
     """(2), shape (n, K). A NaN answer is left out; a row that is impossible in every class gives NaN."""
-    return categorical.normalise_logs(_log_joint(params, X))[0].T
+    return categorical.normalise_logs(log_joint(params, X))[0].T
 
 
 def simulate(params: Params, n: int, rng: np.random.Generator) -> Codes:

@@ -26,7 +26,7 @@ def build(
     scales = scales or prior_scales(X, y, weights=row_weights(weights, len(y)), priors=priors)
     with pm.Model() as model:
         d = data(X=X, y=y, **scales)
-        beta = coefficients("beta", d, priors)
+        beta = coefficients("beta", d, priors, jeffreys="Jeffreys: √det(information)")
         if priors.preset == "jeffreys":
             pm.Potential("jeffreys", _log_det_information(d.design @ beta, d.orthogonal) / 2)
         pm.Bernoulli("y", logit_p=d.X @ beta, observed=d.y)

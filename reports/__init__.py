@@ -1,0 +1,21 @@
+"""Fit a table twice and compare the answers: `from reports import compare, load`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from reports.comparison import Comparison
+    from reports.errors import InputError
+    from reports.fitting import compare
+    from reports.run_folder import load
+
+__all__ = ["Comparison", "InputError", "compare", "load"]
+
+# Imported on first use, so that the command line can answer --help without loading NumPy.
+_HOMES = {"Comparison": "comparison", "InputError": "errors", "compare": "fitting", "load": "run_folder"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'reports' has no attribute {name!r}")
+    return getattr(import_module(f"reports.{_HOMES[name]}"), name)

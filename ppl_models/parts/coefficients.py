@@ -46,8 +46,9 @@ def coefficient_scales(X: Array, weights: Array, centre: float, spread: float, p
     return {"beta_mean": mean, "beta_root": root, "beta_carry": carry, "beta_unit": unit, "slopes": slopes}
 
 
-def coefficients(name: str, d: Tensor, priors: Priors) -> Tensor:
-    """β, from the data containers made of `coefficient_scales`. Both objective presets start from a flat prior."""
+def coefficients(name: str, d: Tensor, priors: Priors, jeffreys: str = "Flat") -> Tensor:
+    """β, from the data containers made of `coefficient_scales`. Both objective presets start from a flat prior;
+    a model that adds a potential to make Jeffreys' says what it is."""
     customs = custom_priors(name, priors, d.slopes.get_value())
     family = pm.Normal if priors.preset == "default" else pm.Flat
     beta = d.beta_mean
@@ -63,14 +64,10 @@ def coefficients(name: str, d: Tensor, priors: Priors) -> Tensor:
         return starts | {f"{name}_z": Start(np.linalg.solve(root[rest], (value - mean - carry @ own)[rest]))}
 
     def describe(mean: Array, root: Array, carry: Array, unit: Array) -> Array:
-        return relabel(_preset_in_words(mean, root, carry, priors), customs)
+        texts = spell("Normal", mean, np.linalg.norm(root, axis=1))
+        if (centred := carry.any(axis=1)).any():
+            texts[centred] += " with the predictors that have priors of their own at their means"
+        objective = {"flat": "Flat", "jeffreys": jeffreys}.get(priors.preset)
+        return relabel(np.full(len(mean), objective) if objective else texts, customs)
 
     return declare(name, beta, Declaration((d.beta_mean, d.beta_root, d.beta_carry, d.beta_unit), start, describe))
-
-
-def _preset_in_words(mean: Array, root: Array, carry: Array, priors: Priors) -> Array:
-    if priors.preset != "default":
-        return np.full(len(mean), "Flat")
-    texts = spell("Normal", mean, np.linalg.norm(root, axis=1))
-    texts[carry.any(axis=1)] += " where the predictors with priors of their own are at their means"
-    return texts

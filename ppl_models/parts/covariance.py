@@ -59,7 +59,7 @@ def inverse_wishart(name: str, nu: Tensor, scale: Tensor, priors: Priors) -> Cov
         c, normals = pm.HalfFlat(f"{name}_chi2", shape=diagonal), pm.Flat(f"{name}_normals", shape=below)
     log_jacobian = -((d + 3 + i) / 2 * pt.log(c)).sum()
     if preset != "default":
-        pm.Potential(f"{name}_{preset}", log_jacobian + (preset == "jeffreys") * (d + 1) / 2 * pt.log(c).sum())
+        pm.Potential(f"{name}_{preset}", log_jacobian + float(preset == "jeffreys") * (d + 1) / 2 * pt.log(c).sum())
 
     row, column = i[:, None], i[None, :]
     order = pt.where(row > column, 1 + d + row * (row - 1) // 2 + column, pt.where(pt.eq(row, column), 1 + row, 0))

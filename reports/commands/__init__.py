@@ -1,0 +1,1 @@
+"""One file for each command: `add_arguments(parser)` and `run(arguments)`. Heavy imports wait until `run`."""

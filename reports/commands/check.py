@@ -1,0 +1,11 @@
+"""check."""
+
+from argparse import ArgumentParser
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    pass
+
+
+def run() -> None:
+    raise NotImplementedError

@@ -1,0 +1,31 @@
+"""Run every model on bundled real data, and write an index page."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+
+from reports.catalogue import MODELS, model_name
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("models", nargs="*", metavar="MODEL", help=f"any of {', '.join(MODELS)} (default: all)")
+    parser.add_argument("--out", type=Path, default=Path("ppl-compare-runs/demo"), metavar="DIR", help="%(default)s")
+
+
+def run(models: list[str], out: Path) -> None:
+    names = list(dict.fromkeys(map(model_name, models))) or list(MODELS)
+    from reports import terminal
+
+    results = []
+    with terminal.progress_bar() as progress:
+        from reports import fitting, run_folder
+
+        for name in names:
+            run_folder.check_destination(out / name)
+        for done, name in enumerate(names):
+            progress(name, done / len(names))
+            comparison = fitting.run(fitting.demo_model(name))
+            comparison.save(out / name)
+            results.append(comparison.result)
+    console = terminal.console()
+    rows = ([result["model"], result["request"]["data"], result["subject"], result["verdict"]] for result in results)
+    console.print(terminal.grid(["model", "data", "of", "verdict"], rows))

@@ -1,0 +1,33 @@
+"""Predict new rows from a saved run: plug-in and posterior, side by side, as CSV."""
+
+import sys
+from argparse import ArgumentParser
+from pathlib import Path
+
+from reports.errors import printable
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="RUN", help="a run folder")
+    parser.add_argument("data", metavar="DATA", help="a table with the run's predictors")
+    parser.add_argument("--sheet", help="of an Excel workbook")
+    parser.add_argument("--out", type=Path, metavar="FILE", help="default: standard output")
+
+
+def run(folder: Path, data: str, sheet: str | None, out: Path | None) -> None:
+    from reports import load, prediction
+
+    if out:
+        prediction.check_destination(out)
+    predictions = load(folder).predict(data, sheet)
+    if out:
+        prediction.write_csv(predictions, out)
+    else:
+        text = prediction.as_csv(predictions)
+        sys.stdout.write(printable(text) if sys.stdout.isatty() else text)
+    if noted := predictions.index[predictions["note"] != ""].tolist():
+        first = predictions["note"][noted[0]]
+        print(
+            printable(f"{len(noted):,} of the rows have a note, the first being row {noted[0]}: {first}"),
+            file=sys.stderr,
+        )

@@ -1,0 +1,1 @@
+"""One adapter for each model: all that comparisons, pages and studies need to know about it."""

@@ -1,0 +1,47 @@
+"""Adapter for a mixture of normals."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from mle_reference import bayes_classifier, gaussian_mixture, mvnormal
+from reports.errors import InputError
+from reports.models.adapter import Estimate, Finding
+from reports.models.classes import Mixture
+from reports.models.mvnormal import normal_blocks, singular_finding
+from reports.parameters import Block, Values
+
+
+class Model(Mixture):
+    def check(self) -> None:
+        super().check()
+        needed = len(self.classes) * (len(self.names) + 1)
+        if self.size < needed:
+            raise InputError(
+                f"Too few rows: {len(self.classes)} components over {', '.join(map(repr, self.names))} need at least "
+                f"{needed}, and there are {self.size}; use fewer components."
+            )
+
+    def blocks(self) -> list[Block]:
+        groups = {"component": self.classes}
+        return [Block("weight", groups), *normal_blocks(self.names, groups)]
+
+    @property
+    def structure(self) -> tuple[Any, ...]:
+        return (len(self.classes),)
+
+    def log_joint(self, X: np.ndarray, values: Values) -> np.ndarray:
+        return bayes_classifier.log_joint(self.params(values), X)
+
+    def estimate(self) -> Estimate:
+        (X,), weights = self.data, self.weights
+        if mvnormal.is_singular(cov := mvnormal.fit(X, weights).cov):
+            finding = singular_finding("The covariance of all the rows", cov, self.size, self.names)
+            return Estimate({}, {}, np.nan, exists=False, findings=[finding], solver={"solver": "em"})
+        found = self.estimate_by_em(gaussian_mixture.fit(X, len(self.classes), weights))
+        message = (
+            f"In all {found.solver['starts']} starts of EM a component shrank onto repeated or nearly equal rows, "
+            "where the likelihood grows without limit. Look for repeated values, or try fewer components."
+        )
+        return found if found.exists else replace(found, findings=[Finding("collapsed-component", message)])

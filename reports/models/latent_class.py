@@ -1,0 +1,56 @@
+"""Adapter for latent class analysis."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mle_reference import latent_class
+from reports.errors import InputError
+from reports.inputs import Kind
+from reports.models.adapter import Data, Estimate, Finding
+from reports.models.classes import Mixture, listed
+from reports.parameters import Block, Values
+from reports.request import Request
+
+
+class Model(Mixture):
+    @classmethod
+    def wanted(cls, request: Request) -> list[tuple[str, Kind]]:
+        return [(name, "category") for name in request.columns]
+
+    def check(self) -> None:
+        super().check()
+        if self.size < len(self.classes):
+            raise InputError(f"Too few rows: {self.size} cannot fill {len(self.classes)} components; use fewer.")
+
+    @cached_property
+    def data(self) -> Data:
+        return (self.rows.matrix(self.names).astype(int),)
+
+    def blocks(self) -> list[Block]:
+        groups: dict[str, Any] = {"component": self.classes}
+        return [Block("weight", groups), self.table_block(groups)]
+
+    @property
+    def structure(self) -> tuple[Any, ...]:
+        return len(self.classes), self.levels
+
+    def params(self, values: Values) -> latent_class.Params:
+        return latent_class.Params(values["weight"], values["p"], self.levels)
+
+    def estimate(self) -> Estimate:
+        fit = latent_class.fit(*self.data, len(self.classes), weights=self.weights, levels=self.levels)
+        found = self.estimate_by_em(fit)
+        if found.exists and not latent_class.identifiable(self.params(found.values)):
+            message = (
+                f"These {len(self.names)} columns cannot identify {len(self.classes)} classes: many values of the "
+                "parameters fit equally well, so the estimates shown are one choice among them, and only the prior "
+                "tells them apart. Use fewer components or more columns."
+            )
+            return replace(found, intervals={}, exists=False, findings=[Finding("unidentified", message)])
+        if zero := [self.layout.names[i] for i in np.flatnonzero(self.layout.flatten(found.values) == 0)]:
+            message = f"The MLE is on a boundary ({listed(zero)} = 0), where it has no standard error or interval."
+            return replace(found, findings=[*found.findings, Finding("boundary", message)])
+        return found

@@ -1,0 +1,67 @@
+"""Adapter for linear regression."""
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from mle_reference import linear
+from reports.errors import InputError
+from reports.models.adapter import Estimate, Finding
+from reports.models.regression import Regression, in_blocks
+from reports.parameters import Block, Values, thinned
+
+
+class Model(Regression):
+    def check(self) -> None:
+        column = self.design.response_column
+        if column and column.levels:
+            raise InputError(
+                f"The response {column.name!r} holds categories such as {column.levels[0]!r}, and linear needs "
+                "numbers; use logistic for two categories, or a classifier."
+            )
+        super().check()
+
+    def blocks(self) -> list[Block]:
+        return [*super().blocks(), Block("sigma")]
+
+    def estimate(self) -> Estimate:
+        with self.naming_collinear_columns():
+            fit = linear.fit(*self.data, weights=self.weights)
+        exact = f"The predictors give {self.design.response!r} exactly, so sigma is 0 and nothing is left uncertain."
+        return Estimate(
+            values=fit.params._asdict(),
+            intervals=linear.intervals(fit, self.request.level),
+            log_likelihood=np.nan if fit.perfect else -self.size / 2 * (1 + np.log(2 * np.pi * fit.params.sigma**2)),
+            findings=[Finding("perfect-fit", exact)] * fit.perfect,
+            solver={"solver": "qr"},
+            fields={"p_value": {"beta": linear.p_values(fit)}},
+            state={"covariance": fit.covariance, "root": fit.root, "spread": np.array([fit.df, fit.residual_sd])},
+        )
+
+    def predict_known(
+        self, X: np.ndarray, values: Values, state: Values, draws: Values | None
+    ) -> dict[str, np.ndarray]:
+        fit = linear.Fit(self.params(values), state["root"], *state["spread"])
+        plug_in = linear.prediction_interval(fit, X, self.request.level)
+        columns = dict(zip(("mle_mean", "mle_low", "mle_high"), plug_in, strict=True))
+        if draws is None:
+            return columns
+        centre, some, tail = draws["beta"].mean(axis=0), thinned(draws, 1000), (1 - self.request.level) / 2
+        spread, mean = (some["beta"] - some["beta"].mean(axis=0)).T, X @ centre
+        reach = np.concatenate([_reach(block @ spread, some["sigma"], tail) for block in in_blocks(X)], axis=1)
+        return columns | {"posterior_mean": mean, "posterior_low": mean + reach[0], "posterior_high": mean + reach[1]}
+
+
+def _reach(means: np.ndarray, sigma: np.ndarray, tail: float) -> np.ndarray:
+    """Both quantiles of each row's mixture of normals, by Newton's method on the probit of its distribution function."""
+    sd = np.sqrt(means.var(axis=1) + np.mean(sigma**2))
+    target = ndtri([[tail], [1 - tail]])
+    ends = target * sd
+    for _ in range(50):
+        z = (ends[..., None] - means) / sigma
+        probit = ndtri(ndtr(z).mean(axis=-1).clip(1e-15, 1 - 1e-15))
+        slope = (np.exp(-(z**2) / 2) / sigma).mean(axis=-1) * np.exp(probit**2 / 2)
+        step = ((target - probit) / slope.clip(min=0.1 / sd)).clip(-sd, sd)
+        ends = ends + step
+        if (np.abs(step) <= 0.01 * sd).all():
+            break
+    return ends

@@ -1,0 +1,37 @@
+"""Numbers as text, with as many digits as their uncertainty supports."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+MISSING = "–"
+
+
+def show(value: float | None, scale: float | None = None) -> str:
+    """To about a tenth of `scale` (a standard error), or without one to four significant digits."""
+    if value is None or not math.isfinite(value):
+        return MISSING
+    if value == 0:
+        return "0"
+    if not scale or not math.isfinite(scale):
+        scale = abs(value) / 100
+    last = math.floor(math.log10(scale)) - 1  # the place of the last digit
+    if -7 <= last <= 5 and abs(value) < 1e12:
+        return f"{round(value, -last) + 0.0:.{max(-last, 0)}f}"
+    return f"{value:.{min(max(math.floor(math.log10(abs(value))) - last, 1), 15)}e}"
+
+
+def scale_of(row: Mapping[str, Any]) -> float | None:
+    """One scale for a whole row of the table, so that its numbers line up."""
+    widths = [
+        (row[f"{kind}_high"] - row[f"{kind}_low"]) / 4
+        for kind in ("ci", "cri")
+        if row.get(f"{kind}_low") is not None and row.get(f"{kind}_high") is not None
+    ]
+    return min(filter(None, widths), default=None)
+
+
+def interval(row: Mapping[str, Any], kind: str, scale: float | None) -> str:
+    """`kind` is "ci" or "cri"."""
+    low, high = row.get(f"{kind}_low"), row.get(f"{kind}_high")
+    return MISSING if low is None and high is None else f"{show(low, scale)} to {show(high, scale)}"

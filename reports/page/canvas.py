@@ -1,0 +1,39 @@
+"""How every figure looks, and how it gets into a page."""
+
+import base64
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib.figure import Figure
+
+# From Okabe and Ito's palette, which colour-blind readers can tell apart. The MLE's lines are dashed as well.
+MLE, POSTERIOR, PRIOR, DATA = "#D55E00", "#0072B2", "#009E73", "#555555"
+
+STYLE: Any = {
+    "svg.fonttype": "none",  # text stays text, so that the browser's fonts can show any script
+    "svg.hashsalt": "ppl-compare",
+    "text.parse_math": False,
+    "font.size": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+}
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """Draw and save figures within this."""
+    with mpl.rc_context(STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")  # the glyphs are only measured, never drawn
+        yield
+
+
+def data_uri(figure: Figure) -> str:
+    """For the `src` of an image."""
+    svg = io.BytesIO()
+    figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()

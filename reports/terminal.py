@@ -1,0 +1,91 @@
+"""Results and progress in the terminal. Users' text is never read as markup or as control codes."""
+
+import io
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+from rich.table import Table
+from rich.text import Text
+
+from reports.errors import printable
+from reports.headline import headline
+from reports.numbers import interval, scale_of, show
+
+MOST_ROWS = 60
+COLOURS = {"agree": "green", "differ": "yellow", None: "default"}
+
+
+def console(file: Any = None) -> Console:
+    """When the output is not a terminal, lines are as long as they need to be."""
+    made = Console(file=file, markup=False, emoji=False, highlight=False)
+    if not made.is_terminal:
+        made.width = 1000
+    return made
+
+
+def say(out: Console, text: str, style: str = "") -> None:
+    out.print(Text(printable(text), style=style))
+
+
+def grid(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
+    """Names on the left and numbers on the right. A cell that does not fit wraps, and is never cut."""
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    for j, header in enumerate(headers):
+        table.add_column(Text(header), justify="right" if j else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    return table
+
+
+def _estimates(rows: Sequence[Mapping[str, Any]], title: str, centres: Mapping[str, str], level: float) -> Table:
+    """A column is shown if any row has a number for it."""
+    headers = {"mle": "MLE", "firth": "Firth", "smoothed": "smoothed", "ci_low": f"{level:.4g}% confidence"}
+    headers |= {**centres, "cri_low": f"{level:.4g}% credible"}
+    fields = [field for field in headers if field == "mle" or any(row.get(field) is not None for row in rows)]
+
+    def cells(row: Mapping[str, Any]) -> list[str]:
+        scale = scale_of(row)
+        ends = {field: interval(row, kind, scale) for field in fields if (kind := re.sub("_low$", "", field)) != field}
+        return [row["name"], *(ends.get(field) or show(row.get(field), scale) for field in fields)]
+
+    table = grid([title, *(headers[field] for field in fields)], map(cells, rows[:MOST_ROWS]))
+    if len(rows) > MOST_ROWS:
+        table.caption = f"… and {len(rows) - MOST_ROWS:,} more, on the page and in result.json"
+    return table
+
+
+def print_result(out: Console, result: Mapping[str, Any]) -> None:
+    rows, level = result["rows"], 100 * result["request"]["level"]
+    counted = f", {rows['observations']:,} observations" if rows["observations"] != rows["used"] else ""
+    say(out, f"{result['model']}: {result['subject']} ({rows['used']:,} rows{counted})\n", "bold")
+    out.print(_estimates(result["parameters"], "parameter", {"map": "MAP", "mean": "post. mean"}, level), "")
+    if result["derived"]:
+        out.print(_estimates(result["derived"], "derived", {"median": "post. median"}, level), "")
+    for statement in result["statements"]:
+        say(out, statement)
+    for finding in result["findings"]:
+        say(out, f"{finding['code']}: {finding['message']}")
+    if result["verdict"]:
+        say(out, f"Verdict: {result['verdict']}", f"bold {COLOURS.get(result['verdict'], 'red')}")
+    say(out, " ".join(headline(result)))
+
+
+def as_text(result: Mapping[str, Any]) -> str:
+    text = io.StringIO()
+    print_result(console(text), result)
+    return text.getvalue()
+
+
+@contextmanager
+def progress_bar() -> Iterator[Any]:
+    """A function (task, share done) that draws on standard error, if that is a terminal."""
+    errors = Console(stderr=True)
+    columns = (SpinnerColumn(), TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn())
+    with Progress(*columns, console=errors, transient=True, disable=not errors.file.isatty()) as bar:
+        task = bar.add_task("Reading the table", total=1.0)
+        yield lambda description, done: bar.update(task, description=description, completed=min(done, 0.999))
