@@ -1,9 +1,133 @@
-"""Leave-one-out cross-validation."""
+"""Leave-one-out cross-validation from one posterior, by ArviZ's Pareto-smoothed importance sampling.
 
-from typing import Any
+    elpd = Σᵢ log p(yᵢ | all observations but i)
+
+What is left out is one observation, so a row with a count of 5 gives five equal terms. With many distinct rows, every
+term is first approximated at the posterior mean, and the exact terms of a subsample correct the sum: the difference
+estimator.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
 
 from reports.comparison import Comparison
+from reports.models.adapter import Adapter, Data
+from reports.parameters import Values, one_draw, thinned
+from reports.summary import strict
+
+MOST_DRAWS = 4000
+MOST_ROWS = 1000  # distinct ones, to compute them all
+INFLUENTIAL, SAMPLED = 100, 300  # beyond that: the rows that are sure to be computed, and the sample of the rest
+SCOUTS = 6  # draws that find the influential rows
+
+
+class Pointwise(NamedTuple):
+    elpd: np.ndarray  # for one observation of each row of the model
+    p: float  # the effective number of parameters
+    pareto_k: np.ndarray  # for each distinct row that was computed
+    computed: np.ndarray  # where in the model's rows each of those first occurs
+    draws: int
+    subsampling_se: float | None  # None if every row was computed
 
 
 def leave_one_out(comparison: Comparison) -> dict[str, Any] | None:
-    return None
+    """As result.json holds it. `bad` counts the `rows` computed whose k is above `threshold`, or is null."""
+    found = pointwise(comparison)
+    if found is None:
+        return None
+    model, aic = comparison.model, comparison.result["frequentist"]["aic"]
+    elpd, se = total(found.elpd, model.weights)
+    threshold, to_bits = min(1 - 1 / math.log10(found.draws), 0.7), 1 / (2 * model.size * math.log(2))
+    return strict(
+        {
+            **{"elpd": elpd, "se": se, "p": found.p, "looic": -2 * elpd},
+            **{"bits_per_row": -2 * elpd * to_bits, "aic_bits_per_row": None if aic is None else aic * to_bits},
+            **{"threshold": threshold, "bad": np.count_nonzero(~(found.pareto_k <= threshold))},
+            **{"rows": len(found.computed), "subsampled": found.subsampling_se is not None},
+            **{"subsampling_se": found.subsampling_se, "pareto_k": found.pareto_k.round(4)},
+            "lines": model.rows.lines[found.computed],
+        }
+    )
+
+
+def total(terms: np.ndarray, weights: np.ndarray | None) -> tuple[float, float]:
+    """The sum over observations, and its standard error over new samples of the same size."""
+    w = np.ones(len(terms)) if weights is None else weights
+    return float(w @ terms), float(np.sqrt(w @ (terms - w @ terms / w.sum()) ** 2))
+
+
+def pointwise(comparison: Comparison) -> Pointwise | None:
+    if comparison.draws is None:
+        return None
+    model, draws = comparison.model, thinned(comparison.draws, MOST_DRAWS)
+    count = len(next(iter(draws.values())))
+    ess = comparison.table["ess_bulk"].mean()
+    efficiency = float(np.clip(np.nan_to_num(ess / count, nan=1), 0.1, 1))
+    first, inverse, weights = _distinct(model)
+    if len(first) <= MOST_ROWS:
+        elpd, k, p = _psis(model.log_likelihoods(draws, _take(model.data, first)), efficiency)
+        return Pointwise(elpd[inverse], weights @ p, k, first, count, None)
+
+    elpd = model.log_likelihood({name: values.mean(axis=0) for name, values in draws.items()}, model.data)[first]
+    chosen, stands_for = _subsample(_influence(model, draws)[first], weights)
+    exact, k, p = _psis(model.log_likelihoods(draws, _take(model.data, first[chosen])), efficiency)
+    errors, others = exact - elpd[chosen], stands_for - weights[chosen]
+    elpd += others @ errors / others.sum()
+    elpd[chosen] = exact
+    se = math.sqrt(np.sum((others * (errors - others @ errors / others.sum())) ** 2))
+    return Pointwise(elpd[inverse], stands_for @ p, k, first[chosen], count, se)
+
+
+def _distinct(model: Adapter) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The first position of each distinct row, each row's place among those, and their numbers of observations."""
+    hashes = pd.util.hash_pandas_object(pd.DataFrame(model.rows.values, copy=False), index=False).to_numpy()
+    inverse, distinct = pd.factorize(hashes)
+    first = np.empty(len(distinct), dtype=np.int64)
+    first[inverse[::-1]] = np.arange(len(inverse))[::-1]
+    return first, inverse, np.bincount(inverse, model.weights).astype(float)
+
+
+def _take(data: Data, positions: np.ndarray) -> Data:
+    return tuple(part[positions] for part in data)
+
+
+def _influence(model: Adapter, draws: Values) -> np.ndarray:
+    """How much a row's log-likelihood varies over the posterior, which is about what leaving it out costs."""
+    few = thinned(draws, SCOUTS)
+    count = len(next(iter(few.values())))
+    return np.var([model.log_likelihood(one_draw(few, i), model.data) for i in range(count)], axis=0)
+
+
+def _subsample(influence: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Rows to compute, and how many observations each stands for.
+
+    The most influential stand for themselves. The rest are cut, in order of influence, into stretches that hold equal
+    shares of its square root, and the middle row stands for each.
+    """
+    order = np.argsort(-influence * weights)
+    sure, rest = order[:INFLUENTIAL], order[INFLUENTIAL:]
+    shares = np.cumsum(np.sqrt(influence[rest]) * weights[rest])
+    starts = np.unique(shares.searchsorted(np.arange(SAMPLED) * shares[-1] / SAMPLED))
+    middles = rest[(starts + np.r_[starts[1:], len(rest)] - 1) // 2]
+    chosen, stands_for = np.r_[sure, middles], np.r_[weights[sure], np.add.reduceat(weights[rest], starts)]
+    return np.sort(chosen), stands_for[np.argsort(chosen)]
+
+
+def _psis(terms: np.ndarray, efficiency: float) -> np.ndarray:
+    """From log-likelihoods (draw, row) to each row's elpd, Pareto k and effective number of parameters."""
+    from arviz_stats.base import array_stats
+
+    def one(row: np.ndarray) -> Any:
+        if np.ptp(row) < 1e-9:  # the draws agree, so there is nothing to weight
+            return row.mean(), 0.0, 0.0
+        try:
+            return array_stats.loo(row[None], r_eff=efficiency)
+        except ValueError:  # the largest weights are all equal, and have no tail to fit
+            elpd = math.log(len(row)) - np.logaddexp.reduce(-row)
+            return elpd, np.nan, np.logaddexp.reduce(row) - math.log(len(row)) - elpd
+
+    with np.errstate(all="ignore"):
+        return np.array([one(row) for row in np.ascontiguousarray(terms.T)], dtype=float).T

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from reports.inputs import Rows
 from reports.models.adapter import Estimate, Finding
-from reports.models.classes import listed
+from reports.wording import listed
 
 if TYPE_CHECKING:
     from ppl_models.inference import Posterior

@@ -4,7 +4,7 @@ import copy
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -12,9 +12,16 @@ from mle_reference.interval import Interval
 from reports import catalogue
 from reports.errors import InputError
 from reports.inputs import Column, Kind, Rows, Table, select
-from reports.parameters import Block, Layout, Values
+from reports.parameters import Block, Layout, Values, one_draw
 from reports.request import Request
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from reports.comparison import Comparison
+    from reports.pictures.sheet import Sheet
+
+type Cause = Literal["degrees-of-freedom", "pseudo-counts"]
 type Data = tuple[np.ndarray, ...]  # as the twins' `log_likelihood` takes them
 
 
@@ -49,6 +56,8 @@ class Extras:
 class Adapter(ABC):
     """A model bound to the rows that both sides fit."""
 
+    derivation: tuple[tuple[str, str], ...]  # from the likelihood to the estimator, as (sentence, LaTeX) steps
+    classifies = False  # whether the last of `data` holds labels, which the model gives probabilities to
     exchangeable = False  # whether the first axis of every parameter is a component with no name of its own
 
     def __init__(self, request: Request, rows: Rows) -> None:
@@ -136,6 +145,11 @@ class Adapter(ABC):
         """The variables that the likelihood is a distribution of, with their numbers or level codes in `data`."""
         return dict(zip(self.rows.columns, data[0].reshape(len(data[0]), -1).T, strict=True))
 
+    @property
+    def discrete(self) -> bool:
+        """Whether the likelihood is a probability, with no density in it."""
+        return all(column.levels for column in self.outcomes(self.data))
+
     # The frequentist twin
 
     def params(self, values: Values) -> Any:
@@ -144,6 +158,11 @@ class Adapter(ABC):
     def log_likelihood(self, values: Values, data: Data) -> np.ndarray:
         """Of each row. By the twins' contract this serves posterior draws as well as the MLE."""
         return self.solver.log_likelihood(self.params(values), *data)
+
+    def log_likelihoods(self, draws: Values, data: Data) -> np.ndarray:
+        """The same for each draw, as (draw, row)."""
+        count = len(next(iter(draws.values())))
+        return np.array([self.log_likelihood(one_draw(draws, i), data) for i in range(count)])
 
     def total_log_likelihood(self, values: Values) -> float:
         terms = self.log_likelihood(values, self.data)
@@ -181,11 +200,29 @@ class Adapter(ABC):
     def extras(self, estimate: Estimate, draws: Values | None, scales: Values | None) -> Extras:
         return Extras()
 
+    def averaging_cause(self, block_name: str) -> Cause | None:
+        """Why a parameter's posterior mean is not its mode, where there is more to say than that it is skewed."""
+        causes: dict[str, Cause] = dict.fromkeys(("sigma", "cov"), "degrees-of-freedom")
+        causes |= dict.fromkeys(("p", "weight"), "pseudo-counts")
+        return None if block_name in self.fixed else causes.get(block_name)
+
+    def picture(self, comparison: "Comparison") -> tuple["Figure", str]:
+        """Both fits over the data, and a caption. Call it within `canvas.styled()`."""
+        from reports.pictures.sheet import Sheet
+
+        sheet = Sheet(comparison)
+        self.draw(sheet)
+        return sheet.finished()
+
+    @abstractmethod
+    def draw(self, sheet: "Sheet") -> None:
+        """Fill the sheet's panels, with the help of `reports.pictures`."""
+
     @property
     def predictors(self) -> list[Column]:
         """The columns that new rows must have."""
         raise InputError(
-            f"{self.request.model} has nothing to predict from; predict works for regressions, classifiers and mixtures."
+            f"{self.request.model} has nothing to predict from; predict takes a regression, classifier or mixture."
         )
 
     def predict(self, new: Rows, values: Values, state: Values, draws: Values | None) -> dict[str, np.ndarray]:

@@ -1,15 +1,30 @@
 """Adapter for the classifier with a multivariate normal for each class."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from mle_reference import bayes_classifier, mvnormal
+from mle_reference.interval import Interval
 from reports.models.adapter import Estimate
-from reports.models.classes import Classifier, without
+from reports.models.classifier import Classifier
 from reports.models.mvnormal import normal_blocks, singular_finding
 from reports.parameters import Block
 
+if TYPE_CHECKING:
+    from reports.pictures.sheet import Sheet
+
 
 class Model(Classifier):
+    derivation = (
+        ("Each class has a probability, and a normal of its own:", r"p(x, k) = \pi_k \, N(x \mid \mu_k, \Sigma_k)"),
+        (
+            "The log-likelihood is a sum over classes, so each normal is fitted to the mean and scatter of its own rows:",
+            r"\hat{\mu}_k = \bar{x}_k, \quad \hat{\Sigma}_k = S_k",
+        ),
+        ("Bayes' rule then classifies a new row:", r"P(k \mid x) = \frac{p(x, k)}{\sum_l p(x, l)}"),
+    )
+
     def blocks(self) -> list[Block]:
         groups = {"class": self.classes}
         return [Block("weight", groups), *normal_blocks(self.names[:-1], groups)]
@@ -27,5 +42,16 @@ class Model(Classifier):
         ]
         missing = singular[:, None, None]
         values = found.values | {"cov": np.where(missing, np.nan, params.cov)}
-        intervals = found.intervals | {"cov": without(found.intervals["cov"], missing)}
+        intervals = found.intervals | {"cov": _without(found.intervals["cov"], missing)}
         return self.classified(Estimate(values, intervals, np.nan, exists=False, findings=findings))
+
+    def draw(self, sheet: "Sheet") -> None:
+        from reports.pictures import normals
+
+        normals.draw(sheet, self.numbers, self.classes, self.data[1])
+
+
+def _without(interval: Interval, missing: np.ndarray) -> Interval:
+    """The interval, with NaN where `missing`."""
+    se, low, high = (np.where(missing, np.nan, part) for part in interval[:3])
+    return Interval(se, low, high, interval.method)

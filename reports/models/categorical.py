@@ -1,9 +1,10 @@
 """Adapter for a table of counts."""
 
+import itertools
 import math
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,16 +13,28 @@ from reports import catalogue
 from reports.errors import InputError
 from reports.inputs import Kind
 from reports.models.adapter import Adapter, Data, Estimate, Extras, Finding
-from reports.models.classes import listed
 from reports.parameters import Block, Values
 from reports.request import Request
 from reports.summary import derived
+from reports.wording import listed
+
+if TYPE_CHECKING:
+    from reports.pictures.sheet import Sheet
 
 MOST_CELLS = 5000
 MOST_CONTRASTS = 12
 
 
 class Model(Adapter):
+    derivation = (
+        ("Only the count in each cell matters:", r"\ell(p) = \sum_j n_j \log p_j"),
+        ("The probabilities sum to 1, and a Lagrange multiplier gives", r"\hat{p}_j = \frac{n_j}{n}"),
+        (
+            "A Dirichlet(α) prior on J cells adds α to each count, so its posterior mean is Laplace's estimate:",
+            r"\mathrm{E}[p_j \mid \mathrm{data}] = \frac{n_j + \alpha}{n + J \alpha}",
+        ),
+    )
+
     @classmethod
     def wanted(cls, request: Request) -> list[tuple[str, Kind]]:
         return [
@@ -84,6 +97,13 @@ class Model(Adapter):
         statements, test = self._independence(scales)
         return Extras(statements, (self._contrasts(drawn) if p.ndim == 2 else []) + rows, {"independence": test})
 
+    def draw(self, sheet: "Sheet") -> None:
+        from reports.pictures import probabilities
+
+        cells = [", ".join(cell) for cell in itertools.product(*(column.levels or () for column in self.rows.columns))]
+        sheet.sentences.append(f"The probability of each cell of {self.subject}, over its share of the rows.")
+        probabilities.draw(sheet, cells, [self.subject], self.counts.reshape(1, -1) / self.size, "share of the rows")
+
     def _independence(self, scales: Values | None) -> tuple[list[str], dict[str, Any]]:
         counts, (first, second, *given) = self.counts, self.names
         test = categorical.g_test(counts)
@@ -104,7 +124,7 @@ class Model(Adapter):
         return statements, test._asdict() | {"log_bayes_factor": log_factor}
 
     def _contrasts(self, drawn: Any) -> list[dict[str, Any]]:
-        """The A/B question, for each column with two levels: its last level's share in each group, against the first."""
+        """The A/B question, for each two-level column: its last level's share in each group, against the first."""
         rows = []
         for outcome in (1, 0):
             result, group = self.rows.columns[outcome], self.rows.columns[1 - outcome]

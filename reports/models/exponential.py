@@ -8,6 +8,15 @@ from reports.parameters import Block
 
 
 class Model(SingleColumn):
+    derivation = (
+        ("Independent waiting times give the log-likelihood", r"\ell(\lambda) = n \log \lambda - \lambda \sum_i x_i"),
+        ("It is concave, and its slope is zero at one over the mean:", r"\hat{\lambda} = \frac{n}{\sum_i x_i}"),
+        (
+            "Whatever the rate is, this pivot has the same distribution, which gives an exact interval:",
+            r"\lambda \sum_i x_i \sim \mathrm{Gamma}(n, 1)",
+        ),
+    )
+
     def check(self) -> None:
         (x,), (name,) = self.data, self.names
         if x.min() < 0:

@@ -1,19 +1,37 @@
 """Adapter for a mixture of normals."""
 
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from mle_reference import bayes_classifier, gaussian_mixture, mvnormal
 from reports.errors import InputError
 from reports.models.adapter import Estimate, Finding
-from reports.models.classes import Mixture
+from reports.models.mixture import Mixture
 from reports.models.mvnormal import normal_blocks, singular_finding
 from reports.parameters import Block, Values
 
+if TYPE_CHECKING:
+    from reports.pictures.sheet import Sheet
+
 
 class Model(Mixture):
+    derivation = (
+        (
+            "Each row's component is hidden, so it is summed out:",
+            r"\ell = \sum_i \log \sum_k \pi_k \, N(x_i \mid \mu_k, \Sigma_k)",
+        ),
+        (
+            "The E-step shares each row among the components, by Bayes' rule:",
+            r"r_{ik} \propto \pi_k \, N(x_i \mid \mu_k, \Sigma_k)",
+        ),
+        (
+            "The M-step fits each normal with those shares as weights, which never lowers the likelihood:",
+            r"\pi_k = \frac{\sum_i r_{ik}}{n}, \quad \mu_k = \frac{\sum_i r_{ik} x_i}{\sum_i r_{ik}}",
+        ),
+    )
+
     def check(self) -> None:
         super().check()
         needed = len(self.classes) * (len(self.names) + 1)
@@ -45,3 +63,8 @@ class Model(Mixture):
             "where the likelihood grows without limit. Look for repeated values, or try fewer components."
         )
         return found if found.exists else replace(found, findings=[Finding("collapsed-component", message)])
+
+    def draw(self, sheet: "Sheet") -> None:
+        from reports.pictures import normals
+
+        normals.draw(sheet, self.numbers, self.classes)

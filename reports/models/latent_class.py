@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,12 +10,31 @@ from mle_reference import latent_class
 from reports.errors import InputError
 from reports.inputs import Kind
 from reports.models.adapter import Data, Estimate, Finding
-from reports.models.classes import Mixture, listed
+from reports.models.mixture import Mixture
 from reports.parameters import Block, Values
 from reports.request import Request
+from reports.wording import listed
+
+if TYPE_CHECKING:
+    from reports.pictures.sheet import Sheet
 
 
 class Model(Mixture):
+    derivation = (
+        (
+            "Answers are independent within a hidden class, which is summed out:",
+            r"\ell = \sum_i \log \sum_k \pi_k \prod_j p_{kj}(x_{ij})",
+        ),
+        (
+            "The E-step shares each row among the classes, by Bayes' rule:",
+            r"r_{ik} \propto \pi_k \prod_j p_{kj}(x_{ij})",
+        ),
+        (
+            "The M-step counts with those shares as weights, which never lowers the likelihood:",
+            r"p_{kj}(v) = \frac{\sum_i r_{ik} [x_{ij} = v]}{\sum_i r_{ik}}",
+        ),
+    )
+
     @classmethod
     def wanted(cls, request: Request) -> list[tuple[str, Kind]]:
         return [(name, "category") for name in request.columns]
@@ -54,3 +73,13 @@ class Model(Mixture):
             message = f"The MLE is on a boundary ({listed(zero)} = 0), where it has no standard error or interval."
             return replace(found, findings=[*found.findings, Finding("boundary", message)])
         return found
+
+    def draw(self, sheet: "Sheet") -> None:
+        from reports.pictures import probabilities
+
+        counts = [
+            np.bincount(codes, self.weights, size) for codes, size in zip(self.data[0].T, self.levels, strict=True)
+        ]
+        shares = np.tile(np.concatenate(counts) / self.size, (len(self.classes), 1))
+        sheet.sentences.append("The probability of each answer in each hidden class, over its share of all the rows.")
+        probabilities.draw(sheet, self.cells(" = "), [f"class {k}" for k in self.classes], shares, "share of all rows")

@@ -1,7 +1,10 @@
 """Adapter for linear regression."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.linalg import solve_triangular
+from scipy.special import ndtr, ndtri, stdtrit
 
 from mle_reference import linear
 from reports.errors import InputError
@@ -9,8 +12,26 @@ from reports.models.adapter import Estimate, Finding
 from reports.models.regression import Regression, in_blocks
 from reports.parameters import Block, Values, thinned
 
+if TYPE_CHECKING:
+    from reports.pictures.sheet import Sheet
+
 
 class Model(Regression):
+    derivation = (
+        (
+            "With normal errors, the log-likelihood is, up to a constant,",
+            r"\ell = -n \log \sigma - \frac{\| y - X \beta \|^2}{2 \sigma^2}",
+        ),
+        (
+            "So the coefficients minimise the sum of squares. Factorising X = QR leaves a triangular system:",
+            r"R \hat{\beta} = Q^\top y",
+        ),
+        (
+            "The MLE of the variance divides by n, where standard errors and intervals use n − p:",
+            r"\hat{\sigma}^2 = \frac{\| y - X \hat{\beta} \|^2}{n}",
+        ),
+    )
+
     def check(self) -> None:
         column = self.design.response_column
         if column and column.levels:
@@ -50,9 +71,19 @@ class Model(Regression):
         reach = np.concatenate([_reach(block @ spread, some["sigma"], tail) for block in in_blocks(X)], axis=1)
         return columns | {"posterior_mean": mean, "posterior_low": mean + reach[0], "posterior_high": mean + reach[1]}
 
+    def mean_band(self, X: np.ndarray, values: Values, state: Values) -> np.ndarray:
+        (df, residual_sd), leverage = state["spread"], np.square(solve_triangular(state["root"], X.T, trans="T")).sum(0)
+        reach = stdtrit(df, (1 + self.request.level) / 2) * residual_sd * np.sqrt(leverage)
+        return X @ values["beta"] + np.outer([0, -1, 1], reach)
+
+    def draw(self, sheet: "Sheet") -> None:
+        from reports.pictures import curves
+
+        curves.draw(sheet, self, self.design.response)
+
 
 def _reach(means: np.ndarray, sigma: np.ndarray, tail: float) -> np.ndarray:
-    """Both quantiles of each row's mixture of normals, by Newton's method on the probit of its distribution function."""
+    """Both quantiles of each row's mixture of normals, by Newton's method on the probit of its CDF."""
     sd = np.sqrt(means.var(axis=1) + np.mean(sigma**2))
     target = ndtri([[tail], [1 - tail]])
     ends = target * sd

@@ -1,23 +1,39 @@
 """Adapter for logistic regression."""
 
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, ndtri
 
 from mle_reference import logistic
 from reports.errors import InputError
 from reports.inputs import Column
 from reports.inputs.expressions import find_level
 from reports.models.adapter import Data, Estimate, Extras, Finding
-from reports.models.classes import decisions
+from reports.models.decisions import decisions
 from reports.models.regression import Regression, in_blocks
 from reports.parameters import Values
 from reports.summary import derived
 
+if TYPE_CHECKING:
+    from reports.pictures.sheet import Sheet
+
 
 class Model(Regression):
+    classifies = True
+    derivation = (
+        ("The log odds of the event are linear in the predictors:", r"p_i = \frac{1}{1 + \exp(-x_i^\top \beta)}"),
+        (
+            "Each row adds the log probability of what happened:",
+            r"\ell = \sum_{y_i = 1} \log p_i + \sum_{y_i = 0} \log (1 - p_i)",
+        ),
+        (
+            "Its gradient has no closed-form root. With W = diag(p(1 − p)), Newton's method repeats",
+            r"\beta \leftarrow \beta + (X^\top W X)^{-1} X^\top (y - p)",
+        ),
+    )
+
     @cached_property
     def _coded(self) -> tuple[Column, np.ndarray]:
         """The response with its event as the second level, and its codes."""
@@ -119,6 +135,21 @@ class Model(Regression):
         return columns | (
             decisions("posterior", self.classes, self.predictive_probabilities(X, draws)) if draws else {}
         )
+
+    def mean(self, linear_predictor: np.ndarray) -> np.ndarray:
+        return expit(linear_predictor)
+
+    def mean_band(self, X: np.ndarray, values: Values, state: Values) -> np.ndarray:
+        """Wald's limits for the log odds. Under separation there is only the limit of the probability."""
+        if np.isnan(values["beta"]).any():
+            return np.outer([1, np.nan, np.nan], self.class_probabilities(X, values)[:, 1])
+        se = np.sqrt(((X @ state["covariance"]) * X).sum(axis=1).clip(min=0))
+        return expit(X @ values["beta"] + np.outer([0, -1, 1], ndtri((1 + self.request.level) / 2) * se))
+
+    def draw(self, sheet: "Sheet") -> None:
+        from reports.pictures import curves
+
+        curves.draw(sheet, self, self.event)
 
 
 def _progress(fit: logistic.Fit) -> dict[str, Any]:

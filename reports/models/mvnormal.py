@@ -1,15 +1,34 @@
 """Adapter for a multivariate normal sample."""
 
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mle_reference import mvnormal
-from reports.models.adapter import Adapter, Estimate, Finding
-from reports.parameters import Block
+from reports.models.adapter import Adapter, Data, Estimate, Finding
+from reports.parameters import Block, Values
+
+if TYPE_CHECKING:
+    from reports.pictures.sheet import Sheet
 
 
 class Model(Adapter):
+    derivation = (
+        (
+            "The rows enter through their scatter about the mean:",
+            r"S(\mu) = \frac{1}{n} \sum_i (x_i - \mu)(x_i - \mu)^\top",
+        ),
+        (
+            "Up to a constant, the log-likelihood is",
+            r"\ell = -\frac{n}{2} [\log \det \Sigma + \mathrm{tr}(\Sigma^{-1} S)]",
+        ),
+        (
+            "If the scatter is not singular, the only maximum is",
+            r"\hat{\mu} = \bar{x}, \quad \hat{\Sigma} = S(\bar{x})",
+        ),
+    )
+
     def blocks(self) -> list[Block]:
         mu, cov = normal_blocks(self.names, {})
         return [mu, cov, *[Block("corr", cov.axes, triangle=1)] * (len(self.names) > 1)]
@@ -26,6 +45,14 @@ class Model(Adapter):
             return Estimate(values, found.intervals, found.log_likelihood)
         finding = singular_finding("The covariance", params.cov, self.size, self.names)
         return Estimate({"mu": params.mu}, {"mu": found.intervals["mu"]}, np.nan, exists=False, findings=[finding])
+
+    def log_likelihoods(self, draws: Values, data: Data) -> np.ndarray:
+        return mvnormal.log_density(data[0], draws["mu"], draws["cov"])
+
+    def draw(self, sheet: "Sheet") -> None:
+        from reports.pictures import normals
+
+        normals.draw(sheet, self.rows.values)
 
 
 def normal_blocks(columns: Sequence[str], groups: Mapping[str, Sequence[str]]) -> list[Block]:

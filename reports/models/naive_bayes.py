@@ -1,22 +1,35 @@
 """Adapter for naive Bayes."""
 
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from mle_reference import naive_bayes
 from reports.models.adapter import Estimate, Finding
-from reports.models.classes import Classifier, listed
+from reports.models.classifier import Classifier
 from reports.parameters import Block, Values
+from reports.wording import listed
+
+if TYPE_CHECKING:
+    from reports.pictures.sheet import Sheet
 
 
 class Model(Classifier):
+    derivation = (
+        ("Within a class, the columns are taken to be independent:", r"p(x, k) = \pi_k \prod_j p(x_j \mid k)"),
+        (
+            "So each class and column is fitted alone: a number by its mean and spread, and a level by its share.",
+            r"\hat{p}(x_j = v \mid k) = \frac{n_{kjv}}{n_k}",
+        ),
+        ("Bayes' rule then classifies a new row:", r"P(k \mid x) = \frac{p(x, k)}{\sum_l p(x, l)}"),
+    )
+
     feature_kind = "either"
 
     def blocks(self) -> list[Block]:
         groups: dict[str, Any] = {"class": self.classes}
-        numeric = {**groups, "column": [column.name for column in self.predictors if column.levels is None]}
+        numeric = {**groups, "column": list(self.numbers)}
         return [Block("weight", groups), self.table_block(groups), Block("mu", numeric), Block("sigma", numeric)]
 
     @property
@@ -24,7 +37,7 @@ class Model(Classifier):
         return (self.levels,)
 
     def params(self, values: Values) -> naive_bayes.Params:
-        p, mu, sigma = (values.get(name, np.empty((len(self.classes), 0))) for name in ("p", "mu", "sigma"))
+        p, mu, sigma = (values.get(name, np.empty((len(values["weight"]), 0))) for name in ("p", "mu", "sigma"))
         return naive_bayes.Params(values["weight"], p, mu, sigma, self.levels)
 
     def estimate(self) -> Estimate:
@@ -42,3 +55,12 @@ class Model(Classifier):
             smoothed = naive_bayes.fit(*self.data, smoothing=self.request.smoothing, **options).p
             found = replace(found, fields={"smoothed": {"p": smoothed}}, state={"smoothed": smoothed})
         return self.classified(replace(found, exists=not constant, findings=findings))
+
+    def draw(self, sheet: "Sheet") -> None:
+        from reports.pictures import normals, probabilities
+
+        if self.numbers:
+            normals.draw(sheet, self.numbers, self.classes, self.data[1])
+        if any(self.levels):
+            sheet.sentences.append("Each level's probability is within its class.")
+            probabilities.draw(sheet, self.cells(" = "), self.classes, sheet.mle["p"][0], "share of the class")

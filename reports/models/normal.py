@@ -5,5 +5,17 @@ from reports.parameters import Block
 
 
 class Model(SingleColumn):
+    derivation = (
+        ("Up to a constant, the log-likelihood is", r"\ell = -n \log \sigma - \frac{\sum_i (x_i - \mu)^2}{2 \sigma^2}"),
+        (
+            "Both slopes are zero at the mean and the mean squared deviation:",
+            r"\hat{\mu} = \bar{x}, \quad \hat{\sigma}^2 = \frac{1}{n} \sum_i (x_i - \bar{x})^2",
+        ),
+        (
+            "Student's t gives the exact interval for the mean, and chi-square the one for sigma:",
+            r"\frac{\hat{\mu} - \mu}{\hat{\sigma} / \sqrt{n - 1}} \sim t_{n-1}, \quad \frac{n \hat{\sigma}^2}{\sigma^2} \sim \chi^2_{n-1}",
+        ),
+    )
+
     def blocks(self) -> list[Block]:
         return [Block("mu"), Block("sigma")]

@@ -1,5 +1,6 @@
 """What the regressions share: a formula, its design matrix, and coefficients."""
 
+from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -93,10 +94,18 @@ class Regression(Adapter):
             whole[name][known] = column
         return whole
 
+    @abstractmethod
     def predict_known(
         self, X: np.ndarray, values: Values, state: Values, draws: Values | None
     ) -> dict[str, np.ndarray]:
-        raise NotImplementedError
+        """The same for rows of the design that have no NaN."""
+
+    def mean(self, linear_predictor: np.ndarray) -> np.ndarray:
+        return linear_predictor
+
+    @abstractmethod
+    def mean_band(self, X: np.ndarray, values: Values, state: Values) -> np.ndarray:
+        """The MLE of the mean at each row, and its confidence limits, as (3, row)."""
 
 
 def in_blocks(X: np.ndarray) -> list[np.ndarray]:

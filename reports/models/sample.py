@@ -1,11 +1,18 @@
 """What the models of one numeric column share."""
 
 from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from reports.errors import InputError
 from reports.inputs import Kind
 from reports.models.adapter import Adapter, Data
+from reports.parameters import Values
 from reports.request import Request
+
+if TYPE_CHECKING:
+    from reports.pictures.sheet import Sheet
 
 
 class SingleColumn(Adapter):
@@ -18,3 +25,11 @@ class SingleColumn(Adapter):
     @cached_property
     def data(self) -> Data:
         return (self.rows.values[self.names[0]],)
+
+    def draw(self, sheet: "Sheet") -> None:
+        from reports.pictures import density
+
+        def curves(draws: Values, grid: np.ndarray) -> np.ndarray:
+            return np.exp(self.log_likelihoods(draws, (grid,)))[:, None]
+
+        density.draw(sheet, self.names[0], self.data[0], curves)

@@ -1,0 +1,85 @@
+"""What the classifiers and the mixtures share: rows fall into groups, seen or hidden."""
+
+from collections.abc import Iterator, Sequence
+from functools import reduce
+
+import numpy as np
+
+from mle_reference import categorical
+from reports.inputs import Column, Rows
+from reports.models.adapter import Adapter
+from reports.models.decisions import decisions
+from reports.parameters import Block, Values, thinned
+
+PREDICTIVE_DRAWS = 1000
+NUMBERS_AT_ONCE = 2**18  # in a block of draws by groups by rows
+
+
+class Grouped(Adapter):
+    """A model of p(group) p(features | group)."""
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        raise NotImplementedError
+
+    @property
+    def predictors(self) -> list[Column]:
+        return list(self.rows.columns)
+
+    @property
+    def levels(self) -> tuple[int, ...]:
+        """For each feature, its number of levels; 0 for a number."""
+        return tuple(len(column.levels or ()) for column in self.predictors)
+
+    @property
+    def numbers(self) -> dict[str, np.ndarray]:
+        """The numeric features."""
+        return {column.name: self.rows.values[column.name] for column in self.predictors if column.levels is None}
+
+    def cells(self, joiner: str) -> list[str]:
+        """Each level of each categorical feature."""
+        return [f"{column.name}{joiner}{level}" for column in self.predictors for level in column.levels or ()]
+
+    def table_block(self, groups: dict[str, Sequence[str]]) -> Block:
+        return Block("p", {**groups, "column_level": self.cells(", ")})
+
+    @property
+    def free_parameters(self) -> int:
+        """Each table of probabilities sums to one."""
+        tables = len(self.classes) * np.count_nonzero(self.levels)
+        return super().free_parameters - int(tables) - (len(self.classes) if self.fixed else 1)
+
+    def class_probabilities(self, X: np.ndarray, values: Values) -> np.ndarray:
+        """P(group | x) with the values plugged in. NaN where they do not exist."""
+        if any(np.isnan(values.get(name, np.nan)).any() for name in self.layout.blocks):
+            return np.full((len(X), len(self.classes)), np.nan)
+        return categorical.normalise_logs(self.log_joint(X, values))[0].T
+
+    def log_joint(self, X: np.ndarray, values: Values) -> np.ndarray:
+        return self.solver.log_joint(self.params(values), X)
+
+    def log_joints(self, X: np.ndarray, draws: Values) -> Iterator[np.ndarray]:
+        """log p(x, group) as (draw, group, row), for a few draws at a time, whose groups pass as one model's."""
+        count, groups = draws["weight"].shape
+        step = max(NUMBERS_AT_ONCE // (groups * max(len(X), 1)), 1)
+        for first in range(0, count, step):
+            stacked = {name: v[first : first + step].reshape(-1, *v.shape[2:]) for name, v in draws.items()}
+            yield self.log_joint(X, stacked).reshape(len(stacked["weight"]) // groups, groups, len(X))
+
+    def predictive_probabilities(self, X: np.ndarray, draws: Values) -> np.ndarray:
+        """P(group | x, data) ∝ the posterior mean of p(x, group): x is evidence about the parameters too."""
+        sums = (
+            categorical.normalise_logs(joints)[1] for joints in self.log_joints(X, thinned(draws, PREDICTIVE_DRAWS))
+        )
+        return categorical.normalise_logs(reduce(np.logaddexp, sums))[0].T
+
+    def predict(self, new: Rows, values: Values, state: Values, draws: Values | None) -> dict[str, np.ndarray]:
+        X = new.matrix([column.name for column in self.predictors])
+        with np.errstate(invalid="ignore"):
+            columns = decisions("mle", self.classes, self.class_probabilities(X, values))
+            if "smoothed" in state:
+                smoothed = self.class_probabilities(X, values | {"p": state["smoothed"]})
+                columns |= decisions("smoothed", self.classes, smoothed)
+            if draws:
+                columns |= decisions("posterior", self.classes, self.predictive_probabilities(X, draws))
+        return columns
