@@ -2,20 +2,20 @@
 
 import hashlib
 import json
-import os
 import re
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from reports import catalogue, files
+from reports import catalogue, data_path, files
 from reports.comparison import FORMAT, Comparison
 from reports.errors import InputError
 from reports.inputs import Rows
 from reports.models.adapter import Adapter
 from reports.parameters import Values
 from reports.request import Request
+from reports.result_format import is_result
 
 RESULT, PAGE, POSTERIOR, ENCODING, ARRAYS = "result.json", "report.html", "posterior.nc", "encoding.json", "arrays.npz"
 DEFAULT_PARENT = Path("ppl-compare-runs")
@@ -48,21 +48,31 @@ def save(comparison: Comparison, folder: Path) -> Path:
         # Built in memory, because HDF5 does not fail cleanly on a full disk.
         POSTERIOR: None if posterior is None else lambda path: path.write_bytes(posterior.to_netcdf(engine="h5netcdf")),
     }
-    request = comparison.result["request"] | {"data_from_run": _relative(model.request.data, folder)}
-    result = comparison.result | {
-        "request": request,
-        "loo": comparison.loo,
-        "files": [RESULT, *(name for name, w in writers.items() if w)],
-    }
+    names = [RESULT, *(name for name, writer in writers.items() if writer)]
+    result = saved_result(comparison, folder / RESULT) | {"loo": comparison.loo, "files": names}
     files.write_folder(folder, writers | {RESULT: files.text_writer(files.as_json(result))}, RESULT)
     return folder
 
 
-def _relative(data: str | None, folder: Path) -> str | None:
-    """The data file as seen from the folder, which stays true when the two are moved together."""
-    if data is None or not Path(data).is_file() or Path(data).absolute().drive != folder.absolute().drive:
-        return None
-    return Path(os.path.relpath(Path(data).resolve(), folder.resolve())).as_posix()
+def saved_result(comparison: Comparison, file: Path) -> dict[str, Any]:
+    """The result, with the way from `file` to its data."""
+    request = comparison.result["request"] | data_path.signposts(comparison.model.request.data, file)
+    return comparison.result | {"request": request}
+
+
+def manifest_path(path: Path, name: str = RESULT) -> Path:
+    return path / name if path.is_dir() else path
+
+
+def read_result(path: Path) -> dict[str, Any]:
+    """A run's result.json, with every field checked."""
+    result = read_manifest(path)
+    try:
+        if is_result(result) and Request.from_json(result["request"]).model == result["model"]:
+            return result
+    except InputError:
+        pass
+    raise InputError(f"{manifest_path(path)} is damaged, or is not the result of a fit; run the fit again.")
 
 
 def read_manifest(path: Path, name: str = RESULT) -> dict[str, Any]:

@@ -1,11 +1,33 @@
-"""check."""
+"""Has the answer changed by more than Monte Carlo error? Exit status 1 if so."""
 
 from argparse import ArgumentParser
+from contextlib import suppress
+from pathlib import Path
+
+from reports.errors import InputError, printable
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    pass
+    parser.add_argument("baseline", type=Path, metavar="BASELINE", help="a run folder, or its result.json by any name")
+    parser.add_argument(
+        "other", type=Path, nargs="?", metavar="RUN", help="the same (default: run the baseline's request again)"
+    )
+    parser.add_argument("--data", help="the table to run it on (default: the baseline's own, wherever it is now)")
 
 
-def run() -> None:
-    raise NotImplementedError
+def run(baseline: Path, other: Path | None, data: str | None) -> int:
+    if other and data:
+        raise InputError("--data is for running the baseline again; give either RUN or --data.")
+    from reports import checking, fitting, run_folder, terminal
+
+    old = run_folder.read_result(baseline)
+    if other:
+        new, source = run_folder.read_result(other), f"Compared {other} with {baseline}."
+    else:
+        with terminal.progress_bar() as progress:
+            model, source = checking.saved_model(old, baseline, data)
+            new = fitting.run(model, progress).result
+    outcome = checking.check(old, new)
+    with suppress(BrokenPipeError):  # the exit status matters even if nobody reads on
+        print(outcome, printable(source), sep="\n")
+    return 1 if outcome.changes else 0
