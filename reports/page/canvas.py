@@ -2,6 +2,7 @@
 
 import base64
 import io
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,18 +23,21 @@ STYLE: Any = {
     "axes.spines.right": False,
     "legend.frameon": False,
 }
+NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")  # one of these spoils a whole image
 
 
 @contextmanager
 def styled() -> Iterator[None]:
-    """Draw and save figures within this."""
-    with mpl.rc_context(STYLE), warnings.catch_warnings():
+    """Draw and save figures within this. The user's own settings neither apply nor change."""
+    with mpl.rc_context(), warnings.catch_warnings():
+        mpl.rcdefaults()
+        mpl.rcParams.update(STYLE)
         warnings.filterwarnings("ignore", "Glyph .* missing from")  # the glyphs are only measured, never drawn
         yield
 
 
 def data_uri(figure: Figure) -> str:
     """For the `src` of an image."""
-    svg = io.BytesIO()
+    svg = io.StringIO()
     figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+    return "data:image/svg+xml;base64," + base64.b64encode(NOT_XML.sub("\ufffd", svg.getvalue()).encode()).decode()
