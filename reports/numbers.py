@@ -35,3 +35,28 @@ def interval(row: Mapping[str, Any], kind: str, scale: float | None) -> str:
     """`kind` is "ci" or "cri"."""
     low, high = row.get(f"{kind}_low"), row.get(f"{kind}_high")
     return MISSING if low is None and high is None else f"{show(low, scale)} to {show(high, scale)}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def percent(level: float) -> str:
+    return f"{100 * level:.6g}%"
+
+
+def probability(value: float | None, resolution: float = 0.001) -> str:
+    """Never 0 or 1, which neither a test nor a finite sample can establish."""
+    if value is None:
+        return MISSING
+    if value < resolution:
+        return f"< {resolution:.2g}"
+    return f"> {1 - resolution:.3f}" if value > 1 - resolution else f"{value:.3f}"
+
+
+def fixed(value: float | None, form: str = ".2f") -> str:
+    """For numbers with no unit, such as R-hat, in a format of `str.format`."""
+    if value is None or not math.isfinite(value):
+        return MISSING
+    text = format(value, form)
+    return text if text.strip("+-0.") else text.lstrip("+-")

@@ -18,7 +18,9 @@ def run(models: list[str], out: Path) -> None:
     results = []
     with terminal.progress_bar() as progress:
         from reports import fitting, run_folder
+        from reports.page import index
 
+        index.check_index(out)
         for name in names:
             run_folder.check_destination(out / name)
         for done, name in enumerate(names):
@@ -26,6 +28,8 @@ def run(models: list[str], out: Path) -> None:
             comparison = fitting.run(fitting.demo_model(name))
             comparison.save(out / name)
             results.append(comparison.result)
+        page = index.write_index(out)
     console = terminal.console()
     rows = ([result["model"], result["request"]["data"], result["subject"], result["verdict"]] for result in results)
     console.print(terminal.grid(["model", "data", "of", "verdict"], rows))
+    terminal.say(console, f"\nReports: {page}")

@@ -13,7 +13,7 @@ _environment = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_environment.filters["show"] = numbers.show
+_environment.filters |= {"show": numbers.show, "fixed": numbers.fixed, "counted": numbers.count}
 
 
 def document(template: str, **context: Any) -> str:
