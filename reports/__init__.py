@@ -8,11 +8,20 @@ if TYPE_CHECKING:
     from reports.errors import InputError
     from reports.fitting import compare
     from reports.run_folder import load
+    from reports.studies.runner import study
+    from reports.studies.saved import load_study
 
-__all__ = ["Comparison", "InputError", "compare", "load"]
+__all__ = ["Comparison", "InputError", "compare", "load", "load_study", "study"]
 
 # Imported on first use, so that the command line can answer --help without loading NumPy.
-_HOMES = {"Comparison": "comparison", "InputError": "errors", "compare": "fitting", "load": "run_folder"}
+_HOMES = {
+    "Comparison": "comparison",
+    "InputError": "errors",
+    "compare": "fitting",
+    "load": "run_folder",
+    "load_study": "studies.saved",
+    "study": "studies.runner",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,0 +1,83 @@
+"""The same tasks on a Dask cluster. Dask schedules them, and runs a lost worker's tasks again elsewhere."""
+
+import logging
+import warnings
+from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from importlib.metadata import version
+from typing import Any
+
+from reports.errors import InputError
+from reports.fitting import LIBRARIES
+from reports.studies.experiment import Experiment, Task
+from reports.studies.pool import RESUME, Finished, perform
+
+CONNECT_SECONDS, WORKER_SECONDS = 3, 30
+
+
+@contextmanager
+def connected(address: str) -> Iterator[Any]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("--scheduler needs Dask; install it with: pip install 'ppl-compare[cluster]'") from None
+    with _quiet():
+        try:
+            client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError, TypeError, RuntimeError, AssertionError):
+            raise InputError(
+                f"Cannot reach a Dask scheduler at {address}; check the address (such as tcp://127.0.0.1:8786), "
+                "or start one with: dask scheduler"
+            ) from None
+        try:
+            yield client
+        finally:
+            client.close()
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Dask logs a traceback for each failure that it also raises."""
+    logger = logging.getLogger("distributed")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            yield
+    finally:
+        logger.setLevel(level)
+
+
+def on_cluster(experiment: Experiment, tasks: Sequence[Task], client: Any) -> Finished:
+    from distributed import KilledWorker, as_completed
+
+    try:
+        _check_workers(client)
+        # Sent once, as a task's result: unlike scattered data, that can be made again when a worker dies.
+        shared = client.submit(_unpacked, experiment, pure=False)
+        futures = [client.submit(perform, shared, task, pure=False) for task in tasks]
+        yield from (future.result() for future in as_completed(futures, loop=client.loop))
+    except KilledWorker:
+        raise InputError(f"One task killed several workers, perhaps for lack of memory. {RESUME}") from None
+    except (OSError, CancelledError):
+        raise InputError(f"The connection to the Dask scheduler was lost. {RESUME}") from None
+
+
+def _unpacked(experiment: Experiment) -> Experiment:
+    return experiment
+
+
+def _check_workers(client: Any) -> None:
+    """Other versions of the libraries would give other rows."""
+    try:
+        client.wait_for_workers(1, timeout=WORKER_SECONDS)
+    except TimeoutError:
+        advice = f"start one with: dask worker {client.scheduler.address} --nthreads 1"
+        raise InputError(f"The Dask scheduler had no worker for {WORKER_SECONDS} seconds; {advice}") from None
+    for library in LIBRARIES:
+        for worker, found in client.run(version, library, on_error="return").items():
+            if found != version(library) and not isinstance(found, OSError):
+                has = f"{library} {found}" if isinstance(found, str) else f"no {library}"
+                raise InputError(f"The Dask worker {worker} has {has}; install version {version(library)} there.")

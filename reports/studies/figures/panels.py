@@ -1,0 +1,84 @@
+"""What the studies' figures share: a grid of panels, and curves over the sample size."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from reports.page.canvas import DATA, MLE, POSTERIOR, PRIOR
+
+type Rows = Sequence[Mapping[str, Any]]
+type Captioned = Iterator[tuple[Figure, str]]
+
+WIDTH = 9.0  # inches
+MOST_PANELS = 12
+PURPLE = "#CC79A7"
+LOOKS: dict[str, dict[str, Any]] = {
+    "mle": {"color": MLE, "linestyle": "--", "marker": "o"},
+    "wald": {"color": DATA, "linestyle": ":", "marker": "x"},
+    "firth": {"color": PURPLE, "linestyle": "-.", "marker": "v"},
+    "smoothed": {"color": PURPLE, "linestyle": "-.", "marker": "v"},
+    "map": {"color": PRIOR, "linestyle": "-.", "marker": "^"},
+    "posterior": {"color": POSTERIOR, "linestyle": "-", "marker": "s"},
+}
+
+
+def panels(titles: Sequence[str], across: int = 3, **sharing: Any) -> tuple[Figure, list[Axes]]:
+    columns = min(across, len(titles))
+    rows = math.ceil(len(titles) / columns)
+    figure = Figure(figsize=(WIDTH, 0.9 + 2.2 * rows), layout="constrained")
+    axes = list(figure.subplots(rows, columns, squeeze=False, **sharing).flat)
+    for ax in axes[len(titles) :]:
+        ax.remove()
+    for ax, title in zip(axes, titles, strict=False):
+        ax.set_title(shortened(title), fontsize=10)
+    return figure, axes[: len(titles)]
+
+
+def shortened(text: str, most: int = 44) -> str:
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
+
+
+def distinct(rows: Rows, field: str) -> list[Any]:
+    return list(dict.fromkeys(row[field] for row in rows))
+
+
+def where(rows: Rows, **wanted: Any) -> Rows:
+    return [row for row in rows if all(row[field] == value for field, value in wanted.items())]
+
+
+def numbers(rows: Rows, field: str) -> np.ndarray:
+    return np.array([row.get(field) for row in rows], dtype=float)
+
+
+def curve(ax: Axes, rows: Rows, field: str, label: str, **look: Any) -> None:
+    """A field against n, with bars of two Monte Carlo errors. Nothing is drawn for a field that no row has."""
+    values = numbers(rows, field)
+    if not np.isnan(values).all():
+        errors = 2 * np.nan_to_num(numbers(rows, f"{field}_mcse"))
+        ax.errorbar(numbers(rows, "n"), values, errors, label=label, markersize=4, elinewidth=0.8, **look)
+
+
+def over_sizes(figure: Figure, sizes: Iterable[int], label: str = "n") -> Figure:
+    """Finish a figure of curves."""
+    ticks = list(sizes)
+    for ax in figure.axes:
+        ax.set_xscale("log")
+        ax.set_xlim(ticks[0] / 1.25, ticks[-1] * 1.25)
+        shown = ticks[:: math.ceil(len(ticks) / 6)]
+        ax.set_xticks(shown, [f"{n:,}" for n in shown])
+        ax.set_xticks([], minor=True)
+    figure.supxlabel(label, fontsize=10)
+    return with_legend(figure)
+
+
+def with_legend(figure: Figure) -> Figure:
+    entries = {
+        label: handle for ax in figure.axes for handle, label in zip(*ax.get_legend_handles_labels(), strict=True)
+    }
+    if len(entries) > 1:
+        figure.legend(entries.values(), entries.keys(), loc="outside upper center", ncols=min(len(entries), 5))
+    return figure
