@@ -52,7 +52,7 @@ class Prior(NamedTuple):
 
     def __str__(self) -> str:
         shown = (
-            f"{name}={value:g}" if self.family == "TruncatedNormal" else str(value).removesuffix(".0")
+            f"{name}=" * (self.family == "TruncatedNormal") + str(value).removesuffix(".0")
             for name, value in self.finite_arguments.items()
         )
         return f"{self.family}({', '.join(shown)})"

@@ -21,7 +21,7 @@ class Density:
         unpacked = [self._unconstrain(start) for start in starts]
         self.starts = [np.concatenate([piece.ravel() for piece in pieces]) for pieces, _ in unpacked]
         pieces, units = unpacked[0]
-        self._shapes = [np.array(piece.shape, dtype=np.int64) for piece in pieces]
+        self.shapes = [np.array(piece.shape, dtype=np.int64) for piece in pieces]
         self.units = units / np.sqrt(np.sum(rows["weights"]))  # a first guess at each posterior standard deviation
         self.size = len(self.units)
         self._prepared: dict[tuple[Staged, bool, int | None], list[Array]] = {}
@@ -46,7 +46,7 @@ class Density:
         """What `staged` needs besides the points, for all rows or for the tile that begins at row `tile`."""
         if (key := (staged, jacobian, tile)) not in self._prepared:
             rows = self.rows if tile is None else {name: v[tile : tile + TILE_ROWS] for name, v in self.rows.items()}
-            inputs = (*self._data_of(rows), rows["weights"], *self._shapes, np.array(float(jacobian)))
+            inputs = (*self._data_of(rows), rows["weights"], *self.shapes, np.array(float(jacobian)))
             self._prepared[key] = staged.prepare(*inputs)
         return self._prepared[key]
 

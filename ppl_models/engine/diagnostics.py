@@ -49,7 +49,7 @@ def _check(values: Array) -> tuple[Array, Array]:
 
 def _of_series(series: Array) -> list[float]:
     spread = series.std()
-    if not 0 < spread < np.inf:
+    if not (np.ptp(series) > 0 and spread < np.inf):
         return [np.nan] * 4
     series = (series - series.mean()) / spread  # ArviZ takes a series in tiny units for a constant
     halves = series if len(series) > 1 else series[:, : series.size // 2 * 2].reshape(2, -1)

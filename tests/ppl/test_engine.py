@@ -1,0 +1,123 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pymc as pm
+import pytest
+from threadpoolctl import threadpool_limits
+
+from ppl_models import linear, logistic, normal
+from ppl_models.compression import distinct_rows
+from ppl_models.engine import density, independence
+from ppl_models.engine.diagnostics import diagnose
+from ppl_models.engine.relabel import relabel
+from ppl_models.inference import Settings, infer
+from ppl_models.problem import Problem
+
+RNG = np.random.default_rng(0)
+X = np.column_stack([np.ones(20_000), RNG.normal(size=(20_000, 2))])
+Y = (RNG.logistic(size=20_000) < X @ [-1, 1, 0]).astype(int)
+SAMPLE = RNG.normal(5, 2, 30)
+
+NUTS_IN_A_NEW_PROCESS = """
+import numpy as np
+from ppl_models import exponential
+from ppl_models.inference import Settings, infer
+from ppl_models.problem import Problem
+print(infer(Problem(exponential, (np.arange(1.0, 9),)), Settings("nuts")).sample.draws["rate"].sum().hex())
+"""
+
+
+def test_a_model_is_an_ordinary_pymc_model():
+    y = X[:50] @ [1, 2, 3] + RNG.normal(size=50)
+    with linear.build(X[:50], y):
+        trace = pm.sample(draws=300, tune=300, chains=2, cores=1, random_seed=1, progressbar=False)
+        predicted = pm.sample_posterior_predictive(trace, progressbar=False, random_seed=1)
+    assert trace.posterior["beta"].mean(("chain", "draw")).values == pytest.approx(
+        np.linalg.lstsq(X[:50], y)[0], abs=0.05
+    )
+    assert predicted.posterior_predictive["y"].shape == (2, 300, 50)
+
+
+def test_tiles_of_rows_add_up_to_the_whole():
+    found = Problem(logistic, (X, Y)).density
+    points = RNG.normal(size=(3, 3))
+    assert len(X) > 2 * density.TILE_ROWS
+    assert found.terms(points).sum(axis=1) == pytest.approx(found.gradients(points)[0], rel=1e-12)
+
+
+def test_draws_do_not_depend_on_the_number_of_threads():
+    def draws(threads):
+        with threadpool_limits(threads):
+            return infer(Problem(logistic, (X, Y))).sample.draws["beta"]
+
+    assert (draws(1) == draws(2)).all()
+
+
+def test_distinct_rows_do_not_depend_on_order_or_grouping():
+    rows, labels = RNG.integers(3, size=(500, 2)).astype(float), RNG.integers(2, size=500)
+    first, totals = distinct_rows(rows, np.ones(500), labels)
+    again, same = distinct_rows(rows[first][::-1], totals[::-1], labels[first][::-1])
+    assert len(first) == 18
+    assert (rows[first][::-1][again] == rows[first]).all()
+    assert (same == totals).all()
+
+
+def test_a_poor_proposal_falls_back_to_nuts(monkeypatch):
+    monkeypatch.setattr(independence, "LEAST_EFFICIENCY", 1.0)
+    sample = infer(Problem(normal, (SAMPLE,))).sample
+    assert (sample.chains.sampler, sample.diagnostics.problems, len(sample.attempts)) == ("nuts", [], 1)
+
+
+def test_too_few_draws_are_made_up_by_trying_harder():
+    sample = infer(Problem(normal, (SAMPLE,)), Settings(draws=30)).sample
+    assert sample.attempts
+    assert sample.diagnostics.problems == []
+
+
+def test_a_rule_that_cannot_be_met_is_reported():
+    assert infer(Problem(normal, (SAMPLE,)), Settings("nuts", most_r_hat=0.5, retries=0)).sample.diagnostics.problems
+
+
+@pytest.mark.parametrize(
+    ("draws", "divergences", "words"),
+    [
+        (RNG.normal(size=(4, 1000)) + np.arange(4)[:, None], 0, "R-hat"),
+        (RNG.normal(size=(4, 50)), 0, "effective sample size"),
+        (RNG.normal(size=(4, 1000)), 1, "diverged"),
+        (np.full((4, 1000), 0.3), 0, "could not be computed"),
+    ],
+)
+def test_each_failure_to_converge_is_named(draws, divergences, words):
+    assert words in " ".join(diagnose({"x": draws}, divergences, Settings()).problems)
+
+
+def test_diagnostics_do_not_depend_on_units():
+    draws = RNG.normal(size=(4, 500)).cumsum(axis=1)
+    tiny, usual = (diagnose({"x": draws * unit}, 0, Settings()) for unit in (1e-30, 1))
+    assert tiny.ess_tail["x"] == pytest.approx(usual.ess_tail["x"])
+    assert tiny.mcse["x"] == pytest.approx(1e-30 * usual.mcse["x"], abs=0)
+
+
+def test_swapped_labels_are_put_back():
+    draws = RNG.normal([[0, 5], [0, 9], [3, 5]], 0.2, size=(600, 3, 2))
+    shuffled = np.array([RNG.permutation(draw) for draw in draws])
+    assert (relabel({"mu": shuffled}, {"mu": draws[:100]})["mu"] == draws).all()
+
+
+def test_nuts_gives_the_same_draws_on_a_cold_warm_damaged_or_unwritable_cache(tmp_path):
+    def total(cache):
+        environment = os.environ | {"PYTENSOR_FLAGS": f"base_compiledir={cache}"}
+        command = [sys.executable, "-c", NUTS_IN_A_NEW_PROCESS]
+        return subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stdout
+
+    cold = total(tmp_path)
+    compiled = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.nbc")}
+    assert total(tmp_path) == cold
+    assert compiled
+    assert compiled == {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.nbc")}, "it was compiled again"
+    for path in compiled:
+        path.write_bytes(b"damaged")
+    assert total(tmp_path) == cold
+    assert total(next(iter(compiled)) / "below-a-file") == cold

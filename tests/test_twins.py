@@ -1,0 +1,116 @@
+"""The twins' contract, over the whole catalogue: one log-likelihood, written twice, with SciPy as a third opinion."""
+
+from functools import cache
+
+import numpy as np
+import pymc as pm
+import pytest
+from pytensor.compile.mode import Mode
+from scipy import special, stats
+
+from ppl_models.engine.graph import without_c_compiler
+from reports import fitting
+from reports.bayesian import problem_of
+from reports.catalogue import MODELS
+from reports.parameters import one_draw
+
+UNCOMPILED = Mode("py", None)
+
+
+def normals(v, X):
+    return np.array([stats.multivariate_normal(mu, cov).logpdf(X) for mu, cov in zip(v["mu"], v["cov"], strict=True)])
+
+
+def tables(v, codes, levels):
+    return np.log(v["p"][:, codes.astype(int) + np.cumsum([0, *levels[:-1]])]).sum(axis=-1)
+
+
+def naive_bayes(v, X, y):
+    numbers = stats.norm(v["mu"][y], v["sigma"][y]).logpdf(X[:, 1:]).sum(axis=1)
+    return np.log(v["weight"][y]) + tables(v, X[:, :1], [3])[y, np.arange(len(y))] + numbers
+
+
+# Each row's log-likelihood on the model's demo data.
+SCIPY = {
+    "exponential": lambda v, x: stats.expon(scale=1 / v["rate"]).logpdf(x),
+    "normal": lambda v, x: stats.norm(v["mu"], v["sigma"]).logpdf(x),
+    "mvnormal": lambda v, X: stats.multivariate_normal(v["mu"], v["cov"]).logpdf(X),
+    "linear": lambda v, X, y: stats.norm(X @ v["beta"], v["sigma"]).logpdf(y),
+    "logistic": lambda v, X, y: stats.bernoulli(special.expit(X @ v["beta"])).logpmf(y),
+    "categorical": lambda v, x: np.log(v["p"][tuple(x.T)]),
+    "bayes-classifier": lambda v, X, y: np.log(v["weight"][y]) + normals(v, X)[y, np.arange(len(y))],
+    "naive-bayes": naive_bayes,
+    "gaussian-mixture": lambda v, X: special.logsumexp(normals(v, X), b=v["weight"][:, None], axis=0),
+    "latent-class": lambda v, X: special.logsumexp(tables(v, X, [3] * 4), b=v["weight"][:, None], axis=0),
+}
+
+
+@cache
+def case(name):
+    """The demo's rows with uneven weights, and points well away from the optimum."""
+    rng, model = np.random.default_rng(0), fitting.demo_model(name)
+    model = model.with_data(model.data, rng.integers(1, 4, len(model.data[0])).astype(float))
+    problem = problem_of(model)
+    with without_c_compiler:
+        density = problem.density
+        points = density.starts[0] + 4 * density.units * rng.standard_normal((3, density.size))
+        return model, problem, points, model.layout.shaped(density.parameters(points), leading=1)
+
+
+def textbook(problem):
+    return problem.model.build(*problem.data, weights=problem.weights)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_both_sides_and_scipy_give_the_same_log_likelihood(name):
+    model, problem, points, values = case(name)
+    for i, compressed in enumerate(problem.density.terms(points)[:, 0]):
+        rows = SCIPY[name](one_draw(values, i), *model.data)
+        assert model.log_likelihood(one_draw(values, i), model.data) == pytest.approx(rows, rel=1e-9)
+        assert compressed == pytest.approx(model.weights @ rows, rel=1e-10)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_the_sampled_density_is_the_pymc_models_own_on_the_full_rows(name):
+    _, problem, points, _ = case(name)
+    with without_c_compiler:
+        built = textbook(problem)
+        logp = built.compile_logp(mode=UNCOMPILED)
+    shapes = problem.density.shapes
+    for point, terms in zip(points, problem.density.terms(points), strict=True):
+        pieces = np.split(point, np.cumsum([np.prod(shape, dtype=int) for shape in shapes])[:-1])
+        named = {v.name: piece.reshape(s) for v, piece, s in zip(built.value_vars, pieces, shapes, strict=True)}
+        assert terms.sum() == pytest.approx(logp(named), rel=1e-10)
+
+
+@pytest.mark.parametrize("jacobian", [True, False])
+@pytest.mark.parametrize("name", MODELS)
+def test_the_gradient_matches_finite_differences(name, jacobian):
+    _, problem, points, _ = case(name)
+    density, steps = problem.density, 1e-4 * np.diag(problem.density.units)
+    ahead, behind = (density.terms(points[0] + sign * steps, jacobian).sum(axis=1) for sign in (1, -1))
+    gradient = density.gradients(points, jacobian)[1][0]
+    assert gradient * density.units == pytest.approx((ahead - behind) / 2e-4, rel=1e-5, abs=1e-6)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_the_pymc_model_simulates_data_of_the_observed_shape(name):
+    model, problem, _, _ = case(name)
+    with without_c_compiler:
+        built = textbook(problem)
+        drawn = pm.draw(built.observed_RVs, random_seed=0, mode=UNCOMPILED)
+    assert set(model.layout.blocks) <= set(built.named_vars)
+    assert [part.shape for part in drawn] == [built[f"{rv.name}_data"].get_value().shape for rv in built.observed_RVs]
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_the_flat_map_is_the_mle(name):
+    flat, usual = (fitting.run(fitting.demo_model(name, priors=priors)).table for priors in ("flat", "default"))
+    assert ((flat["map"] - flat["mle"]).abs() / usual["sd"] < 1e-4).all()
+
+
+@pytest.mark.parametrize("name", [name for name in MODELS if name != "categorical"])
+def test_default_priors_are_weak(name):
+    table = fitting.run(fitting.demo_model(name)).table
+    measured = table[~table.index.str.startswith("p[")]  # a pseudo-count is meant to move a rare level
+    assert ((measured["mean"] - measured["mle"]).abs() / measured["sd"] < 0.5).all()
