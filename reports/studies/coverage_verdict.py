@@ -19,14 +19,19 @@ def summary(rows: list[Row], level: float) -> list[Row]:
     groups = defaultdict(list)
     for row in rows:
         groups[row["n"], row["method"]].append(row)
-    baseline = {(row["n"], row["parameter"]): row["rmse"] for row in rows if row["method"] == "mle"}
+    # The replicates in which an MLE exists are the tame ones, so its RMSE is no yardstick if many have none.
+    baseline = {(row["n"], row["parameter"]): row["rmse"] for row in rows if row["method"] == "mle" and _usable(row)}
     summed = []
     for (n, method), group in groups.items():
-        ratios = [row["rmse"] / base for row in group if (base := baseline[n, row["parameter"]]) > 0]
+        ratios = [row["rmse"] / base for row in group if (base := baseline.get((n, row["parameter"]), 0)) > 0]
         ratio = np.median(ratios) if ratios else math.nan
         counts = {"failures": max(row["failures"] for row in group), "replicates": group[0]["replicates"]}
         summed.append({"n": n, "method": method, **_coverages(group, level), "rmse_ratio": ratio, **counts})
     return summed
+
+
+def _usable(row: Row) -> bool:
+    return row["failures"] <= MANY_FAILURES * row["replicates"]
 
 
 def _coverages(group: list[Row], level: float) -> Row:
@@ -60,7 +65,7 @@ def conclusion(summed: list[Row], gaps: list[Row], n: int, level: float) -> list
 
 
 def _advice(mle: Row, posterior: Row, level: float) -> str:
-    usable = [row for row in (mle, posterior) if row["failures"] <= MANY_FAILURES * row["replicates"]]
+    usable = [row for row in (mle, posterior) if _usable(row)]
     sound = [row["method"] for row in usable if not row["short"]]
     if not sound:
         return "neither school can be taken at its word: each falls short of its coverage or often has no answer."

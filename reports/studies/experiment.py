@@ -37,7 +37,7 @@ class Experiment(ABC):
             raise InputError(f"--sizes must be at least {self.least_size} for this model, not {self.sizes[0]}.")
         affordable = float(f"{BUDGET / sum(map(self.seconds, self.sizes)):.1g}")
         self.replicates = request.replicates or int(np.clip(affordable, *self.usual_replicates))
-        numbers = self.replicates * len(self.sizes) * self.numbers
+        numbers = self.replicates * len(self.sizes) * self.numbers()
         if numbers > MOST_NUMBERS:
             raise InputError(
                 f"This study would keep {numbers:,} numbers, and the limit is {MOST_NUMBERS:,}; "
@@ -58,10 +58,16 @@ class Experiment(ABC):
         """The size that a conclusion speaks of: the one most like the real one."""
         return min(self.sizes, key=lambda n: abs(math.log(n / self.model.size)))
 
-    @property
     def numbers(self) -> int:
         """About how many numbers an outcome holds."""
         return 12 * len(self.model.layout.names)
+
+    @property
+    def estimated(self) -> list[tuple[int, str]]:
+        """The position and name of each parameter that is neither given nor the weight of a lone component."""
+        model = self.model
+        given = {*model.fixed, *["weight"] * (model.request.components == 1)}
+        return [(j, name) for j, (name, (block, _)) in enumerate(model.layout.elements.items()) if block not in given]
 
     def default_sizes(self) -> Iterable[int]:
         return [self.own_size]

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from reports.page.canvas import DATA, MLE, POSTERIOR, PRIOR
+from reports.page.panels import shorten
 
 type Rows = Sequence[Mapping[str, Any]]
 type Captioned = Iterator[tuple[Figure, str]]
@@ -34,12 +35,8 @@ def panels(titles: Sequence[str], across: int = 3, **sharing: Any) -> tuple[Figu
     for ax in axes[len(titles) :]:
         ax.remove()
     for ax, title in zip(axes, titles, strict=False):
-        ax.set_title(shortened(title), fontsize=10)
+        ax.set_title(shorten(title, 40), fontsize=10)
     return figure, axes[: len(titles)]
-
-
-def shortened(text: str, most: int = 44) -> str:
-    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
 
 
 def distinct(rows: Rows, field: str) -> list[Any]:

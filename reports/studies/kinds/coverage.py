@@ -76,7 +76,7 @@ class Coverage(Experiment):
 
     def summarise(self, outcomes: dict[int, Outcome]) -> dict[str, Any]:
         rows = list(self._rows(outcomes))
-        columns = [j for j, _ in self._estimated()]
+        columns = [j for j, _ in self.estimated]
         gaps = [{"n": n, **average("gap", _row_means(found["gap"][:, columns]))} for n, found in outcomes.items()]
         summary = coverage_verdict.summary(rows, self.model.request.level)
         notes = [
@@ -89,17 +89,11 @@ class Coverage(Experiment):
         sections = {"truth": self.source.truth_section(), "gaps": gaps, "summary": summary, "rows": rows}
         return {"conclusion": conclusion, "notes": notes, **sections}
 
-    def _estimated(self) -> list[tuple[int, str]]:
-        """The position and name of each parameter that is neither given nor the weight of a lone component."""
-        layout = self.model.layout
-        given = {*self.model.fixed, *(["weight"] if np.size(self.truth.get("weight", ())) == 1 else [])}
-        return [(j, name) for j, (name, (block, _)) in enumerate(layout.elements.items()) if block not in given]
-
     def _rows(self, outcomes: dict[int, Outcome]) -> Iterator[Row]:
         truth = self.model.layout.flatten(self.truth)
         offered = {r: np.any([~np.isnan(o[r]).all(axis=(0, 1)) for o in outcomes.values()], 0) for r in fits.REPAIRS}
         for n, found in outcomes.items():
-            for j, name in self._estimated():
+            for j, name in self.estimated:
                 for method in ("mle", "wald", *(r for r in fits.REPAIRS if offered[r][j]), "map", "posterior"):
                     yield {"n": n, "parameter": name, "method": method} | performance(found[method][..., j], truth[j])
 
