@@ -11,9 +11,9 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from reports.comparison import Comparison
+from reports.distinct import distinct
 from reports.models.adapter import Adapter, Data
 from reports.parameters import Values, one_draw, thinned
 from reports.summary import strict
@@ -29,23 +29,28 @@ class Pointwise(NamedTuple):
     p: float  # the effective number of parameters
     pareto_k: np.ndarray  # for each distinct row that was computed
     computed: np.ndarray  # where in the model's rows each of those first occurs
-    draws: int
+    threshold: float  # the largest k that this many draws can bear
     subsampling_se: float | None  # None if every row was computed
+
+    @property
+    def bad(self) -> int:
+        """How many of the computed rows have a k above the threshold, or none that could be estimated."""
+        return int(np.count_nonzero(~(self.pareto_k <= self.threshold)))
 
 
 def leave_one_out(comparison: Comparison) -> dict[str, Any] | None:
-    """As result.json holds it. `bad` counts the `rows` computed whose k is above `threshold`, or is null."""
+    """As result.json holds it. `pareto_k` and `lines` have an entry for each of the `rows` that were computed."""
     found = pointwise(comparison)
     if found is None:
         return None
     model, aic = comparison.model, comparison.result["frequentist"]["aic"]
     elpd, se = total(found.elpd, model.weights)
-    threshold, to_bits = min(1 - 1 / math.log10(found.draws), 0.7), 1 / (2 * model.size * math.log(2))
+    to_bits = 1 / (2 * model.size * math.log(2))
     return strict(
         {
             **{"elpd": elpd, "se": se, "p": found.p, "looic": -2 * elpd},
             **{"bits_per_row": -2 * elpd * to_bits, "aic_bits_per_row": None if aic is None else aic * to_bits},
-            **{"threshold": threshold, "bad": np.count_nonzero(~(found.pareto_k <= threshold))},
+            **{"threshold": found.threshold, "bad": found.bad},
             **{"rows": len(found.computed), "subsampled": found.subsampling_se is not None},
             **{"subsampling_se": found.subsampling_se, "pareto_k": found.pareto_k.round(4)},
             "lines": model.rows.lines[found.computed],
@@ -56,7 +61,8 @@ def leave_one_out(comparison: Comparison) -> dict[str, Any] | None:
 def total(terms: np.ndarray, weights: np.ndarray | None) -> tuple[float, float]:
     """The sum over observations, and its standard error over new samples of the same size."""
     w = np.ones(len(terms)) if weights is None else weights
-    return float(w @ terms), float(np.sqrt(w @ (terms - w @ terms / w.sum()) ** 2))
+    n, elpd = w.sum(), w @ terms
+    return float(elpd), float(np.sqrt(n / (n - 1) * w @ (terms - elpd / n) ** 2))
 
 
 def pointwise(comparison: Comparison) -> Pointwise | None:
@@ -66,28 +72,22 @@ def pointwise(comparison: Comparison) -> Pointwise | None:
     count = len(next(iter(draws.values())))
     ess = comparison.table["ess_bulk"].mean()
     efficiency = float(np.clip(np.nan_to_num(ess / count, nan=1), 0.1, 1))
-    first, inverse, weights = _distinct(model)
+    threshold = min(1 - 1 / math.log10(count), 0.7)
+    first, inverse = distinct(model.rows)
+    weights = np.bincount(inverse, model.weights).astype(float)
     if len(first) <= MOST_ROWS:
         elpd, k, p = _psis(model.log_likelihoods(draws, _take(model.data, first)), efficiency)
-        return Pointwise(elpd[inverse], weights @ p, k, first, count, None)
+        return Pointwise(elpd[inverse], weights @ p, k, first, threshold, None)
 
     elpd = model.log_likelihood({name: values.mean(axis=0) for name, values in draws.items()}, model.data)[first]
     chosen, stands_for = _subsample(_influence(model, draws)[first], weights)
     exact, k, p = _psis(model.log_likelihoods(draws, _take(model.data, first[chosen])), efficiency)
     errors, others = exact - elpd[chosen], stands_for - weights[chosen]
-    elpd += others @ errors / others.sum()
+    shift = others @ errors / others.sum()
+    elpd += shift
     elpd[chosen] = exact
-    se = math.sqrt(np.sum((others * (errors - others @ errors / others.sum())) ** 2))
-    return Pointwise(elpd[inverse], stands_for @ p, k, first[chosen], count, se)
-
-
-def _distinct(model: Adapter) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The first position of each distinct row, each row's place among those, and their numbers of observations."""
-    hashes = pd.util.hash_pandas_object(pd.DataFrame(model.rows.values, copy=False), index=False).to_numpy()
-    inverse, distinct = pd.factorize(hashes)
-    first = np.empty(len(distinct), dtype=np.int64)
-    first[inverse[::-1]] = np.arange(len(inverse))[::-1]
-    return first, inverse, np.bincount(inverse, model.weights).astype(float)
+    se = float(np.linalg.norm(others * (errors - shift)))
+    return Pointwise(elpd[inverse], stands_for @ p, k, first[chosen], threshold, se)
 
 
 def _take(data: Data, positions: np.ndarray) -> Data:

@@ -8,24 +8,48 @@ import pandas as pd
 
 from reports import files
 from reports.comparison import Comparison
+from reports.distinct import distinct
 from reports.errors import InputError
 from reports.fitting import open_table
-from reports.inputs import select_like
+from reports.inputs import Rows, select_like
+from reports.models.adapter import TOO_LARGE
 
 HEADER = b"row,mle_"
+SIDES = ("mle", "posterior")
+DOUBTS = {
+    "unconverged": "the fit did not converge, so this may be wrong",
+    "unidentified": "the MLE is one of many that fit equally well, and the others predict differently",
+}
 
 
 def predict(comparison: Comparison, data: Any, sheet: str | None) -> pd.DataFrame:
     """Indexed like a pandas frame that was given, and otherwise by each row's number in the file."""
     model = comparison.model
     new, notes = select_like(open_table(data, sheet), model.predictors, model.request.keep_na)
-    columns = model.predict(new, comparison.mle, comparison.state, comparison.draws)
+    first, places = distinct(new)
+    with np.errstate(all="ignore"):  # a row that overflows gets a note
+        columns = model.predict(new.take(first), comparison.mle, comparison.state, comparison.draws)
     index = data.index if isinstance(data, pd.DataFrame) else pd.Index(new.lines, name="row")
-    frame = pd.DataFrame(columns, index=index)
-    unanswered = frame.filter(regex="^mle_").isna().any(axis=1).to_numpy()
-    text = np.where(unanswered, "the MLE gives no prediction for this row", "").astype(object)
-    text[list(notes)] = list(notes.values())
-    return frame.assign(note=text)
+    frame = pd.DataFrame({name: _finite(column)[places] for name, column in columns.items()}, index=index)
+    return frame.assign(note=_notes(comparison, new, frame.isna(), notes))
+
+
+def _finite(column: np.ndarray) -> np.ndarray:
+    return np.where(np.isinf(column), np.nan, column) if column.dtype.kind == "f" else column
+
+
+def _notes(comparison: Comparison, new: Rows, empty: pd.DataFrame, of_cells: dict[int, str]) -> np.ndarray:
+    """For each row: what was wrong with its cells, why a side has no answer, and any doubt about the whole run."""
+    model, cells = comparison.model, np.full(len(new), "", dtype=object)
+    left_out = "; such a column is left out of the prediction" * model.skips_missing
+    cells[list(of_cells)] = [note + left_out for note in of_cells.values()]
+    unexplained = (cells == "") | model.skips_missing
+    plug_in, posterior = (unexplained & empty.filter(regex=f"^{side}_").to_numpy().any(axis=1) for side in SIDES)
+    causes = np.where(posterior, TOO_LARGE, "").astype(object)
+    if plug_in.any():
+        causes[plug_in] = model.why_no_plug_in(new.take(np.flatnonzero(plug_in)), comparison.mle)
+    doubts = [DOUBTS[code] for code in DOUBTS if any(finding["code"] == code for finding in comparison.findings)]
+    return np.array(["; ".join(filter(None, [*pair, *doubts])) for pair in zip(cells, causes, strict=True)], object)
 
 
 def as_csv(predictions: pd.DataFrame) -> str:
@@ -33,9 +57,9 @@ def as_csv(predictions: pd.DataFrame) -> str:
     safe = predictions.copy()
     for name in safe.select_dtypes(exclude="number"):
         text = safe[name].fillna("").astype(str)
-        risky = text.str.match(r"\s*[=+\-@]|[\t\r]") & ~text.str.fullmatch(r"[+-]?\d+\.?\d*")
+        risky = text.str.match(r"\s*[=+\-@＝＋－＠]|[\t\r]") & ~text.str.fullmatch(r"[+-]?\d+\.?\d*")
         safe[name] = text.mask(risky, "'" + text)
-    return safe.to_csv(lineterminator="\n", float_format="%.12g")
+    return safe.to_csv(lineterminator="\n")
 
 
 def check_destination(path: Path) -> None:

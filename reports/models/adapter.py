@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from reports.comparison import Comparison
     from reports.pictures.sheet import Sheet
 
+TOO_LARGE = "its values are too large to compute with"
+
 type Cause = Literal["degrees-of-freedom", "pseudo-counts"]
 type Data = tuple[np.ndarray, ...]  # as the twins' `log_likelihood` takes them
 
@@ -58,6 +60,7 @@ class Adapter(ABC):
 
     derivation: tuple[tuple[str, str], ...]  # from the likelihood to the estimator, as (sentence, LaTeX) steps
     classifies = False  # whether the last of `data` holds labels, which the model gives probabilities to
+    skips_missing = False  # whether a new row with a missing predictor is predicted from the others
     exchangeable = False  # whether the first axis of every parameter is a component with no name of its own
 
     def __init__(self, request: Request, rows: Rows) -> None:
@@ -228,3 +231,7 @@ class Adapter(ABC):
     def predict(self, new: Rows, values: Values, state: Values, draws: Values | None) -> dict[str, np.ndarray]:
         """Columns of plug-in and posterior predictions, for a model that has `predictors`."""
         raise NotImplementedError
+
+    def why_no_plug_in(self, new: Rows, values: Values) -> np.ndarray | str:
+        """For rows that the MLE left unanswered: the cause for each, or one for all."""
+        return TOO_LARGE

@@ -19,7 +19,7 @@ class Model(Classifier):
     derivation = (
         ("Each class has a probability, and a normal of its own:", r"p(x, k) = \pi_k \, N(x \mid \mu_k, \Sigma_k)"),
         (
-            "The log-likelihood is a sum over classes, so each normal is fitted to the mean and scatter of its own rows:",
+            "The log-likelihood is a sum over classes, so each normal takes the mean and scatter of its rows:",
             r"\hat{\mu}_k = \bar{x}_k, \quad \hat{\Sigma}_k = S_k",
         ),
         ("Bayes' rule then classifies a new row:", r"P(k \mid x) = \frac{p(x, k)}{\sum_l p(x, l)}"),
@@ -30,7 +30,8 @@ class Model(Classifier):
         return [Block("weight", groups), *normal_blocks(self.names[:-1], groups)]
 
     def estimate(self) -> Estimate:
-        params = bayes_classifier.fit(*self.data, weights=self.weights, class_prior=self.fixed.get("weight"))
+        X, y = self.data
+        params = bayes_classifier.fit(X, y, self.weights, class_prior=self.fixed.get("weight"))
         found = self.estimate_at(params)
         singular = np.array([mvnormal.is_singular(cov) for cov in params.cov])
         if not singular.any():

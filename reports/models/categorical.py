@@ -59,7 +59,7 @@ class Model(Adapter):
 
     @property
     def counts(self) -> np.ndarray:
-        return categorical.counts(*self.data, weights=self.weights, levels=self.levels)
+        return categorical.counts(self.data[0], weights=self.weights, levels=self.levels)
 
     def blocks(self) -> list[Block]:
         return [Block("p", {f"level_{j + 1}": column.levels or () for j, column in enumerate(self.rows.columns)})]
@@ -78,7 +78,7 @@ class Model(Adapter):
 
     def estimate(self) -> Estimate:
         counts = self.counts
-        found = self.estimate_at(categorical.fit(*self.data, weights=self.weights, levels=self.levels))
+        found = self.estimate_at(categorical.fit(self.data[0], weights=self.weights, levels=self.levels))
         empty = [self.layout.names[i] for i in np.flatnonzero(counts == 0)]
         message = f"No row falls in {listed(empty)}, so the MLE calls that impossible; the posterior does not."
         smoothed = {"p": categorical.smoothed(counts, self.request.smoothing)}

@@ -12,7 +12,8 @@ from reports.models.decisions import decisions
 from reports.parameters import Block, Values, thinned
 
 PREDICTIVE_DRAWS = 1000
-NUMBERS_AT_ONCE = 2**18  # in a block of draws by groups by rows
+ROWS_AT_ONCE = 4096
+NUMBERS_AT_ONCE = 2**17  # in a block of draws by groups by rows
 
 
 class Grouped(Adapter):
@@ -49,9 +50,12 @@ class Grouped(Adapter):
         tables = len(self.classes) * np.count_nonzero(self.levels)
         return super().free_parameters - int(tables) - (len(self.classes) if self.fixed else 1)
 
+    def _incomplete(self, values: Values) -> bool:
+        return any(np.isnan(values.get(name, np.nan)).any() for name in self.layout.blocks)
+
     def class_probabilities(self, X: np.ndarray, values: Values) -> np.ndarray:
         """P(group | x) with the values plugged in. NaN where they do not exist."""
-        if any(np.isnan(values.get(name, np.nan)).any() for name in self.layout.blocks):
+        if self._incomplete(values):
             return np.full((len(X), len(self.classes)), np.nan)
         return categorical.normalise_logs(self.log_joint(X, values))[0].T
 
@@ -68,18 +72,21 @@ class Grouped(Adapter):
 
     def predictive_probabilities(self, X: np.ndarray, draws: Values) -> np.ndarray:
         """P(group | x, data) ∝ the posterior mean of p(x, group): x is evidence about the parameters too."""
-        sums = (
-            categorical.normalise_logs(joints)[1] for joints in self.log_joints(X, thinned(draws, PREDICTIVE_DRAWS))
-        )
-        return categorical.normalise_logs(reduce(np.logaddexp, sums))[0].T
+        some, blocks = thinned(draws, PREDICTIVE_DRAWS), np.array_split(X, len(X) // ROWS_AT_ONCE + 1)
+        sums = ((categorical.normalise_logs(part)[1] for part in self.log_joints(block, some)) for block in blocks)
+        return categorical.normalise_logs(np.hstack([reduce(np.logaddexp, parts) for parts in sums]))[0].T
 
     def predict(self, new: Rows, values: Values, state: Values, draws: Values | None) -> dict[str, np.ndarray]:
         X = new.matrix([column.name for column in self.predictors])
-        with np.errstate(invalid="ignore"):
-            columns = decisions("mle", self.classes, self.class_probabilities(X, values))
-            if "smoothed" in state:
-                smoothed = self.class_probabilities(X, values | {"p": state["smoothed"]})
-                columns |= decisions("smoothed", self.classes, smoothed)
-            if draws:
-                columns |= decisions("posterior", self.classes, self.predictive_probabilities(X, draws))
+        columns = decisions("mle", self.classes, self.class_probabilities(X, values))
+        if "smoothed" in state:
+            smoothed = self.class_probabilities(X, values | {"p": state["smoothed"]})
+            columns |= decisions("smoothed", self.classes, smoothed)
+        if draws:
+            columns |= decisions("posterior", self.classes, self.predictive_probabilities(X, draws))
         return columns
+
+    def why_no_plug_in(self, new: Rows, values: Values) -> np.ndarray | str:
+        if self._incomplete(values) or not np.all(values.get("sigma", 1)):
+            return "the likelihood has no maximum, so there is no plug-in prediction"
+        return "the MLE gives this row probability zero in every group"

@@ -35,6 +35,8 @@ class Model(Mixture):
         ),
     )
 
+    skips_missing = True
+
     @classmethod
     def wanted(cls, request: Request) -> list[tuple[str, Kind]]:
         return [(name, "category") for name in request.columns]
@@ -60,7 +62,7 @@ class Model(Mixture):
         return latent_class.Params(values["weight"], values["p"], self.levels)
 
     def estimate(self) -> Estimate:
-        fit = latent_class.fit(*self.data, len(self.classes), weights=self.weights, levels=self.levels)
+        fit = latent_class.fit(self.data[0], len(self.classes), weights=self.weights, levels=self.levels)
         found = self.estimate_by_em(fit)
         if found.exists and not latent_class.identifiable(self.params(found.values)):
             message = (
@@ -82,4 +84,6 @@ class Model(Mixture):
         ]
         shares = np.tile(np.concatenate(counts) / self.size, (len(self.classes), 1))
         sheet.sentences.append("The probability of each answer in each hidden class, over its share of all the rows.")
+        if sheet.mle and not sheet.comparison.result["frequentist"]["exists"]:
+            sheet.sentences.append("The MLE drawn is one of many that fit equally well.")
         probabilities.draw(sheet, self.cells(" = "), [f"class {k}" for k in self.classes], shares, "share of all rows")

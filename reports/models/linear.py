@@ -4,13 +4,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.linalg import solve_triangular
-from scipy.special import ndtr, ndtri, stdtrit
+from scipy.special import stdtrit
 
 from mle_reference import linear
 from reports.errors import InputError
 from reports.models.adapter import Estimate, Finding
-from reports.models.regression import Regression, in_blocks
-from reports.parameters import Block, Values, thinned
+from reports.models.predictive_interval import predictive_reach
+from reports.models.regression import Regression
+from reports.parameters import Block, Values
 
 if TYPE_CHECKING:
     from reports.pictures.sheet import Sheet
@@ -46,7 +47,7 @@ class Model(Regression):
 
     def estimate(self) -> Estimate:
         with self.naming_collinear_columns():
-            fit = linear.fit(*self.data, weights=self.weights)
+            fit = linear.fit(self.data[0], self.data[1], self.weights)
         exact = f"The predictors give {self.design.response!r} exactly, so sigma is 0 and nothing is left uncertain."
         return Estimate(
             values=fit.params._asdict(),
@@ -66,9 +67,7 @@ class Model(Regression):
         columns = dict(zip(("mle_mean", "mle_low", "mle_high"), plug_in, strict=True))
         if draws is None:
             return columns
-        centre, some, tail = draws["beta"].mean(axis=0), thinned(draws, 1000), (1 - self.request.level) / 2
-        spread, mean = (some["beta"] - some["beta"].mean(axis=0)).T, X @ centre
-        reach = np.concatenate([_reach(block @ spread, some["sigma"], tail) for block in in_blocks(X)], axis=1)
+        mean, reach = X @ draws["beta"].mean(axis=0), predictive_reach(X, draws, self.request.level)
         return columns | {"posterior_mean": mean, "posterior_low": mean + reach[0], "posterior_high": mean + reach[1]}
 
     def mean_band(self, X: np.ndarray, values: Values, state: Values) -> np.ndarray:
@@ -80,19 +79,3 @@ class Model(Regression):
         from reports.pictures import curves
 
         curves.draw(sheet, self, self.design.response)
-
-
-def _reach(means: np.ndarray, sigma: np.ndarray, tail: float) -> np.ndarray:
-    """Both quantiles of each row's mixture of normals, by Newton's method on the probit of its CDF."""
-    sd = np.sqrt(means.var(axis=1) + np.mean(sigma**2))
-    target = ndtri([[tail], [1 - tail]])
-    ends = target * sd
-    for _ in range(50):
-        z = (ends[..., None] - means) / sigma
-        probit = ndtri(ndtr(z).mean(axis=-1).clip(1e-15, 1 - 1e-15))
-        slope = (np.exp(-(z**2) / 2) / sigma).mean(axis=-1) * np.exp(probit**2 / 2)
-        step = ((target - probit) / slope.clip(min=0.1 / sd)).clip(-sd, sd)
-        ends = ends + step
-        if (np.abs(step) <= 0.01 * sd).all():
-            break
-    return ends

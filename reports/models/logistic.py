@@ -13,11 +13,13 @@ from reports.inputs.expressions import find_level
 from reports.models.adapter import Data, Estimate, Extras, Finding
 from reports.models.decisions import decisions
 from reports.models.regression import Regression, in_blocks
-from reports.parameters import Values
+from reports.parameters import Values, thinned
 from reports.summary import derived
 
 if TYPE_CHECKING:
     from reports.pictures.sheet import Sheet
+
+PREDICTIVE_DRAWS = 4000
 
 
 class Model(Regression):
@@ -119,13 +121,14 @@ class Model(Regression):
 
     def class_probabilities(self, X: np.ndarray, values: Values) -> np.ndarray:
         if np.isnan(values["beta"]).any():  # the limit under separation is not a matter of coefficients alone
-            p = logistic.predict(logistic.fit(*self.data, weights=self.weights), X)
+            p = logistic.predict(logistic.fit(self.data[0], self.data[1], self.weights), X)
         else:
             p = logistic.probability(self.params(values), X)
         return np.column_stack([1 - p, p])
 
     def predictive_probabilities(self, X: np.ndarray, draws: Values) -> np.ndarray:
-        p = np.concatenate([expit(block @ draws["beta"].T).mean(axis=1) for block in in_blocks(X)])
+        beta = thinned(draws, PREDICTIVE_DRAWS)["beta"].T.copy()
+        p = np.concatenate([expit(block @ beta).mean(axis=1) for block in in_blocks(X)])
         return np.column_stack([1 - p, p])
 
     def predict_known(

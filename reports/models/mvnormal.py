@@ -38,7 +38,7 @@ class Model(Adapter):
         return len(self.names) * (len(self.names) + 3) // 2
 
     def estimate(self) -> Estimate:
-        params = mvnormal.fit(*self.data, weights=self.weights)
+        params = mvnormal.fit(self.data[0], weights=self.weights)
         found = self.estimate_at(params)
         if not mvnormal.is_singular(params.cov):
             values = found.values | {"corr": mvnormal.correlation(params.cov)}

@@ -12,9 +12,10 @@ class Model(SingleColumn):
             r"\hat{\mu} = \bar{x}, \quad \hat{\sigma}^2 = \frac{1}{n} \sum_i (x_i - \bar{x})^2",
         ),
         (
-            "Student's t gives the exact interval for the mean, and chi-square the one for sigma:",
-            r"\frac{\hat{\mu} - \mu}{\hat{\sigma} / \sqrt{n - 1}} \sim t_{n-1}, \quad \frac{n \hat{\sigma}^2}{\sigma^2} \sim \chi^2_{n-1}",
+            "Student's t gives the exact interval for the mean:",
+            r"\frac{\hat{\mu} - \mu}{\hat{\sigma} / \sqrt{n - 1}} \sim t_{n-1}",
         ),
+        ("Chi-square gives the one for sigma:", r"n \hat{\sigma}^2 / \sigma^2 \sim \chi^2_{n-1}"),
     )
 
     def blocks(self) -> list[Block]:

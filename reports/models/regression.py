@@ -11,11 +11,11 @@ import numpy as np
 from mle_reference.design import Collinear
 from reports.errors import InputError
 from reports.inputs import Column, Design, Formula, Rows, Table, select
-from reports.models.adapter import Adapter, Data
+from reports.models.adapter import TOO_LARGE, Adapter, Data
 from reports.parameters import Block, Values
 from reports.request import Request
 
-ROWS_AT_ONCE = 256  # new rows to predict together, each against every draw
+ROWS_AT_ONCE = 32  # new rows to predict together, each against every draw
 
 
 class Regression(Adapter):
@@ -93,6 +93,12 @@ class Regression(Adapter):
         for name, column in columns.items():
             whole[name][known] = column
         return whole
+
+    def why_no_plug_in(self, new: Rows, values: Values) -> np.ndarray | str:
+        undefined = np.isnan(self.design.matrix(new)).any(axis=1)
+        no_limit = "the classes are separated, and the MLE's probability has no unique limit here"
+        otherwise = no_limit if np.isnan(values["beta"]).any() else TOO_LARGE
+        return np.where(undefined, "a term of the formula has no finite value for this row", otherwise)
 
     @abstractmethod
     def predict_known(

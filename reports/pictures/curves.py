@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from reports.inputs import Column, Rows
-from reports.pictures.sheet import BAND, MLE, POINTS, POSTERIOR, Sheet, label, whiskers
+from reports.pictures.sheet import BAND, MLE, POINTS, POSTERIOR, Sheet, label, varied, whiskers
 from reports.wording import listed
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def _typical(column: Column, x: np.ndarray) -> float:
 
 def draw(sheet: Sheet, model: "Regression", name: str) -> None:
     """`name` says what the mean is."""
-    positions = sheet.sample()
+    positions = sheet.sample(min(max(len(model.predictors), 1), MOST_PANELS))
     slices, (X, y) = Slices(model, model.rows.take(positions)), (part[positions] for part in model.data)
     table = sheet.comparison.table.iloc[: X.shape[1]]
     beta = table[[field for field in ("mle", "firth", "mean") if field in table]].bfill(axis=1).to_numpy()[:, 0]
@@ -79,11 +79,11 @@ def _along_numbers(sheet: Sheet, axes: Axes, slices: Slices, column: Column, x: 
     _points(axes, slices, x, y)
     if sheet.has_mle(mle):
         axes.plot(grid, mle[0], **MLE)
-        axes.plot(grid, mle[1:].T, **MLE | {"linewidth": 0.8})
+        axes.plot(grid, mle[1:].T, **varied(MLE, linewidth=0.8))
     if posterior is not None:
         axes.plot(grid, posterior[0], **POSTERIOR)
         axes.fill_between(grid, *posterior[1:], **BAND)
-    axes.locator_params(nbins=5)
+    axes.locator_params("x", nbins=5)
 
 
 def _at_levels(sheet: Sheet, axes: Axes, slices: Slices, column: Column, x: np.ndarray, y: np.ndarray) -> None:
@@ -91,7 +91,7 @@ def _at_levels(sheet: Sheet, axes: Axes, slices: Slices, column: Column, x: np.n
     kept = np.sort(np.argsort(-np.bincount(x, minlength=len(levels)), kind="stable")[:MOST_LEVELS])
     at, shown = np.arange(len(kept)), np.isin(x, kept)
     mle, posterior = _fits(sheet, slices, column, kept)
-    _points(axes, slices, kept.searchsorted(x[shown]) - 0.16 + _jitter(shown.sum(), 0.13), y[shown])
+    _points(axes, slices, kept.searchsorted(x[shown]) - 0.16 + _jitter(int(shown.sum()), 0.13), y[shown])
     if sheet.has_mle(mle):
         whiskers(axes, at + 0.1, mle, MLE, upright=True)
     if posterior is not None:
@@ -120,7 +120,7 @@ def _points(axes: Axes, slices: Slices, x: np.ndarray, y: np.ndarray) -> None:
     if slices.model.classifies:
         y = y + (2 * y - 1) * (0.045 + _jitter(len(y), 0.03, seed=1))
         axes.set_yticks([0, 0.25, 0.5, 0.75, 1])
-    axes.plot(x, y, marker="o" if len(x) < 100 else ".", **POINTS | {"markersize": 4 if len(x) < 100 else 7})
+    axes.plot(x, y, **POINTS)
 
 
 def _jitter(count: int, reach: float, seed: int = 0) -> np.ndarray:

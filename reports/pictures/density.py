@@ -1,12 +1,13 @@
 """One numeric column: its histogram, under both fitted densities."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from reports.parameters import Values
-from reports.pictures.sheet import BAND, BARS, MLE, POSTERIOR, Sheet, label
+from reports.pictures.sheet import BAND, BARS, MLE, POSTERIOR, Sheet, label, varied
 
 GRID = 160
 MOST_BINS = 50
@@ -24,24 +25,25 @@ def draw(sheet: Sheet, name: str, x: np.ndarray, curves: Curves, centres: np.nda
     grid = np.linspace(edges[0] - margin, edges[-1] + margin, GRID)
     grid = np.union1d(grid, np.r_[x.min(), [] if centres is None else centres[np.isfinite(centres)]])
     grid = np.unique(grid.round()) if model.discrete else grid
-    sheet.sentences.append(f"The histogram of {name}, with the fitted density.")
     if sheet.mle and sheet.has_mle(parts := curves(sheet.mle, grid)[0]):
         _lines(axes, grid, parts, MLE)
+    what = "probability" if model.discrete else "density"
+    sheet.sentences.append(f"The histogram of {name}{f', with the fitted {what}' * sheet.has_fit}.")
     if sheet.draws:
         drawn = curves(sheet.draws, grid)
         _lines(axes, grid, drawn.mean(axis=0), POSTERIOR)
         axes.fill_between(grid, *sheet.tails(drawn.sum(axis=1)), **BAND)
         sheet.sentences.append(f"The posterior's line is the mean over its draws, within a {sheet.percent} band.")
-    axes.set(xlabel=label(name, 70), ylabel="density", ylim=(0, None))
+    axes.set(xlabel=label(name, 70), ylabel=what, ylim=(0, None))
     return axes
 
 
-def _lines(axes: Axes, grid: np.ndarray, parts: np.ndarray, style: dict) -> None:
+def _lines(axes: Axes, grid: np.ndarray, parts: np.ndarray, style: dict[str, Any]) -> None:
     """Nothing is drawn outside the support, so that the line does not climb its edge."""
     total = parts.sum(axis=0)
     axes.plot(grid, np.where(total > 0, total, np.nan), **style)
     for part in parts if len(parts) > 1 else ():
-        axes.plot(grid, np.where(part > 1e-3 * part.max(), part, np.nan), **style | {"linewidth": 0.8})
+        axes.plot(grid, np.where(part > 1e-3 * part.max(), part, np.nan), **varied(style, linewidth=0.8))
 
 
 def _edges(x: np.ndarray, size: int) -> np.ndarray:

@@ -10,12 +10,13 @@ from matplotlib.axes import Axes
 from mle_reference import categorical, mvnormal
 from reports.parameters import Values, thinned
 from reports.pictures import density
-from reports.pictures.sheet import MLE, POINTS, POSTERIOR, Sheet, label, strokes
+from reports.pictures.sheet import MLE, POINTS, POSTERIOR, Sheet, label, strokes, varied
 from reports.wording import listed
 
 # Shades and shapes for classes. Orange and blue are the two fits'.
 CLASSES = [("#444444", "o"), ("#009E73", "^"), ("#CC79A7", "s"), ("#B8A000", "D"), ("#999999", "v"), ("#882255", "P")]
-MOST_GROUPS = 12  # that get a name, or a boundary
+MOST_NAMES = 30
+MOST_BOUNDED = 12  # classes, for decision boundaries
 THIN_ELLIPSES = 24
 GRID = 60
 
@@ -50,34 +51,36 @@ def draw(sheet: Sheet, columns: dict[str, np.ndarray], groups: Sequence[str] = (
     if len(names) == 1:
         _one_column(sheet, names[0], columns[names[0]], groups)
         return
-    rows = sheet.sample()
+    first_pairs = list(itertools.combinations(range(min(len(names), 3)), 2))
+    pairs = [_telling_pair(known)] if len(groups) > 1 else first_pairs
+    rows = sheet.sample(len(pairs))
     X = np.column_stack([values[rows] for values in columns.values()])
-    pairs = _telling_pair(known, X) if len(groups) > 1 else list(itertools.combinations(range(min(len(names), 3)), 2))
-    sheet.sentences.append(f"Each ellipse holds {sheet.percent} of a fitted normal.")
-    if sheet.draws:
-        sheet.sentences.append("The posterior's bold line is at its mean, and its faint lines are single draws.")
     for axes, pair in zip(sheet.panels(len(pairs), 4.2 if len(pairs) == 1 else 2.6), pairs, strict=True):
         _points(sheet, axes, X[:, pair], groups, None if y is None else y[rows])
         _ellipses(sheet, axes, pair, groups, THIN_ELLIPSES // len(pairs))
-        if y is not None and len(groups) <= MOST_GROUPS:
+        if y is not None and len(groups) <= MOST_BOUNDED:
             _boundaries(sheet, axes, pair)
         most = 45 if len(pairs) == 1 else 24
         axes.set(xlabel=label(names[pair[0]], most), ylabel=label(names[pair[1]], most))
-        axes.locator_params(nbins=6 if len(pairs) == 1 else 4)
+        axes.locator_params(nbins=8 if len(pairs) == 1 else 4)
+    ellipses = [f"Each ellipse holds {sheet.percent} of a fitted normal."] * sheet.has_fit
+    ellipses += ["The posterior's bold line is at its mean, and its faint lines are single draws."] * bool(sheet.draws)
+    sheet.sentences[:0] = ellipses or ["The rows, two columns at a time."]
     if len(shown := {j for pair in pairs for j in pair}) < len(names):
         which = "two in which the groups' means differ most" if len(groups) > 1 and known else f"first {len(shown)}"
         sheet.sentences.append(f"Of the {len(names):,} numeric columns, these are the {which}.")
 
 
-def _telling_pair(draws: Values, X: np.ndarray) -> list[tuple[int, int]]:
-    """The two columns with the largest share of their variance between the groups."""
+def _telling_pair(draws: Values) -> tuple[int, int]:
+    """The two columns whose variance between the groups is largest, against that within them."""
     if not draws:
-        return [(0, 1)]
+        return 0, 1
     weight, mu = draws["weight"].mean(axis=0), draws["mu"].mean(axis=0)
+    variance = draws["sigma"] ** 2 if "sigma" in draws else draws["cov"].diagonal(axis1=-2, axis2=-1)
     with np.errstate(divide="ignore", invalid="ignore"):
-        share = weight @ (mu - weight @ mu) ** 2 / X.var(axis=0)
-    first, second = sorted(np.argsort(-share, kind="stable")[:2].tolist())
-    return [(first, second)]
+        ratio = weight @ (mu - weight @ mu) ** 2 / (weight @ np.nan_to_num(variance.mean(axis=0)))
+    first, second = sorted(np.argsort(-ratio, kind="stable")[:2].tolist())
+    return first, second
 
 
 def _one_column(sheet: Sheet, name: str, x: np.ndarray, groups: Sequence[str]) -> None:
@@ -95,12 +98,10 @@ def _one_column(sheet: Sheet, name: str, x: np.ndarray, groups: Sequence[str]) -
 
 def _points(sheet: Sheet, axes: Axes, X: np.ndarray, groups: Sequence[str], y: np.ndarray | None) -> None:
     if y is None or len(groups) > len(CLASSES):
-        axes.plot(*X.T, marker="o" if len(groups) > 1 else ".", **POINTS)
+        axes.plot(*X.T, **POINTS)
         return
     for k, (name, (colour, marker)) in enumerate(zip(groups, CLASSES, strict=False)):
-        (points,) = axes.plot(
-            *X[y == k].T, marker=marker, **POINTS | {"color": colour, "alpha": 0.7, "markersize": 4.5}
-        )
+        (points,) = axes.plot(*X[y == k].T, **varied(POINTS, marker=marker, color=colour, alpha=0.7, ms=4.5))
         sheet.key[f" {label(name, 16)}" + " " * k] = points  # the spaces keep names apart that shorten alike
 
 
@@ -111,7 +112,7 @@ def _ellipses(sheet: Sheet, axes: Axes, pair: Sequence[int], groups: Sequence[st
         outlines, centres = _outlines(mu, cov, sheet.level), mu[0]
         if sheet.has_mle(outlines):
             axes.plot(*strokes(outlines), **MLE)
-            if lacking := [groups[k] for k in np.flatnonzero(np.isnan(outlines).any(axis=(1, 2)))]:
+            if lacking := [groups[k] for k in np.flatnonzero(np.isnan(outlines).any(axis=(1, 2))).tolist()]:
                 sheet.sentences.append(f"Maximum likelihood has no ellipse for {listed(lacking)}.")
     if sheet.draws:
         _, mu, cov = Normals.of(sheet.draws, pair)
@@ -121,7 +122,7 @@ def _ellipses(sheet: Sheet, axes: Axes, pair: Sequence[int], groups: Sequence[st
         axes.set_autoscale_on(False)
         step = -(-len(mu) // max(thin // len(centres), 1))
         faint = strokes(_outlines(mu[::step], cov[::step], sheet.level))
-        axes.plot(*faint, **POSTERIOR | {"linewidth": 0.6, "alpha": 0.3})
+        axes.plot(*faint, **varied(POSTERIOR, linewidth=0.6, alpha=0.3))
     if centres is not None and len(groups) > 1 and not sheet.key:
         _name(axes, groups, centres)
 
@@ -152,7 +153,7 @@ def _borders(axes: Axes, x: np.ndarray, y: np.ndarray, scores: np.ndarray, style
     for k in range(len(scores) - 1):
         margin = np.ma.masked_where(scores.argmax(axis=0) < k, scores[k] - scores[k + 1 :].max(axis=0))
         if margin.count() and margin.min() < 0 < margin.max():
-            line = style.get("linestyle", "-")
+            line = [style.get("linestyle", "-")]
             axes.contour(
                 x, y, margin, [0], colors=style["color"], linestyles=line, linewidths=1.1, zorder=style["zorder"]
             )
@@ -161,6 +162,12 @@ def _borders(axes: Axes, x: np.ndarray, y: np.ndarray, scores: np.ndarray, style
 
 
 def _name(axes: Axes, groups: Sequence[str], places: np.ndarray) -> None:
-    box = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1.5}
-    for name, (x, y) in zip(groups, places, strict=True) if len(groups) <= MOST_GROUPS else ():
-        axes.text(x, y, label(name, 16), ha="center", va="center", bbox=box, zorder=5, in_layout=False)
+    """A name that would cover earlier ones goes above them."""
+    names = [label(name, 16) for name in groups[:MOST_NAMES]]
+    scaled = places / np.ptp([axes.get_xlim(), axes.get_ylim()], axis=1)
+    reach = [0.013 * max(map(len, names)), 0.04]
+    style: dict[str, Any] = {"ha": "center", "va": "center", "weight": "bold", "zorder": 5, "in_layout": False}
+    box = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
+    for k, name in enumerate(names):
+        covered = int((np.abs(scaled[:k] - scaled[k]) < reach).all(axis=1).sum())
+        axes.annotate(name, tuple(places[k]), (0, 12 * covered), textcoords="offset points", bbox=box, **style)

@@ -17,13 +17,13 @@ from reports.page import canvas
 from reports.parameters import Values, thinned
 
 WIDTH = 7.5  # inches
-MOST_POINTS = 800
+MOST_POINTS = 600  # in all the panels together
 MOST_DRAWS = 400
 
-MLE: dict[str, Any] = {"color": canvas.MLE, "linestyle": "--", "linewidth": 1.7, "zorder": 4}
+MLE: dict[str, Any] = {"color": canvas.MLE, "linestyle": (0, (3.5, 3)), "linewidth": 1.8, "zorder": 4}
 POSTERIOR: dict[str, Any] = {"color": canvas.POSTERIOR, "linewidth": 1.7, "zorder": 3}
 BAND: dict[str, Any] = {"color": canvas.POSTERIOR, "alpha": 0.18, "linewidth": 0, "zorder": 2}
-POINTS: dict[str, Any] = {"color": canvas.DATA, "linestyle": "", "markersize": 4, "markeredgewidth": 0, "alpha": 0.45}
+POINTS: dict[str, Any] = {"color": canvas.DATA, "linestyle": "", "marker": "o", "ms": 4, "mew": 0, "alpha": 0.45}
 BARS: dict[str, Any] = {"color": "#dddddd", "linewidth": 0, "zorder": 0}
 
 
@@ -39,7 +39,7 @@ class Sheet:
         self.sentences: list[str] = []
         self.key: dict[str, Artist] = {}
         self._rows: list[tuple[list[Axes], float]] = []
-        self._shows_mle = self._subsampled = False
+        self._shows_mle, self._points = False, comparison.model.size
 
     def panels(self, count: int, height: float) -> list[Axes]:
         """The next row of panels, `height` inches tall."""
@@ -47,11 +47,10 @@ class Sheet:
         self._rows.append((row, height))
         return row
 
-    def sample(self) -> np.ndarray:
+    def sample(self, panels: int = 1) -> np.ndarray:
         """Positions of the rows to draw: one from each of equal stretches of the observations, or all if few."""
         model = self.comparison.model
-        count = min(model.size, MOST_POINTS)
-        self._subsampled = count < model.size
+        count = self._points = min(model.size, MOST_POINTS // panels)
         units = (np.arange(count) + np.random.default_rng(0).random(count)) * (model.size / count)
         return units.astype(int) if model.weights is None else model.weights.cumsum().searchsorted(units, "right")
 
@@ -64,12 +63,18 @@ class Sheet:
         self._shows_mle |= found
         return found
 
+    @property
+    def has_fit(self) -> bool:
+        return self._shows_mle or bool(self.draws)
+
     def finished(self) -> tuple[Figure, str]:
         fits = {"maximum likelihood": MLE} if self._shows_mle else {}
         fits |= {"posterior": POSTERIOR} if self.draws else {}
         key = {name: Line2D([], [], **style) for name, style in fits.items()} | self.key
         if key:
-            self.figure.legend(key.values(), key, loc="outside upper center", ncols=min(len(key), 5), fontsize=9)
+            columns = len(key) if sum(cell_len(name) + 7 for name in key) < 112 else 3
+            spacing = {"fontsize": 9, "columnspacing": 1.2, "handletextpad": 0.4, "handlelength": 2.2}
+            self.figure.legend(key.values(), key, loc="outside upper center", ncols=columns, **spacing)
         self._lay_out()
         return self.figure, " ".join([*self.sentences, *self._remarks()])
 
@@ -84,12 +89,16 @@ class Sheet:
     def _remarks(self) -> list[str]:
         model = self.comparison.model
         remarks = {
-            f"{MOST_POINTS} of the {model.size:,} observations are drawn.": self._subsampled,
+            f"{self._points} of the {model.size:,} observations are drawn.": self._points < model.size,
             "There is no maximum likelihood fit to draw.": not self._shows_mle,
             "There is no posterior to draw.": not self.draws and not model.request.only,
             "The computation did not converge, so do not rely on it.": self.comparison.verdict == "unreliable",
         }
         return [remark for remark, true in remarks.items() if true]
+
+
+def varied(style: dict[str, Any], **changes: Any) -> dict[str, Any]:
+    return style | changes
 
 
 def label(text: str, most: int = 40) -> str:
@@ -110,6 +119,6 @@ def whiskers(axes: Axes, at: np.ndarray, numbers: np.ndarray, style: dict[str, A
     """A mark and an interval at each position, from (centre, low, high). The MLE's marks are hollow."""
     order = slice(None) if upright else slice(None, None, -1)
     ends = np.stack([np.column_stack([at, at]), numbers[1:].T], axis=-1)
-    axes.plot(*strokes(ends)[order], **style | {"linewidth": 1.4})
+    axes.plot(*strokes(ends)[order], **varied(style, linewidth=1.4, linestyle="--" if style is MLE else "-"))
     face = "white" if style is MLE else style["color"]
-    axes.plot(*(at, numbers[0])[order], **style | {"linestyle": "", "marker": "o", "ms": 4.5, "mfc": face})
+    axes.plot(*(at, numbers[0])[order], **varied(style, linestyle="", marker="o", ms=4.5, mfc=face))

@@ -1,0 +1,101 @@
+import base64
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+from latex2mathml.converter import convert
+
+from reports import catalogue, compare
+from reports.page import canvas
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning:matplotlib")
+
+
+def drawn(comparison):
+    with canvas.styled():
+        figure, caption = comparison.model.picture(comparison)
+        svg = base64.b64decode(canvas.data_uri(figure).partition(",")[2]).decode()
+    assert len(svg) < 150_000
+    return figure, caption, svg
+
+
+@pytest.mark.parametrize("name", catalogue.MODELS)
+def test_each_demo_shows_both_fits(demo, name):
+    figure, caption, _ = drawn(demo(name))
+    for axes in figure.axes:
+        assert {canvas.MLE, canvas.POSTERIOR} <= {line.get_color() for line in axes.lines}
+    assert "There is no" not in caption
+
+
+@pytest.mark.parametrize("name", catalogue.MODELS)
+def test_derivations_convert_to_mathml(name):
+    steps = catalogue.adapter_class(name).derivation
+    assert 2 <= len(steps) <= 4
+    for _, latex in steps:
+        assert "\\" not in "".join(ElementTree.fromstring(convert(latex)).itertext())
+
+
+def test_adapters_do_not_import_matplotlib():
+    code = "import sys; from reports import catalogue as c; [c.adapter_class(m) for m in c.MODELS]; print(*sys.modules)"
+    modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert "reports.models.linear" in modules
+    assert "matplotlib" not in modules
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "phrase"),
+    [
+        ("linear", {"formula": "y ~ 1"}, "The mean of y, with 95% confidence intervals."),
+        ("linear", {"formula": "y ~ log(x) + g + z", "counts": "k"}, "against x and z"),
+        ("logistic", {"formula": "split ~ z"}, "no maximum"),
+        ("mvnormal", {"columns": ["z", "twice"]}, "no maximum likelihood fit"),
+        ("mvnormal", {"columns": ["x", "y", "z", "k"]}, "the first 3"),
+        ("bayes-classifier", {"columns": ["z"], "target": "g"}, "Thin lines"),
+        ("naive-bayes", {"columns": ["x", "z", "k", "twice"], "target": "split"}, "these two columns alone"),
+        ("naive-bayes", {"columns": ["won", "z"], "target": "split", "categorical": ["won"]}, "within its class"),
+        ("gaussian-mixture", {"columns": ["won"], "components": 2}, "The histogram of won. There is no"),
+        ("latent-class", {"columns": ["won", "split"], "components": 2}, "one of many"),
+    ],
+)
+def test_captions_follow_the_run(table, name, options, phrase):
+    _, caption, svg = drawn(compare(name, table, only="mle", **options))
+    assert phrase in caption
+    assert "posterior" not in caption
+    assert canvas.POSTERIOR.lower() not in svg
+
+
+def test_the_curve_is_the_fit_with_the_other_predictor_at_its_median(table):
+    comparison = compare("linear", table, formula="y ~ log(x) + z", only="mle")
+    x, y = next(line for line in drawn(comparison)[0].axes[0].lines if line.get_color() == canvas.MLE).get_data()
+    a, b, c = comparison.mle["beta"]
+    np.testing.assert_allclose(y, a + b * np.log(x) + c * table.z.quantile(0.5, interpolation="lower"))
+
+
+def test_a_large_table_is_subsampled_repeatably_and_its_ellipse_holds_the_level():
+    from matplotlib.path import Path
+
+    X = np.random.default_rng(0).normal(size=(50_000, 2)) @ [[1, -30], [0, 20]]
+    comparison = compare("mvnormal", pd.DataFrame(X, columns=["a", "b"]), columns=["a", "b"], only="mle", level=0.8)
+    figure, caption, svg = drawn(comparison)
+    assert "600 of the 50,000" in caption
+    assert svg == drawn(comparison)[2]
+    outline = figure.axes[0].lines[1].get_xydata()[:-1]
+    assert Path(outline).contains_points(X).mean() == pytest.approx(0.8, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("linear", {"formula": "y ~ g"}),
+        ("categorical", {"columns": ["g"]}),
+        ("bayes-classifier", {"columns": ["y", "z"], "target": "g"}),
+    ],
+)
+def test_labels_show_as_typed(table, name, options):
+    labels = ["<b>", "$5-$10", "_中文", "bell\x07", "long " * 60 + "end"]
+    svg = drawn(compare(name, table.assign(g=labels * 18), only="mle", **options))[2]
+    text = "".join(ElementTree.fromstring(svg).itertext())
+    assert all(label in text for label in [*labels[:3], "bell\\x07", "…", "end"])

@@ -1,0 +1,97 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+
+from reports import InputError, cli, compare, loo
+from reports.ranking import conclusion, rank
+
+
+def mle(name, frame, **options):
+    return compare(name, frame, only="mle", **options)
+
+
+def test_formulas_by_all_three_criteria(table):
+    formulas = ["y ~ z", "y ~ z + log(x)"]
+    runs = [compare("linear", table, formula=formula) for formula in formulas]
+    ranked = rank(runs)
+    assert list(ranked.index) == ["run 2", "run 1"]
+    small, large = (smf.ols(formula.replace("log", "np.log"), table).fit() for formula in formulas)
+    expected = [small.aic - large.aic, small.bic - large.bic, runs[0].loo["looic"] - runs[1].loo["looic"]]
+    assert ranked.loc["run 1", ["d_aic", "d_bic", "d_looic"]].tolist() == pytest.approx(expected)
+    gaps = loo.pointwise(runs[0]).elpd - loo.pointwise(runs[1]).elpd
+    assert ranked.loc["run 1", "d_looic_se"] == pytest.approx(2 * np.sqrt(len(gaps)) * gaps.std(ddof=1))
+    assert [sentence[:15] for sentence in conclusion(ranked)] == [f"{c} picks run 2" for c in ("AIC", "BIC", "LOO")]
+
+    shuffled = rank([runs[1], compare("linear", table[::-1], formula=formulas[0])])
+    assert shuffled["d_looic_se"].isna().all()
+    assert "no standard error" in conclusion(shuffled)[-1]
+
+    doubted = rank([runs[0], replace(runs[1], result=runs[1].result | {"verdict": "unreliable"})])
+    assert doubted.loc["run 2", "status"] == "unreliable posterior"
+    assert "LOO picks none" in conclusion(doubted)[2]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_one_component_for_a_normal_sample(seed):
+    frame = pd.DataFrame({"x": np.random.default_rng(seed).normal(size=200)})
+    ranked = rank([mle("gaussian-mixture", frame, columns=["x"], components=k) for k in (3, 2, 1)])
+    assert ranked.index[0] == "run 3"
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (("normal", {"columns": ["y"]}), ("linear", {"formula": "y ~ 1"})),
+        (("linear", {"formula": "log(x) ~ z"}), ("linear", {"formula": "np.log(x) ~ z"})),
+        (("logistic", {"formula": "won ~ 1", "event": "0"}), ("categorical", {"columns": ["won"]})),
+        (("naive-bayes", {"columns": ["z"], "target": "g"}), ("bayes-classifier", {"columns": ["z"], "target": "g"})),
+        (("mvnormal", {"columns": ["y", "z"]}), ("gaussian-mixture", {"columns": ["z", "y"], "components": 1})),
+    ],
+)
+def test_one_likelihood_under_two_names_ties(table, first, second):
+    ranked = rank([mle(name, table, **options) for name, options in (first, second)])
+    assert conclusion(ranked)[0].startswith("AIC is a tie")
+    assert ranked["d_aic"].tolist() == pytest.approx([0, 0], abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "cause"),
+    [
+        (("linear", {"formula": "x ~ z"}), ("linear", {"formula": "log(x) ~ z"}), "same scale"),
+        (("linear", {"formula": "won ~ z"}), ("logistic", {"formula": "won ~ z"}), "density"),
+        (("mvnormal", {"columns": ["k", "z"]}), ("naive-bayes", {"columns": ["z"], "target": "k"}), "density"),
+        (("logistic", {"formula": "won ~ z"}), ("naive-bayes", {"columns": ["z"], "target": "won"}), "joint"),
+        (("normal", {"columns": ["y"]}), ("normal", {"columns": ["y"], "counts": "k"}), "other rows"),
+    ],
+)
+def test_likelihoods_of_other_things_are_refused(table, first, second, cause):
+    with pytest.raises(InputError, match=cause):
+        rank([mle(name, table, **options) for name, options in (first, second)])
+
+
+def test_other_rows_with_the_same_outcomes_are_refused(table):
+    a, b = table.index[table.won == 1][:2]
+    table.loc[a, "x"] = table.loc[b, "z"] = np.nan
+    with pytest.raises(InputError, match="missing values dropped different rows"):
+        rank([mle("logistic", table, formula=formula) for formula in ("won ~ x", "won ~ z")])
+
+
+def test_counts_are_the_same_rows_as_their_expansion(table):
+    long = table.loc[table.index.repeat(table.k)]
+    ranked = rank([mle("linear", table, formula="y ~ z", counts="k"), mle("linear", long, formula="y ~ z")])
+    assert ranked["d_bic"].tolist() == pytest.approx([0, 0], abs=1e-6)
+
+
+def test_the_command_shows_what_is_missing(table, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for name, formula in {"[red]": "split ~ z", "y": "split ~ y", "none": "split ~ 1"}.items():
+        mle("logistic", table, formula=formula, out=name)
+    assert cli.main(["rank", "[red]", "y", "none"]) == 0
+    text = capsys.readouterr().out
+    assert "(no MLE, no posterior)" in text
+    assert "BIC picks y," in text
+    assert "(leaving out [red])" in text
+    assert [cli.main(["rank", *runs]) for runs in (["y"], ["y", "y"], ["y", "absent"])] == [2, 2, 2]
