@@ -17,8 +17,8 @@ from reports.verdict import ERRORS_ALLOWED, TOLERANCE, Row, interval_gap
 NEGLIGIBLE = 0.05  # sd
 CLOSE = 0.1  # sd from the verdict's limit
 AVERAGING = {
-    "degrees-of-freedom": "degrees of freedom (a maximum takes the fitted means as known; an average allows for them, "
-    "and for the long upper tail of a spread)",
+    "degrees-of-freedom": "degrees of freedom (a maximum takes the fitted means as known and divides by n; an "
+    "average allows for them, and for the long upper tail of a spread)",
     "pseudo-counts": "pseudo-counts (the mean of a Dirichlet posterior has one more count in each cell than its mode)",
     "skew": "a skewed posterior (the mean lies out along the longer tail)",
     "joint-skew": "skew in the joint posterior (this parameter's own draws do not lean that way, but the joint mode "
@@ -90,12 +90,11 @@ def averaging_cause(gap: Gap, known: str | None, draws: np.ndarray) -> str:
 def explain(gap: Gap, cause: str) -> str:
     side = "above" if gap.total > 0 else "below"
     where = f"{abs(gap.total):.2f} sd {side}" if abs(gap.total) >= 0.005 else "at"
-    pull = f"The prior moves the mode by {gap.pull:+.2f} sd" if abs(gap.pull) >= 0.005 else "The prior leaves the mode"
-    pull += " where it is" * (abs(gap.pull) < 0.005)
+    pull = f"moves the mode by {gap.pull:+.2f} sd" if abs(gap.pull) >= 0.005 else "leaves the mode where it is"
     averaging = f"averaging moves the mean by {gap.averaging:+.2f}, through {AVERAGING[cause].partition(' (')[0]}"
     if cause == "noise":
         averaging = "averaging adds nothing beyond Monte Carlo error"
-    return f"the posterior mean is {where} the MLE. {pull}; {averaging}."
+    return f"the posterior mean is {where} the MLE. The prior {pull}; {averaging}."
 
 
 def overview(found: Sequence[Gap]) -> str:
@@ -106,9 +105,8 @@ def overview(found: Sequence[Gap]) -> str:
             f"(the largest part of any is {found[0].size:.2f} sd)."
         )
     by_prior = sum(abs(gap.pull) > abs(gap.averaging) for gap in notable)
-    pull = max(abs(gap.pull) for gap in found)
-    if pull < NEGLIGIBLE:
-        return f"The prior is not the cause: it moves no mode by more than {max(pull, 0.01):.2f} sd. Averaging is."
+    if all(abs(gap.pull) < NEGLIGIBLE for gap in found):
+        return f"The gap comes from averaging, not from the prior, which moves every mode by less than {NEGLIGIBLE} sd."
     if by_prior in (0, len(notable)):
         larger = "The prior's pull outweighs averaging" if by_prior else "Averaging outweighs the prior's pull"
         return f"{larger} wherever there is a gap to explain."

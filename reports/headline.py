@@ -1,4 +1,4 @@
-"""The verdict in two or three plain sentences: does each answer exist, did it converge, do they agree, which to quote."""
+"""The verdict in a few plain sentences: does each answer exist, did it converge, do they agree, which to quote."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -10,6 +10,7 @@ from reports.verdict import Row, differs, interval_gap
 type Result = Mapping[str, Any]
 
 EXACT = {"t", "chi-square", "gamma"}  # intervals whose coverage holds at every sample size, if the model is right
+FEW_ROWS = 10  # for each free parameter
 NO_MAXIMUM = {
     "separation": "the predictors separate the two outcomes",
     "singular-covariance": "a variance or covariance is singular",
@@ -70,12 +71,13 @@ def _differ(result: Result) -> list[str]:
     worst, apart = compared[0], sum(map(differs, compared))
     distance, limit = interval_gap(worst) or (0, 0)
     cause = gap.main_cause(worst)
-    which = f" for {apart:,} of the {len(compared):,} parameters compared" * (len(compared) > 1)
+    which = f" for {apart:,} of the {len(compared):,} parameters compared" * (apart < len(compared))
+    sensitive = ", and the prior has a say in that" * (cause == "shape" and "prior-sensitive" in _codes(result))
     close = ", though it is a close call" * gap.is_close_call(worst)
     return [
         f"{_both_exist(result)}, but their {level} intervals differ{which}{close}.",
         f"For {worst['name']} the ends are {distance:.2f} posterior standard deviations apart ({limit:.2f} would "
-        f"count as agreement), {CAUSES[cause]}.",
+        f"count as agreement), {CAUSES[cause]}{sensitive}.",
         _which_to_quote(result, worst, cause),
     ]
 
@@ -91,9 +93,11 @@ def _which_to_quote(result: Result, worst: Row, cause: str) -> str:
             "These data do not outweigh the prior, so quote the confidence interval for what they say alone, "
             "or the posterior together with its prior."
         )
+    if result["rows"]["observations"] < FEW_ROWS * result["frequentist"]["free_parameters"]:
+        return "With so few rows for each parameter either may mislead, so quote both, or let a coverage study choose."
     return (
         "Quote the posterior together with its prior: the confidence interval rests on a large-sample approximation, "
-        "which `ppl-compare study coverage` can test at this size."
+        "which a coverage study can test at this size."
     )
 
 
@@ -166,7 +170,7 @@ def _only_mle(result: Result) -> list[str]:
     if not result["frequentist"]["converged"]:
         return [_stopped_short(result), alone]
     methods = {row["ci_method"] for row in result["parameters"]} - {None}
-    trust = "are exact" if methods <= EXACT else "rest in part on a large-sample approximation"
-    trust = trust.replace(" in part", "") if not methods & EXACT else trust
+    approximate = f"rest {'in part ' * bool(methods & EXACT)}on a large-sample approximation"
+    trust = "are exact" if methods <= EXACT else approximate
     intervals = f"; if the model suits the data, its {percent(result['request']['level'])} intervals {trust}"
     return [f"The maximum-likelihood estimate exists{intervals * bool(methods)}.", alone]

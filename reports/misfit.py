@@ -57,7 +57,8 @@ def check_fit(replicates: Replicates) -> list[Check]:
 
 
 def _statistics(replicates: Replicates) -> Iterator[Statistic]:
-    X = replicates.predictors
+    X, classes = replicates.predictors, replicates.classes
+    within = "" if classes is None else " within a group"
     for column, sets in replicates.outcomes.items():
         if column.levels:
             yield _frequencies(column, sets)
@@ -66,8 +67,10 @@ def _statistics(replicates: Replicates) -> Iterator[Statistic]:
         if X is not None:
             yield from _binary_regression(column.name, sets, X) if column.levels else _regression(column.name, sets, X)
         elif not column.levels:
-            yield from _shape(column.name, sets)
-    yield from _pairs(replicates.outcomes)
+            yield from _shape(column.name + within, _by_class(sets, classes))
+    features = list(replicates.outcomes.items())[: None if replicates.forecasts is None else -1]  # not the target
+    if len(features) > 1:
+        yield from _pairs({column.name: _features(column, sets, classes) for column, sets in features}, within)
     if replicates.forecasts is not None:
         loss = np.sqrt(-np.log(replicates.forecasts.clip(1e-6, 1)).mean(axis=1))
         target = list(replicates.outcomes)[-1].name
@@ -79,6 +82,17 @@ def _standard(sets: np.ndarray) -> np.ndarray:
     centred = sets - sets.mean(axis=-1, keepdims=True)
     spread = centred.std(axis=-1, keepdims=True)
     return centred / np.where(spread > 0, spread, 1)
+
+
+def _by_class(sets: np.ndarray, classes: np.ndarray | None) -> np.ndarray:
+    """Standardised within each class of each set."""
+    if classes is None:
+        return _standard(sets)
+    cells = (classes + (classes.max() + 1) * np.arange(len(sets))[:, None]).ravel()
+    sizes = np.bincount(cells)
+    centred = sets.ravel() - (np.bincount(cells, sets.ravel()) / sizes)[cells]
+    spread = np.sqrt(np.bincount(cells, centred**2) / sizes)[cells]
+    return (centred / np.where(spread > 0, spread, 1)).reshape(sets.shape)
 
 
 def _distance(sets: np.ndarray) -> np.ndarray:
@@ -103,23 +117,22 @@ def _frequencies(column: Column, sets: np.ndarray) -> Statistic:
     return Statistic(column.name, "frequencies", distance, "has other frequencies than the fit predicts")
 
 
-def _features(column: Column, sets: np.ndarray) -> np.ndarray:
+def _features(column: Column, sets: np.ndarray, classes: np.ndarray | None) -> np.ndarray:
     """Arrays (set, feature, row): indicators of the commonest levels, or a number's size and its square."""
     if column.levels:
         commonest = np.argsort(-np.bincount(sets.astype(int).ravel()))[:MOST_LEVELS]
-        return _standard((sets[:, None] == commonest[:, None]).astype(np.float32))
-    z = _standard(sets).clip(-3, 3).astype(np.float32)
-    return _standard(np.stack([z, z * z], axis=1))
+        features = [_by_class(1.0 * (sets == level), classes) for level in commonest]
+    else:
+        z = _by_class(sets, classes).clip(-3, 3)
+        features = [z, z * z]
+    return _standard(np.stack(features, axis=1, dtype=np.float32))
 
 
-def _pairs(outcomes: dict[Column, np.ndarray]) -> Iterator[Statistic]:
-    if len(outcomes) < 2:
-        return
-    features = {column.name: _features(column, sets) for column, sets in outcomes.items()}
+def _pairs(features: dict[str, np.ndarray], within: str) -> Iterator[Statistic]:
     for (first, a), (second, b) in itertools.combinations(features.items(), 2):
         correlations = (a @ b.transpose(0, 2, 1)).reshape(len(a), -1).astype(float) / a.shape[-1]
         distance = np.cbrt((_standard(correlations.round(5).T) ** 2).sum(axis=0))
-        yield Statistic(f"{first} with {second}", "dependence", distance, "varies in a way that the model misses")
+        yield Statistic(f"{first} and {second}{within}", "dependence", distance, "vary together in another way")
 
 
 def _basis(X: np.ndarray) -> np.ndarray:

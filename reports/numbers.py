@@ -16,7 +16,7 @@ def show(value: float | None, scale: float | None = None) -> str:
     if not scale or not math.isfinite(scale):
         scale = abs(value) / 100
     last = math.floor(math.log10(scale)) - 1  # the place of the last digit
-    if -7 <= last <= 5 and abs(value) < 1e12:
+    if -7 <= last <= 5 and abs(value) < 1e15:
         return f"{round(value, -last) + 0.0:.{max(-last, 0)}f}"
     return f"{value:.{min(max(math.floor(math.log10(abs(value))) - last, 1), 15)}e}"
 
@@ -28,13 +28,22 @@ def scale_of(row: Mapping[str, Any]) -> float | None:
         for kind in ("ci", "cri")
         if row.get(f"{kind}_low") is not None and row.get(f"{kind}_high") is not None
     ]
+    ends = [(row.get(f"{kind}_low") or 0, row.get(f"{kind}_high") or math.inf) for kind in ("ci", "cri")]
+    if "median" in row and any(0 < 10 * low < high for low, high in ends):
+        return None  # a derived ratio can span orders of magnitude, and then no one scale suits it
     return min(filter(None, widths), default=None)
 
 
 def interval(row: Mapping[str, Any], kind: str, scale: float | None) -> str:
     """`kind` is "ci" or "cri"."""
     low, high = row.get(f"{kind}_low"), row.get(f"{kind}_high")
-    return MISSING if low is None and high is None else f"{show(low, scale)} to {show(high, scale)}"
+    return MISSING if low is None and high is None else f"{_end(low, scale)} to {_end(high, scale)}"
+
+
+def _end(value: float | None, scale: float | None) -> str:
+    """An end that is not zero never prints as zero, since its sign may be the conclusion."""
+    text = show(value, scale)
+    return f"{value:.1g}" if value and not text.strip("-0.") else text
 
 
 def count(number: int, noun: str) -> str:

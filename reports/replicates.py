@@ -1,6 +1,7 @@
 """Data sets simulated from a fitted model, beside the real one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -17,15 +18,17 @@ MOST_COLUMNS = 24
 class Replicates:
     """Along the first axis of each array, the real data come first and the simulated sets follow."""
 
+    sets: list[Data]
     outcomes: dict[Column, np.ndarray]  # arrays (set, row)
     predictors: np.ndarray | None  # the matrix that a regression holds fixed
-    forecasts: np.ndarray | None  # a generative classifier's probability of each row's true class, (set, row)
+    classes: np.ndarray | None = None  # each row's class, or its most probable component
+    forecasts: np.ndarray | None = None  # a classifier's probability of that class
 
 
 def sample_rows(model: Adapter, rng: np.random.Generator) -> Data:
     """The observations one by one, a count of 3 being three rows; a random subset of them if there are many."""
     width = len(model.outcomes(tuple(part[:1] for part in model.data)))
-    most = min(MOST_ROWS, max(100, MOST_CELLS // width))
+    most = min(MOST_ROWS, max(60, MOST_CELLS // width))
     units = np.arange(model.size) if model.size <= most else np.sort(rng.choice(model.size, most, replace=False))
     rows = units if model.weights is None else np.searchsorted(np.cumsum(model.weights), units, side="right")
     return tuple(part[rows] for part in model.data)
@@ -40,19 +43,25 @@ def some_outcomes(model: Adapter, data: Data) -> dict[Column, np.ndarray]:
 def spaced(draws: Values, count: int) -> list[Values]:
     """`count` evenly spaced draws, from arrays (draw, …)."""
     available = len(next(iter(draws.values())))
-    return [one_draw(draws, i) for i in np.arange(count) * available // count]
+    return [one_draw(draws, i * available // count) for i in range(count)]
 
 
-def replicate(
-    model: Adapter, real: Data, values: list[Values], rng: np.random.Generator, judge: Values | None = None
-) -> Replicates:
-    """One simulated set for each of `values`. A classifier with the parameters `judge` makes the forecasts."""
-    tables, forecasts, data = [], [], real
-    for value in (None, *values):
-        data = real if value is None else model.simulate(value, real, rng)
-        tables.append({column: array.astype(float) for column, array in some_outcomes(model, data).items()})
-        if judge and model.classifies and len(model.outcomes(data)) > 1:
-            p = model.class_probabilities(data[0], judge)  # type: ignore[attr-defined]
-            forecasts.append(p[np.arange(len(p)), data[1].astype(int)])
-    outcomes = {column: np.array([table[column] for table in tables]) for column in tables[0]}
-    return Replicates(outcomes, real[0] if data[0] is real[0] else None, np.array(forecasts) if forecasts else None)
+def replicate(model: Adapter, real: Data, values: list[Values], rng: np.random.Generator) -> Replicates:
+    """One simulated set for each of `values`."""
+    sets = [real, *(model.simulate(value, real, rng) for value in values)]
+    tables = [some_outcomes(model, data) for data in sets]
+    outcomes = {column: np.array([table[column] for table in tables], dtype=float) for column in tables[0]}
+    return Replicates(sets, outcomes, real[0] if sets[-1][0] is real[0] else None)
+
+
+def with_groups(replicates: Replicates, model: Any, values: Values) -> Replicates:
+    """Add what the model says of each row's group at these values, if it models features within groups."""
+    numeric_mixture = model.exchangeable and not any(column.levels for column in replicates.outcomes)
+    if replicates.predictors is not None or not (model.classifies or numeric_mixture):
+        return replicates
+    probabilities = (model.class_probabilities(data[0], values) for data in replicates.sets)
+    if numeric_mixture:
+        return replace(replicates, classes=np.array([p.argmax(axis=1) for p in probabilities]))
+    classes = np.array([data[1] for data in replicates.sets], dtype=int)
+    forecasts = np.array([p[np.arange(len(p)), true] for p, true in zip(probabilities, classes, strict=True)])
+    return replace(replicates, classes=classes, forecasts=forecasts)

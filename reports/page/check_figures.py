@@ -13,7 +13,7 @@ from reports.page.panels import Panel, arviz_on, dataset, panel, shorten, small_
 from reports.page.parameter_figures import beyond
 from reports.parameters import Values, thinned
 
-CURVES = 20
+CURVES = 15
 MOST_LEVELS = 10
 MOST_CLASSES = 6
 BAND = 0.9
@@ -70,7 +70,7 @@ def _shares(levels: Sequence[str], sets: np.ndarray, colour: str) -> Any:
 def residuals(name: str, sets: np.ndarray, X: np.ndarray) -> Panel:
     fitted, errors = least_squares(sets[:1], X)
     axes = small_axes(1.9, "fitted value", "residual")
-    axes.plot(fitted, errors[0], ".", color=DATA, markersize=3, alpha=0.5, markeredgewidth=0)
+    axes.plot(fitted, errors[0], ".", color=DATA, markersize=5, alpha=0.5, markeredgewidth=0)
     axes.axhline(0, color=MLE, linestyle="--", linewidth=1)
     return panel(f"{name}: least-squares residuals", axes)
 
@@ -92,4 +92,5 @@ def calibration(model: Any, real: Data, draws: Values, colour: str, rng: np.rand
     visuals |= {"lines": {"color": "black"}, "credible_interval": {"color": colour, "linewidth": 0}}
     with arviz_on(axes, observed) as on:
         plot_ppc_pava(tree, ci_prob=BAND, visuals=visuals, **on)
-    return [panel(f"Calibration: {model.classes[k]}", one) for k, one in zip(shown, axes, strict=True)]
+    target = list(model.outcomes(real))[-1].name
+    return [panel(f"Calibration of P({target} = {model.classes[k]})", one) for k, one in zip(shown, axes, strict=True)]

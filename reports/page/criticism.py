@@ -14,10 +14,10 @@ from reports.page.canvas import POSTERIOR, PRIOR
 from reports.page.panels import Panel
 from reports.page.parameter_figures import Draws
 from reports.parameters import Values
-from reports.replicates import Replicates, replicate, spaced
+from reports.replicates import Replicates, replicate, spaced, with_groups
 from reports.verdict import Row
 
-MOST_PANELS = 9
+MOST_PANELS = 12
 PRIOR_PANELS = 3
 PRIOR_SETS = 100
 LEAST_FOR_DENSITY = 20  # rows; fewer are drawn as a distribution function
@@ -25,13 +25,20 @@ LEAST_FOR_DENSITY = 20  # rows; fewer are drawn as a distribution function
 
 def fitted_replicates(comparison: Comparison, real: Data, rng: np.random.Generator) -> Replicates | None:
     """From the posterior, or failing that from the MLE. None if neither describes a distribution."""
-    model, draws = comparison.model, comparison.draws
+    model = comparison.model
+    draws, mle = (_as_sampled(model, values) for values in (comparison.draws or {}, comparison.mle))
     if draws:
         centre = {name: values.mean(axis=0) for name, values in draws.items()}
-        return replicate(model, real, spaced(draws, misfit.SETS), rng, centre)
+        return with_groups(replicate(model, real, spaced(draws, misfit.SETS), rng), model, centre)
     if comparison.result["frequentist"]["aic"] is None:
         return None
-    return replicate(model, real, [comparison.mle] * misfit.SETS, rng, comparison.mle)
+    return with_groups(replicate(model, real, [mle] * misfit.SETS, rng), model, mle)
+
+
+def _as_sampled(model: Any, values: Values) -> Values:
+    """Class probabilities that the user gave describe new rows. These rows are checked with their own."""
+    given = model.fixed.keys() & values.keys()
+    return values | {name: np.broadcast_to(model.class_sizes / model.size, values[name].shape) for name in given}
 
 
 def fit_section(comparison: Comparison, real: Data, rng: np.random.Generator) -> dict[str, Any]:
@@ -43,12 +50,13 @@ def fit_section(comparison: Comparison, real: Data, rng: np.random.Generator) ->
         panels += check_figures.predictive(shown, POSTERIOR, "kde" if len(real[0]) >= LEAST_FOR_DENSITY else "ecdf")
     if replicates and replicates.predictors is not None and not model.classifies:
         panels += [check_figures.residuals(column.name, sets, replicates.predictors) for column, sets in shown.items()]
-    calibrated = model.classifies and comparison.draws
+    calibrated = model.classifies and _as_sampled(model, comparison.draws or {})
     aic = comparison.result["frequentist"]["aic"]
     return {
         "checks": checks,
-        "failed": [check for check in checks if check.failed],
+        "failed": sorted((c for c in checks if c.failed), key=lambda c: c.aspect in ("shape", "distribution")),
         "table": tables.checks(checks),
+        "given": bool(model.fixed),
         "sets": misfit.SETS,
         "alarm": misfit.ALARM,
         "rows": len(real[0]),
@@ -64,8 +72,8 @@ def fit_section(comparison: Comparison, real: Data, rng: np.random.Generator) ->
 
 def _worst_columns(replicates: Replicates, checks: list[misfit.Check]) -> dict[Column, np.ndarray]:
     """In the table's order. If not all can be shown, those that failed a check have the first claim."""
-    failed = {check.subject for check in checks if check.failed}
-    chosen = sorted(replicates.outcomes, key=lambda column: column.name not in failed)[:MOST_PANELS]
+    failed = " ".join(["", *(check.subject for check in checks if check.failed), ""])
+    chosen = sorted(replicates.outcomes, key=lambda column: f" {column.name} " not in failed)[:MOST_PANELS]
     return {column: sets for column, sets in replicates.outcomes.items() if column in chosen}
 
 

@@ -13,7 +13,7 @@ from reports.verdict import Row
 
 type Draws = Mapping[str, np.ndarray]
 
-RANK_DRAWS = 200  # of each chain
+RANK_DRAWS = 500  # of each chain
 BARE = {"title": False, "remove_axis": False, "point_estimate_text": False}
 
 
@@ -115,9 +115,9 @@ def ranks(draws: Draws) -> list[Panel]:
     colours = ["#08306b", POSTERIOR, "#56B4E9", "#888888"]
     visuals = {"title": False, "xlabel": False, "remove_axis": False, "ecdf_lines": {"width": 1}}
     with arviz_on(axes, data, aes={"color": ["chain"], "overlay": ["chain"]}, color=colours) as on:
-        plot_rank(data, thin=False, envelope_prob=0.99, visuals=visuals, **on)
-    for text in (text for one in axes for text in one.texts):
-        text.set_fontsize(8)
+        plot_rank(data, thin=False, envelope_prob=0.999, visuals=visuals, **on)
+    for text in [text for one in axes for text in one.texts]:
+        text.remove()  # a p-value to two decimals, which ArviZ has no switch for
     return [panel(name, one) for name, one in zip(draws, axes, strict=True)]
 
 
@@ -127,14 +127,14 @@ def solver_paths(state: Values, solver: str) -> list[Panel]:
     if "losses" in state:
         runs = {"newton": state["losses"]} | ({solver: state["solver_losses"]} if "solver_losses" in state else {})
         best = min(losses.min() for losses in runs.values() if len(losses)) if len(state["losses"]) else 0
-        paths = [(f"{name}: mean loss above the least found", "epoch", losses - best) for name, losses in runs.items()]
+        paths = [(f"Excess loss: {name}", "epoch", losses - best) for name, losses in runs.items()]
     if "history" in state:
-        paths = [("EM: log-likelihood below the maximum", "iteration", state["history"].max() - state["history"])]
+        paths = [("Shortfall in log-likelihood: EM", "iteration", state["history"].max() - state["history"])]
     return [_path(*path) for path in paths if (path[2] > 0).sum() > 1]
 
 
 def _path(title: str, step: str, shortfall: np.ndarray) -> Panel:
-    axes, steps = small_axes(1.8, step, "log₁₀"), np.flatnonzero(shortfall > 0)
+    axes, steps = small_axes(1.8, step, "log10"), np.flatnonzero(shortfall > 0)
     axes.plot(steps, np.log10(shortfall[steps]), "o--" if len(steps) < 40 else "--", color=MLE, markersize=3.5)
     axes.locator_params(axis="x", integer=True, min_n_ticks=2)
     return panel(title, axes)

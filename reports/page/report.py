@@ -29,7 +29,7 @@ def render(comparison: Comparison) -> str:
     from reports.replicates import sample_rows
 
     model, result, draws = comparison.model, comparison.result, _varying_draws(comparison)
-    rng = np.random.default_rng(model.request.seed)
+    (rng,) = np.random.default_rng(model.request.seed).spawn(1)  # the seed's own stream may have made the data
     real = sample_rows(model, rng)
     drawable = [row for row in result["parameters"] if row["name"] in draws or row["ci_low"] != row["ci_high"]]
     mixing = sorted((row for row in result["parameters"] if row["name"] in draws), key=_least_ess)

@@ -23,6 +23,11 @@ class Table(NamedTuple):
     in_view: int
     left_out: int
 
+    @property
+    def short(self) -> bool:
+        """Whether every cell is best kept on one line."""
+        return all(len(cell) <= 32 for _, cells in self.rows for cell in cells)
+
 
 def table(
     items: Sequence[Any], fields: list[Field], marked: Callable[[Any], bool] | None = None, in_view: int = MOST_OPEN
@@ -124,5 +129,5 @@ def priors(rows: Sequence[Row], sensitive: Callable[[Row], bool]) -> Table | Non
 
 def diagnostics(rows: Sequence[Row]) -> Table | None:
     sizes = _unitless("bulk ESS", "ess_bulk", ",.0f"), _unitless("tail ESS", "ess_tail", ",.0f")
-    error = Field("Monte Carlo error of the mean", lambda row: show(row["mcse"], row["mcse"]))
+    error = Field("MC error of mean", lambda row: show(row["mcse"], row["mcse"]))
     return table(rows, [NAME, _unitless("R-hat", "r_hat", ".3f"), *sizes, error], in_view=6)
