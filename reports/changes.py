@@ -49,7 +49,8 @@ class Noise(NamedTuple):
 
 
 def find_changes(old: Json, new: Json) -> list[Change]:
-    numbers = [*_totals(old, new), *_members(old, new), *_deterministic(old, new), *_sampled(old, new)]
+    numbers = [*_members(old, new), *_totals(old, new), *_deterministic(old, new), *_sampled(old, new)]
+    numbers.sort(key=lambda change: change.field not in ("", "used", "mle", "mean"))  # what tells most comes first
     return [*_conclusions(old, new, excusable=not numbers), *numbers]
 
 

@@ -1,6 +1,5 @@
 """A result against its baseline: what moved, and what was different about the two runs."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,7 +53,7 @@ def _describe(change: Change) -> str:
     label = f"{name} {field}".strip()
     if allowed is None:
         return f"{label}: {_plain(old)} → {_plain(new)}"
-    digits = min(max(3 + math.ceil(math.log10(max(abs(old), abs(new))) - math.log10(abs(new - old))), 4), 17)
+    digits = 1 + next((count for count in range(3, 16) if f"{old:.{count}g}" != f"{new:.{count}g}"), 16)
     return f"{label}: {old:.{digits}g} → {new:.{digits}g} (moved {new - old:+.2g}; allowed {allowed:.2g})"
 
 

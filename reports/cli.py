@@ -1,9 +1,12 @@
 """The command line. Exit status: 0 done; 1 `check` found a change; 2 bad input or usage; 130 interrupted."""
 
 import argparse
+import errno
 import io
 import os
+import signal
 import sys
+import threading
 from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
@@ -11,6 +14,7 @@ from typing import NoReturn
 from reports.errors import InputError, printable
 
 COMMANDS = ("demo", "fit", "predict", "rank", "study", "check")
+GRACE = 1.5  # seconds that an interrupted command has to tidy up
 
 
 class Parser(argparse.ArgumentParser):
@@ -36,21 +40,65 @@ def build_parser() -> Parser:
     return parser
 
 
+class Interruption:
+    """Ctrl-C. Libraries may swallow KeyboardInterrupt, or turn it into another error, so it is also remembered here."""
+
+    def __init__(self) -> None:
+        self.happened = self.announced = False
+
+    def __call__(self, *_: object) -> None:
+        if self.happened:
+            self.leave()
+        self.happened = True
+        sys.unraisablehook = threading.excepthook = lambda _: None
+        deadline = threading.Timer(GRACE, self.leave)
+        deadline.daemon = True
+        deadline.start()
+        raise KeyboardInterrupt
+
+    def announce(self) -> int:
+        if not self.announced:
+            self.announced = True
+            show_cursor = "\r\x1b[K\x1b[?25h" * sys.stderr.isatty()  # the progress bar hides it
+            print(f"{show_cursor}ppl-compare: Interrupted.", file=sys.stderr, flush=True)
+        return 130
+
+    def leave(self) -> NoReturn:
+        """Safe at any moment, since every write is atomic."""
+        os._exit(self.announce())
+
+
 def main(argv: Sequence[str] | None = None) -> int:
+    """With `argv`, it is a guest in another program, and leaves that program's signals alone."""
+    interruption = Interruption()
+    if argv is None and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, interruption)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        arguments = vars(build_parser().parse_args(argv))
-        return arguments.pop("run")(**arguments) or 0
-    except InputError as error:
-        print(f"ppl-compare: {printable(str(error))}", file=sys.stderr)
+        status = _run(argv)
+    except BaseException as error:
+        if interruption.happened or isinstance(error, KeyboardInterrupt):
+            return interruption.announce()
+        if not isinstance(error, InputError | MemoryError | OSError):
+            raise
+        message = "Out of memory; use fewer rows, columns or draws." if isinstance(error, MemoryError) else str(error)
+        print(f"ppl-compare: {printable(message)}", file=sys.stderr)
         return 2
-    except MemoryError:
-        print("ppl-compare: Out of memory; use fewer rows, columns or draws.", file=sys.stderr)
-        return 2
-    except KeyboardInterrupt:
-        print("ppl-compare: Interrupted.", file=sys.stderr)
-        return 130
-    except BrokenPipeError:  # the reader has gone, as after `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+    if interruption.happened:
+        return interruption.announce()
+    interruption.announced = interruption.happened = True  # all is done, so Ctrl-C need only cut Python's exit short
+    return status
+
+
+def _run(argv: Sequence[str] | None) -> int:
+    arguments, status = vars(build_parser().parse_args(argv)), 0
+    try:
+        status = arguments.pop("run")(**arguments) or 0
+        print(end="", flush=True)
+    except OSError as error:
+        if error.errno in (errno.EPIPE, errno.ENOSPC) and sys.stdout is sys.__stdout__:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would try again as it exits
+        if error.errno != errno.EPIPE:  # that one means only that the reader has gone, as after `| head`
+            raise
+    return status

@@ -2,6 +2,7 @@
 
 A folder's new files are first written into a hidden folder inside it. Renaming that to PENDING is the one step that
 commits them. They are then moved into place, and whoever next opens the folder finishes a move that was cut short.
+A lock on the folder makes other writers and readers wait their turn; the system releases it if its holder is killed.
 """
 
 import json
@@ -9,7 +10,8 @@ import os
 import shutil
 import uuid
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +19,11 @@ from reports.errors import InputError
 
 PENDING = ".ppl-compare-pending"
 REMOVAL = ".remove"  # a pending file with this suffix says that its namesake belongs to the old run only
+SCRATCH = ".ppl-compare-" + "[0-9a-f]" * 32
 
 type Writer = Callable[[Path], object]
+
+_held: ContextVar[tuple[Path, ...]] = ContextVar("held", default=())
 
 
 @contextmanager
@@ -30,8 +35,36 @@ def explaining_failure(path: Path) -> Iterator[None]:
         raise InputError(f"Cannot write {path}: {reason}. Nothing that was there has been changed.") from None
 
 
-def _scratch(folder: Path) -> Path:
-    return folder / f".ppl-compare-{uuid.uuid4().hex}"
+@contextmanager
+def opened(folder: Path) -> Iterator[bool]:
+    """The folder with one whole run in it. Yields whether it is locked: Windows and some network disks cannot be."""
+    with ExitStack() as stack:
+        if (place := Path(os.path.realpath(folder))) not in _held.get():
+            with suppress(ImportError, OSError):
+                import fcntl
+
+                descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+                stack.callback(os.close, descriptor)
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+                stack.callback(_held.reset, _held.set((*_held.get(), place)))
+        finish_pending(folder)
+        yield place in _held.get()
+
+
+@contextmanager
+def _scratch(folder: Path) -> Iterator[Path]:
+    """An empty hidden folder. Any other that the lock's holder finds was left by a process that was killed."""
+    folder.mkdir(parents=True, exist_ok=True)
+    scratch = folder / f".ppl-compare-{uuid.uuid4().hex}"
+    with opened(folder) as locked:
+        for stale in list(folder.glob(SCRATCH)) if locked else []:
+            shutil.rmtree(stale, ignore_errors=True)
+        try:
+            scratch.mkdir()
+            yield scratch
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+            finish_pending(folder)
 
 
 def _flush(path: Path) -> None:
@@ -40,16 +73,10 @@ def _flush(path: Path) -> None:
 
 
 def write_text(path: Path, text: str) -> None:
-    scratch = _scratch(path.parent)
-    with explaining_failure(path):
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            scratch.write_text(text, encoding="utf-8", errors="replace")
-            _flush(scratch)
-            scratch.replace(path)
-        finally:
-            with suppress(OSError):
-                scratch.unlink()
+    with explaining_failure(path), _scratch(path.parent) as scratch:
+        text_writer(text)(scratch / path.name)
+        _flush(scratch / path.name)
+        (scratch / path.name).replace(path)
 
 
 def begins_with(path: Path, mark: bytes) -> bool:
@@ -69,47 +96,45 @@ def text_writer(text: str) -> Writer:
 
 def own_files(folder: Path, manifest: str) -> list[str]:
     """What an earlier run or study wrote there, by the list in its manifest."""
-    finish_pending(folder)
     try:
-        saved = json.loads((folder / manifest).read_text(encoding="utf-8"))
-        return [name for name in saved["files"] if "ppl-compare" in saved["versions"]]
+        saved = json.loads((folder / manifest).read_text(encoding="utf-8-sig"))
+        listed = [name for name in saved["files"] if "ppl-compare" in saved["versions"]]
+        present = [name for name in listed if (folder / name).is_file()]
     except (OSError, ValueError, LookupError, TypeError, RecursionError):
         return []
+    # A manifest without most of its files is a copy, such as a baseline, and has no claim on its neighbours.
+    return present if 2 * len(present) > len(listed) else [manifest] * bool(listed)
 
 
 def check_destination(folder: Path, names: list[str], manifest: str) -> None:
     """Refuse a folder where one of `names` is somebody else's file."""
-    with explaining_failure(folder):
-        nearest = next(place for place in (folder, *folder.absolute().parents) if place.exists())
+    with explaining_failure(folder), opened(folder):
+        nearest = next(place for place in (folder, *folder.absolute().parents) if os.path.lexists(place))
         if not nearest.is_dir() or not os.access(nearest, os.W_OK):
             raise InputError(f"Cannot write {folder}: {nearest} is not a writable folder; choose another --out.")
         present = [name for name in names if os.path.lexists(folder / name)]
         own = own_files(folder, manifest)
     if foreign := [name for name in present if name not in own]:
-        raise InputError(f"{folder / foreign[0]} exists and is not part of an earlier run; choose another --out.")
+        raise InputError(
+            f"{folder / foreign[0]} exists and is not part of an earlier run; move it away, or choose another --out."
+        )
 
 
 def write_folder(folder: Path, writers: Mapping[str, Writer | None], manifest: str) -> None:
     """Replace the earlier files together. A name whose writer is None is removed, if the earlier run wrote it."""
-    check_destination(folder, [name for name, writer in writers.items() if writer], manifest)
-    scratch = _scratch(folder)
-    with explaining_failure(folder):
-        try:
-            scratch.mkdir(parents=True)
-            for name, writer in writers.items():
-                if writer:
-                    writer(scratch / name)
-                    _flush(scratch / name)
-                elif name in own_files(folder, manifest):
-                    (scratch / f"{name}{REMOVAL}").touch()
-            _commit(scratch, folder)
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
-            finish_pending(folder)
+    with explaining_failure(folder), _scratch(folder) as scratch:
+        check_destination(folder, [name for name, writer in writers.items() if writer], manifest)
+        for name, writer in writers.items():
+            if writer:
+                writer(scratch / name)
+                _flush(scratch / name)
+            elif name in own_files(folder, manifest):
+                (scratch / f"{name}{REMOVAL}").touch()
+        _commit(scratch, folder)
 
 
 def _commit(scratch: Path, folder: Path) -> None:
-    """The rename fails while another run's files are pending, so help those into place first."""
+    """Where there is no lock, the rename fails while another run's files are pending, so move those first."""
     for _ in range(10):
         finish_pending(folder)
         with suppress(OSError):
@@ -120,7 +145,7 @@ def _commit(scratch: Path, folder: Path) -> None:
 
 def finish_pending(folder: Path) -> None:
     pending = folder / PENDING
-    if pending.is_symlink() or not pending.is_dir():
+    if os.path.islink(pending) or not os.path.isdir(pending):
         return
     with suppress(FileNotFoundError):  # another process finished first
         for path in sorted(pending.iterdir(), key=lambda path: path.suffix != ".json"):

@@ -3,8 +3,9 @@
 import difflib
 import math
 import shlex
+import sys
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import Field, dataclass, fields
 from numbers import Integral, Real
 from typing import Any
 
@@ -48,6 +49,7 @@ class Request:
     chains: int = 4
     seed: int = 1
     only: str | None = None
+    location: str | None = None  # where a loaded run's data file is now; not an option, and never saved
 
     @classmethod
     def checked(cls, model: str, **options: Any) -> "Request":
@@ -67,7 +69,7 @@ class Request:
 
     def options(self) -> dict[str, Any]:
         """Those that differ from their defaults, as keywords for `compare`."""
-        values = {field.name: (getattr(self, field.name), field.default) for field in fields(self)[3:]}
+        values = {field.name: (getattr(self, field.name), field.default) for field in _saved_fields()[3:]}
         return {name: value for name, (value, default) in values.items() if value != default}
 
     def command(self) -> str:
@@ -82,12 +84,16 @@ class Request:
         return shlex.join(words)
 
     def to_json(self) -> dict[str, Any]:
-        saved = {name: list(value) if name in LISTS else value for name, value in asdict(self).items()}
-        return saved | {"components": self.components or None}
+        saved = {field.name: getattr(self, field.name) for field in _saved_fields()}
+        return saved | {name: list(saved[name]) for name in LISTS} | {"components": self.components or None}
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> "Request":
-        return cls.checked(**{field.name: saved[field.name] for field in fields(cls) if field.name in saved})
+        return cls.checked(**{field.name: saved[field.name] for field in _saved_fields() if field.name in saved})
+
+
+def _saved_fields() -> list[Field[Any]]:
+    return [field for field in fields(Request) if field.name != "location"]
 
 
 def flag(name: str) -> str:
@@ -95,7 +101,7 @@ def flag(name: str) -> str:
 
 
 def _clean(name: str, value: Any) -> Any:
-    known = [field.name for field in fields(Request)]
+    known = [field.name for field in _saved_fields()]
     if name not in known:
         close = difflib.get_close_matches(name, known, n=1)
         raise InputError(f"There is no option called {name!r}" + (f"; did you mean {close[0]}?" if close else "."))
@@ -109,7 +115,7 @@ def _clean(name: str, value: Any) -> Any:
         return whole_number(name, value, *WHOLE_NUMBERS[name])
     if name in OPEN_RANGES:
         low, high = OPEN_RANGES[name]
-        if not isinstance(value, Real) or not low < float(value) < high:
+        if not isinstance(value, Real) or not low < value < min(high, sys.float_info.max):
             allowed = f"above {low:g}" + (f" and below {high:g}, such as 0.95" if high < math.inf else "")
             raise InputError(f"{flag(name)} must be a number {allowed}, not {value!r}.")
         return float(value)

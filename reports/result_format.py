@@ -33,6 +33,7 @@ RESULT: dict[str, Any] = {
     "versions": {"ppl-compare": str},
     "loo?": dict | None,
     "files?": [str],
+    "fingerprint?": str,
 }
 
 

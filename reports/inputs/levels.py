@@ -14,6 +14,7 @@ from reports.inputs.numbers import NUMBER, UNIT, read_numbers
 from reports.inputs.table import Cells
 
 MAX_LEVELS = 1_000
+FAILED = r"#(DIV/0|VALUE|REF|NUM|NULL|SPILL|CALC|BLOCKED|UNKNOWN|FIELD|CONNECT|BUSY|PYTHON|ERROR)!|#NAME\?|-?inf"
 PADDING = r'(?s)^[\s\pZ]*(?:"([^"]*)"|(.*?))[\s\pZ\x00]*$'  # spaces, and the quotes that a leading space leaves on
 
 
@@ -58,7 +59,8 @@ def read_labels(cells: Cells, keep_na: bool, known: tuple[str, ...] = ()) -> Lab
         texts = pc.utf8_capitalize(texts)
     values, stray = read_numbers(Cells(cells.name, pa.chunked_array([texts]), cells.lines, cells.decimal))
     numeric = not len(stray) and (cells.data.type != pa.string() or not np.isnan(values).all())
-    missing = np.isnan(values) if numeric else np.array(pc.is_in(texts, pa.array([""] if keep_na else ["", "NA"])))
+    absent = ["", "#N/A"] if keep_na else ["", "#N/A", "NA"]
+    missing = np.isnan(values) if numeric else np.array(pc.is_in(texts, pa.array(absent)))
     missing = missing & ~np.array(pc.is_in(texts, pa.array(known, pa.string())))
     recode = np.append(np.where(missing, -1, np.arange(len(texts))), -1)
     return Labels(recode[encoded.indices.fill_null(-1).to_numpy()], texts, values if numeric else None)
@@ -111,7 +113,7 @@ def _refuse_bad_levels(cells: Cells, levels: list[str], codes: np.ndarray, kept:
             cause = f"is also spelt {show(usual)}; use one spelling, or clearly different names if they are two levels"
         elif UNIT.fullmatch(level) and all(map(is_number, {*levels} - {level})) and _only_first(codes == code):
             cause = "is a unit above numbers; delete the row"
-        elif re.fullmatch(r"#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)|-?inf", level):
+        elif re.fullmatch(FAILED, level):
             cause = "is the result of a failed calculation; correct it or leave the cell empty"
         else:
             continue

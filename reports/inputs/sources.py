@@ -80,7 +80,7 @@ def _read_workbook(data: bytes, sheet: str | int | None) -> Table:
 
 
 def _sheet_values(book: Any, name: str) -> list[list[Any]]:
-    return book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+    return book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False, preserve_errors=True)
 
 
 def _holds_data(rows: list[list[Any]]) -> bool:

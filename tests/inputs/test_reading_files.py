@@ -170,6 +170,19 @@ def test_workbook_sheets(tmp_path):
         read_table(path, "Dta")
 
 
+def test_workbook_error_cells(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["x", "g", "y", "h"])
+    for row in [[1, "a", 1, "a"], ["#DIV/0!", "b", "#N/A", "b"], [3, "#REF!", 4, "#N/A"], [4, "a", 9, "b"]]:
+        book.active.append(row)
+    book.save(path := tmp_path / "book.xlsx")
+    with pytest.raises(InputError, match="Row 3, column 'x': '#DIV/0!'"):
+        select(read_table(path), {"x": "either"})
+    with pytest.raises(InputError, match="Row 4, column 'g': '#REF!'"):
+        select(read_table(path), {"g": "either"})
+    assert select(read_table(path), {"y": "either", "h": "either"}).dropped == {"y": 1, "h": 1}
+
+
 def test_parquet_polars_and_standard_input(tmp_path, monkeypatch):
     CLEAN.astype({"city": "category"}).to_parquet(path := tmp_path / "data.parquet")
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(CLEAN.to_csv().encode())))

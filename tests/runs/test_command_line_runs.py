@@ -1,0 +1,138 @@
+"""The program as a user meets it."""
+
+import io
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.usefixtures("plain_page")
+posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and pipes")
+GOOD = "x,y,w\n1,2.5,0\n2,2.9,1\n3,4.4,0\n4,4.1,1\n5,7.0,1\n"
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("d.csv").write_text(GOOD)
+
+
+def program(*words, before="", after="", **options):
+    code = f"import sys\n{before}\nfrom reports.cli import main\ntry:\n sys.exit(main())\nfinally:\n {after or 'pass'}"
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
+    return subprocess.run([sys.executable, "-c", code, *words], timeout=300, **options)
+
+
+@pytest.mark.parametrize(
+    ("text", "words", "expected"),
+    [
+        (GOOD, "fit normal gone.csv --columns x", "gone.csv"),
+        (GOOD, "fit normal . --columns x", "Cannot read"),
+        ("", "fit normal d.csv --columns x", "no rows"),
+        ("height\n1\n2\n", "fit normal d.csv --columns heigth", "did you mean 'height'"),
+        (GOOD, "fit linaer d.csv --formula y~x", "did you mean linear"),
+        ("x\n1\n-2\n3\n", "fit exponential d.csv --columns x", "'x'"),
+        ("x\n4\n4\n4\n", "fit normal d.csv --columns x", "'x' is constant"),
+        ("x,y\n1,2\n1,3\n1,5\n1,9\n", "fit linear d.csv --formula y~x", "'x'"),
+        ("x,w\n1,1\n2,1\n4,1\n", "fit logistic d.csv --formula w~x", "'w'"),
+        ("x\n1\ninf\n3\n", "fit normal d.csv --columns x", "Row 3, column 'x'"),
+        ("x\n1\n", "fit normal d.csv --columns x", "Too few rows"),
+        ("x,z,y\n1,5,2\n2,3,7\n", "fit linear d.csv --formula y~x+z", "Too few rows"),
+        (GOOD, "fit linear d.csv --formula y~x+I(2*x)", "I(2 * x)"),
+        (GOOD, "fit linear d.csv", "needs --formula"),
+        (GOOD, "fit normal d.csv --columns x --level 95", "--level"),
+        (GOOD, "fit normal d.csv --columns x --prior mu=Nromal(0,1)", "Normal"),
+        (GOOD, "fit normal d.csv --columns x --draws many", "--draws"),
+        (GOOD, "fit normal d.csv --columns x --out d.csv", "--out"),
+        (GOOD, "predict nowhere d.csv", "no saved run"),
+        (GOOD, "check d.csv", "not written by ppl-compare"),
+        (GOOD, "", "--help"),
+    ],
+)
+def test_bad_input_gets_status_2_and_one_line(cli, text, words, expected):
+    Path("d.csv").write_text(text)
+    status, output, error = cli(*words.split())
+    assert (status, output, error.count("\n")) == (2, "", 1)
+    assert expected in error
+    assert os.listdir() == ["d.csv"]
+
+
+def test_standard_input_to_fit_predict_and_check(cli, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(GOOD.encode())))
+    status, output, error = cli("fit", "linear", "-", "--formula", "y ~ x", "--out", "run")
+    assert (status, "Verdict" in output, error) == (0, True, "")
+    assert json.loads(Path("run/result.json").read_bytes())["parameters"][1]["mle"] == pytest.approx(1.02)
+    assert len(cli("predict", "run", "d.csv")[1].splitlines()) == 6
+    assert cli("check", "run")[0] == 0
+
+
+def test_only_the_same_request_shares_a_default_folder(cli):
+    for extra in ([], [], ["--level", "0.9"], ["--seed", "2"]):
+        cli("fit", "normal", "d.csv", "--columns", "x", "--only", "mle", *extra)
+    Path("d.csv").write_text(GOOD + "9,9,0\n")
+    cli("fit", "normal", "d.csv", "--columns", "x", "--only", "mle")
+    assert len(os.listdir("ppl-compare-runs")) == 4
+
+
+@pytest.mark.parametrize("words", ["--help", "check --help", "fit --help", "fit normal d.csv", "check"])
+def test_help_and_usage_errors_do_not_import_numpy(words):
+    assert program(*words.split(), after="print('numpy' in sys.modules)").stdout.endswith("False\n")
+
+
+def test_the_frequentist_side_and_load_do_not_import_pymc():
+    saved = Path(__file__).parent / "format-1"
+    after = f"import reports; reports.load({str(saved)!r}).posterior; print({{'pymc', 'pytensor'}} & set(sys.modules))"
+    done = program("fit", "logistic", "d.csv", "--formula", "w ~ x", "--only", "mle", after=after)
+    assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "set()")
+
+
+@posix
+def test_a_reader_that_leaves_does_not_hide_a_change():
+    read, write = os.pipe()
+    os.close(read)
+    baselines = Path(__file__).parent / "baselines"
+    done = program("check", baselines / "normal.json", baselines / "linear.json", stdout=write)
+    os.close(write)
+    assert (done.returncode, done.stderr) == (1, "")
+
+
+PRESS = "import os, signal, time\npress = lambda: os.kill(os.getpid(), signal.SIGINT)\n"
+WHILE_IMPORTING = """
+def hook(event, details):
+    if event == "import" and details[0] == "numpy":
+        try:
+            press()
+            time.sleep(60)
+        except KeyboardInterrupt:
+            %s
+sys.addaudithook(hook)
+"""
+WHILE_SAMPLING = """
+import contextlib, reports.terminal
+pressed = []
+def progress(task, done):
+    if "NUTS" in task and done and not pressed:
+        pressed.append(press())
+reports.terminal.progress_bar = lambda: contextlib.nullcontext(progress)
+"""
+MOMENTS = {
+    "importing": WHILE_IMPORTING % "raise",
+    "disguised": WHILE_IMPORTING % "raise ImportError('broken')",
+    "swallowed": WHILE_IMPORTING % "time.sleep(600)",
+    "sampling": WHILE_SAMPLING,
+}
+
+
+@posix
+@pytest.mark.parametrize("moment", MOMENTS)
+def test_ctrl_c_stops_without_a_traceback(moment):
+    words = ["fit", "linear", "d.csv", "--formula", "y ~ x", "--sampler", "nuts", "--draws", "1000000"]
+    done = program(
+        *words, before=PRESS + MOMENTS[moment], preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    )
+    assert (done.returncode, done.stderr) == (130, "ppl-compare: Interrupted.\n")
+    assert os.listdir() == ["d.csv"]
