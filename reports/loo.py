@@ -21,7 +21,8 @@ from reports.summary import strict
 MOST_DRAWS = 4000
 MOST_ROWS = 1000  # distinct ones, to compute them all
 INFLUENTIAL, SAMPLED = 100, 300  # beyond that: the rows that are sure to be computed, and the sample of the rest
-SCOUTS = 6  # draws that find the influential rows
+FEWEST_SCOUTS, MOST_SCOUTS = 6, 100  # draws that find the influential rows,
+SCOUTED_TERMS = 500_000  # as many as this many log-likelihood terms allow
 
 
 class Pointwise(NamedTuple):
@@ -79,9 +80,10 @@ def pointwise(comparison: Comparison) -> Pointwise | None:
         elpd, k, p = _psis(model.log_likelihoods(draws, _take(model.data, first)), efficiency)
         return Pointwise(elpd[inverse], weights @ p, k, first, threshold, None)
 
-    elpd = model.log_likelihood({name: values.mean(axis=0) for name, values in draws.items()}, model.data)[first]
-    chosen, stands_for = _subsample(_influence(model, draws)[first], weights)
-    exact, k, p = _psis(model.log_likelihoods(draws, _take(model.data, first[chosen])), efficiency)
+    data = model.data if len(first) == len(inverse) else _take(model.data, first)
+    elpd = model.log_likelihood({name: values.mean(axis=0) for name, values in draws.items()}, data)
+    chosen, stands_for = _subsample(_influence(model, draws, data), weights)
+    exact, k, p = _psis(model.log_likelihoods(draws, _take(data, chosen)), efficiency)
     errors, others = exact - elpd[chosen], stands_for - weights[chosen]
     shift = others @ errors / others.sum()
     elpd += shift
@@ -94,11 +96,11 @@ def _take(data: Data, positions: np.ndarray) -> Data:
     return tuple(part[positions] for part in data)
 
 
-def _influence(model: Adapter, draws: Values) -> np.ndarray:
+def _influence(model: Adapter, draws: Values, data: Data) -> np.ndarray:
     """How much a row's log-likelihood varies over the posterior, which is about what leaving it out costs."""
-    few = thinned(draws, SCOUTS)
+    few = thinned(draws, min(max(SCOUTED_TERMS // len(data[0]), FEWEST_SCOUTS), MOST_SCOUTS))
     count = len(next(iter(few.values())))
-    return np.var([model.log_likelihood(one_draw(few, i), model.data) for i in range(count)], axis=0)
+    return np.var([model.log_likelihood(one_draw(few, i), data) for i in range(count)], axis=0)
 
 
 def _subsample(influence: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -86,11 +86,22 @@ def conclusion(table: pd.DataFrame) -> list[str]:
         sentences += _firmness(table.loc[orders["looic"].index])
     picks = {order.index[0] for order in orders.values() if len(order) > 1 and order.iloc[1] > TIE}
     if len(picks) > 1:
-        sentences.append(
-            "The criteria disagree. AIC and LOO estimate how well new rows would be predicted; BIC is the one for "
-            "finding a true formula or number of components."
-        )
+        sentences.append(_disagreement(table))
     return sentences
+
+
+def _disagreement(table: pd.DataFrame) -> str:
+    text = (
+        "The criteria disagree. AIC and LOO estimate how well new rows would be predicted; BIC is the one for finding "
+        "a true formula or number of components."
+    )
+    by_bic = table.index[(table["d_bic"] == 0) & _close_by_loo(table)]
+    return text + (f" Prefer BIC's pick, {by_bic[0]}, since no run clearly beats it by LOO." if len(by_bic) else "")
+
+
+def _close_by_loo(table: pd.DataFrame) -> pd.Series:
+    """A gap under 4 is small whatever its standard error, which is itself unreliable there."""
+    return table["d_looic"] < np.fmax(2 * table["d_looic_se"], 4)
 
 
 def _pick(criterion: str, order: pd.Series, runs: pd.Index) -> str:
@@ -106,13 +117,12 @@ def _pick(criterion: str, order: pd.Series, runs: pd.Index) -> str:
 
 
 def _firmness(by_loo: pd.DataFrame) -> list[str]:
-    """A difference under 4 is small whatever its standard error, which is itself unreliable there."""
     best, others = by_loo.index[0], by_loo.iloc[1:]
-    close = others.index[others["d_looic"] < np.fmax(2 * others["d_looic_se"], 4)].tolist()
+    close = others.index[_close_by_loo(others)].tolist()
     unpaired = others.index[others["d_looic_se"].isna()].tolist()
     doubtful = by_loo.index[by_loo["status"].str.contains("Pareto")].tolist()
     sentences = {
-        f"LOO cannot clearly tell {best} from {listed(close)}: the gap is under 4, or two standard errors.": close,
+        f"LOO cannot clearly tell {best} from {listed(close)}: the gap is under 4 or two standard errors.": close,
         f"The gap to {listed(unpaired)} has no standard error: the rows are ordered or grouped differently.": unpaired,
         f"LOO may be optimistic for {listed(doubtful)}, where single rows move the posterior a long way.": doubtful,
     }

@@ -53,7 +53,7 @@ def draw(sheet: Sheet, columns: dict[str, np.ndarray], groups: Sequence[str] = (
         return
     first_pairs = list(itertools.combinations(range(min(len(names), 3)), 2))
     pairs = [_telling_pair(known)] if len(groups) > 1 else first_pairs
-    rows = sheet.sample(len(pairs))
+    rows = sheet.sample(len(pairs) + ("p" in known))  # a table of probabilities will share the sheet
     X = np.column_stack([values[rows] for values in columns.values()])
     for axes, pair in zip(sheet.panels(len(pairs), 4.2 if len(pairs) == 1 else 2.6), pairs, strict=True):
         _points(sheet, axes, X[:, pair], groups, None if y is None else y[rows])
@@ -162,12 +162,21 @@ def _borders(axes: Axes, x: np.ndarray, y: np.ndarray, scores: np.ndarray, style
 
 
 def _name(axes: Axes, groups: Sequence[str], places: np.ndarray) -> None:
-    """A name that would cover earlier ones goes above them."""
-    names = [label(name, 16) for name in groups[:MOST_NAMES]]
-    scaled = places / np.ptp([axes.get_xlim(), axes.get_ylim()], axis=1)
-    reach = [0.013 * max(map(len, names)), 0.04]
-    style: dict[str, Any] = {"ha": "center", "va": "center", "weight": "bold", "zorder": 5, "in_layout": False}
-    box = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
+    """A name that would cover an earlier one moves up until it is clear."""
+    names, spots = [label(name, 16) for name in groups[:MOST_NAMES]], places.copy()
+    room = np.ptp([axes.get_xlim(), axes.get_ylim()], axis=1) * [0.012 * max(map(len, names)), 0.05]
+    style: dict[str, Any] = {
+        "ha": "center",
+        "va": "center",
+        "size": 9,
+        "clip_on": True,
+        "zorder": 5,
+        "in_layout": False,
+    }
     for k, name in enumerate(names):
-        covered = int((np.abs(scaled[:k] - scaled[k]) < reach).all(axis=1).sum())
-        axes.annotate(name, tuple(places[k]), (0, 12 * covered), textcoords="offset points", bbox=box, **style)
+        for x, y in spots[np.argsort(spots[:k, 1])]:
+            if (np.abs(spots[k] - [x, y]) < room).all():
+                spots[k, 1] = y + room[1]
+        axes.text(
+            spots[k, 0], spots[k, 1], name, bbox={"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}, **style
+        )

@@ -8,6 +8,7 @@ from matplotlib.patches import Patch
 from reports.pictures.sheet import BARS, MLE, POSTERIOR, Sheet, label, whiskers
 
 MOST_CELLS = 28
+MOST_CELLS_BELOW = 10  # under another drawing
 MOST_PANELS = 4
 
 
@@ -40,7 +41,8 @@ def draw(sheet: Sheet, cells: Sequence[str], titles: Sequence[str], seen: np.nda
 
 def _chosen(sheet: Sheet, p: np.ndarray) -> np.ndarray:
     """Of too many cells, the most probable; or with several groups, those that tell them apart best."""
-    if p.shape[1] > MOST_CELLS:
+    most = MOST_CELLS_BELOW if sheet.figure.axes else MOST_CELLS
+    if p.shape[1] > most:
         which = "are most probable" if len(p) == 1 else "differ most between the groups"
-        sheet.sentences.append(f"Of {p.shape[1]:,} cells, these {MOST_CELLS} {which}.")
-    return np.sort(np.argsort(-(p[0] if len(p) == 1 else np.ptp(p, axis=0)), kind="stable")[:MOST_CELLS])
+        sheet.sentences.append(f"Of {p.shape[1]:,} cells, these {most} {which}.")
+    return np.sort(np.argsort(-(p[0] if len(p) == 1 else np.ptp(p, axis=0)), kind="stable")[:most])

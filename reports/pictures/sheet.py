@@ -17,7 +17,7 @@ from reports.page import canvas
 from reports.parameters import Values, thinned
 
 WIDTH = 7.5  # inches
-MOST_POINTS = 600  # in all the panels together
+MOST_POINTS = 700  # in all the panels together
 MOST_DRAWS = 400
 
 MLE: dict[str, Any] = {"color": canvas.MLE, "linestyle": (0, (3.5, 3)), "linewidth": 1.8, "zorder": 4}

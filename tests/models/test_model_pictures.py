@@ -80,7 +80,7 @@ def test_a_large_table_is_subsampled_repeatably_and_its_ellipse_holds_the_level(
     X = np.random.default_rng(0).normal(size=(50_000, 2)) @ [[1, -30], [0, 20]]
     comparison = compare("mvnormal", pd.DataFrame(X, columns=["a", "b"]), columns=["a", "b"], only="mle", level=0.8)
     figure, caption, svg = drawn(comparison)
-    assert "600 of the 50,000" in caption
+    assert "700 of the 50,000" in caption
     assert svg == drawn(comparison)[2]
     outline = figure.axes[0].lines[1].get_xydata()[:-1]
     assert Path(outline).contains_points(X).mean() == pytest.approx(0.8, abs=0.01)

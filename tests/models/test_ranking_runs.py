@@ -41,6 +41,14 @@ def test_one_component_for_a_normal_sample(seed):
     assert ranked.index[0] == "run 3"
 
 
+@pytest.mark.parametrize(("gap", "preferred"), [(5, True), (7, False)])
+def test_bic_settles_a_disagreement_that_loo_leaves_open(gap, preferred):
+    columns = {"d_aic": [3, 0], "d_bic": [0, 4], "d_looic": [gap, 0], "d_looic_se": [3, np.nan], "status": ""}
+    last = conclusion(pd.DataFrame(columns, index=["one", "two"]))[-1]
+    assert last.startswith("The criteria disagree")
+    assert ("Prefer BIC's pick, one" in last) == preferred
+
+
 @pytest.mark.parametrize(
     ("first", "second"),
     [
