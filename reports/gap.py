@@ -107,6 +107,8 @@ def overview(found: Sequence[Gap]) -> str:
     by_prior = sum(abs(gap.pull) > abs(gap.averaging) for gap in notable)
     if all(abs(gap.pull) < NEGLIGIBLE for gap in found):
         return f"The gap comes from averaging, not from the prior, which moves every mode by less than {NEGLIGIBLE} sd."
+    if all(abs(gap.total) < max(gap.floor, gap.size / 2) for gap in notable):
+        return "Wherever the prior's pull or averaging amounts to anything, the two largely cancel."
     if by_prior in (0, len(notable)):
         larger = "The prior's pull outweighs averaging" if by_prior else "Averaging outweighs the prior's pull"
         return f"{larger} wherever there is a gap to explain."

@@ -132,7 +132,9 @@ def _pairs(features: dict[str, np.ndarray], within: str) -> Iterator[Statistic]:
     for (first, a), (second, b) in itertools.combinations(features.items(), 2):
         correlations = (a @ b.transpose(0, 2, 1)).reshape(len(a), -1).astype(float) / a.shape[-1]
         distance = np.cbrt((_standard(correlations.round(5).T) ** 2).sum(axis=0))
-        yield Statistic(f"{first} and {second}{within}", "dependence", distance, "vary together in another way")
+        yield Statistic(
+            f"{first} and {second}{within}", "dependence", distance, "are related in a way that the model misses"
+        )
 
 
 def _basis(X: np.ndarray) -> np.ndarray:

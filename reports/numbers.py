@@ -28,8 +28,8 @@ def scale_of(row: Mapping[str, Any]) -> float | None:
         for kind in ("ci", "cri")
         if row.get(f"{kind}_low") is not None and row.get(f"{kind}_high") is not None
     ]
-    ends = [(row.get(f"{kind}_low") or 0, row.get(f"{kind}_high") or math.inf) for kind in ("ci", "cri")]
-    if "median" in row and any(0 < 10 * low < high for low, high in ends):
+    positive = all(row.get(low) is None or row[low] > 0 for low in ("ci_low", "cri_low"))
+    if "median" in row and positive and 3 * (row["median"] or row["mle"] or 0) < max(widths, default=0):
         return None  # a derived ratio can span orders of magnitude, and then no one scale suits it
     return min(filter(None, widths), default=None)
 
