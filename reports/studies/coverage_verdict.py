@@ -10,6 +10,7 @@ from reports.studies.experiment import FALSE_ALARMS, Row
 
 INTERVALS = {"mle": "The MLE's intervals", "posterior": "The credible intervals", "wald": "Wald's intervals"}
 MANY_FAILURES = 0.05  # as a share of the replicates
+NOTABLE_MISSES = 1.25  # times the promised share: coverage under 93.75% in place of 95%
 NOTABLE_RATIO = 1.05  # of two RMSEs
 VAGUE = 0.02  # a Monte Carlo error of coverage above which the absence of a shortfall says little
 
@@ -42,14 +43,15 @@ def _coverages(group: list[Row], level: float) -> Row:
     return {
         "mean_coverage": np.mean([row["coverage"] for row in known]),
         **{"lowest": worst["coverage"], "lowest_mcse": worst["coverage_mcse"], "lowest_for": worst["parameter"]},
-        "short": sum(_p_value(row, level) < FALSE_ALARMS / len(known) for row in known),
+        "short": sum(_falls_short(row, level, FALSE_ALARMS / len(known)) for row in known),
     }
 
 
-def _p_value(row: Row, level: float) -> float:
-    """The chance of so few hits, if the intervals kept their promise."""
+def _falls_short(row: Row, level: float, alarm: float) -> bool:
+    """By enough to matter, and with so few hits that intervals which kept their promise would seldom give them."""
     trials = row["replicates"] - row["failures"]
-    return bdtr(round(row["coverage"] * trials), trials, level)
+    matters = 1 - row["coverage"] > NOTABLE_MISSES * (1 - level)
+    return matters and bdtr(round(row["coverage"] * trials), trials, level) < alarm
 
 
 def conclusion(summed: list[Row], gaps: list[Row], n: int, level: float) -> list[str]:
@@ -61,6 +63,12 @@ def conclusion(summed: list[Row], gaps: list[Row], n: int, level: float) -> list
     for method, subject in INTERVALS.items():
         if short := [f"{row['n']:,}" for row in summed if row["method"] == method and row["short"] and row["n"] != n]:
             sentences.append(f"{subject} fall short at n = {' and '.join(short)}.")
+    for row in summed:
+        if row["method"] in ("mle", "posterior") and row["n"] != n and not _usable(row):
+            lacking = "no MLE" if row["method"] == "mle" else "no converged posterior"
+            sentences.append(
+                f"At n = {row['n']:,}, {row['failures']:,} of {row['replicates']:,} replicates have {lacking}."
+            )
     return sentences + _of_gaps([gap for gap in gaps if math.isfinite(gap["gap"])])
 
 

@@ -28,7 +28,8 @@ class Task(NamedTuple):
 
 class Experiment(ABC):
     usual_replicates = (30, 1000)  # the least and the most that a default may be
-    largest_default = 5000
+    largest_default = 5000  # of the real size, in choosing default sizes
+    needs_truth = True
 
     def __init__(self, source: Source, request: StudyRequest) -> None:
         self.source, self.model, self.seed = source, source.model, request.seed
@@ -43,6 +44,7 @@ class Experiment(ABC):
                 f"This study would keep {numbers:,} numbers, and the limit is {MOST_NUMBERS:,}; "
                 "ask for fewer --replicates or --sizes."
             )
+        self.truth = source.truth if self.needs_truth else {}  # it may take a fit, so find it before workers start
 
     @property
     def own_size(self) -> int:

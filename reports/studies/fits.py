@@ -6,6 +6,7 @@ import numpy as np
 
 from ppl_models.engine.sampling import Settings
 from reports.bayesian import Bayesian, fit_bayesian, problem_of
+from reports.errors import InputError
 from reports.models.adapter import Adapter, Estimate
 from reports.parameters import Values
 
@@ -45,7 +46,9 @@ def bayesian(model: Adapter, seed: int, sampler: str | None = None, frozen: Valu
     settings = replace(SETTINGS, sampler=sampler or model.request.sampler, seed=seed)
     try:
         return fit_bayesian(model, problem_of(model, frozen), settings, None)
-    except ValueError:
+    except InputError:  # a prior that does not suit the model, whatever the rows
+        raise
+    except (ValueError, RuntimeError):  # nutpie raises the latter if it finds no finite density to start from
         return None
 
 

@@ -29,7 +29,9 @@ class Journal:
             return None
 
     def write(self, task: Task, outcome: Outcome) -> None:
-        files.write_text(self._path(task), json.dumps({name: values.tolist() for name, values in outcome.items()}))
+        with files.opened(self.place.parent):  # the same study, run twice at once, may be discarding its journal
+            files.write_text(self._path(task), json.dumps({name: values.tolist() for name, values in outcome.items()}))
 
     def discard(self) -> None:
-        shutil.rmtree(self.place, ignore_errors=True)
+        with files.opened(self.place.parent):
+            shutil.rmtree(self.place, ignore_errors=True)

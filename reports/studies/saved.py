@@ -17,6 +17,7 @@ from reports.studies.request import KINDS
 from reports.studies.tables import as_table
 
 MANIFEST, PAGE = "study.json", "report.html"
+SECTIONS = {"coverage": ("summary", "gaps", "truth"), "calibration": ("summary", "ranks", "alarm_below")}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -86,7 +87,8 @@ def load_study(folder: str | Path) -> Study:
     found = Study(result)
     try:
         whole = result["kind"] in KINDS and found.command and found.conclusion and repr(found)
-        if whole and as_table(found.rows) and result["notes"] and result["versions"]:
+        sections = {"notes", "versions", *SECTIONS.get(result["kind"], ())}
+        if whole and as_table(found.rows) and sections <= set(result):
             return found
     except (LookupError, TypeError, ValueError, AttributeError):
         pass

@@ -5,7 +5,17 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from reports.studies.figures.panels import LOOKS, Captioned, Rows, curve, distinct, over_sizes, panels, where
+from reports.studies.figures.panels import (
+    LOOKS,
+    Captioned,
+    Rows,
+    curve,
+    distinct,
+    over_sizes,
+    panels,
+    plain_numbers,
+    where,
+)
 
 
 def figures(result: Mapping[str, Any]) -> Captioned:
@@ -30,5 +40,8 @@ def _curves(rows: Rows, field: str, label: str) -> Figure:
                     )
     if field == "bits" and any(row["bits"] for row in rows):
         axes[0].set_yscale("log")
+        plain_numbers(axes[0].yaxis)
+        low, high = axes[0].get_ylim()
+        axes[0].set_ylim(min(low, high / 10), 2 * high)  # a whole decade, so that some tick has a label
     axes[0].set_ylabel(label)
     return over_sizes(figure, distinct(rows, "n"), "training rows")

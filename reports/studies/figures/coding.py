@@ -14,6 +14,7 @@ from reports.studies.figures.panels import (
     distinct,
     over_sizes,
     panels,
+    plain_numbers,
     where,
 )
 
@@ -29,6 +30,8 @@ def figures(result: Mapping[str, Any]) -> Captioned:
     figure = _curves(extra, "marginal_bits", "−log₂ marginal likelihood", "bits above the entropy")
     for ax in figure.axes:
         ax.set_yscale("symlog", linthresh=10)
+        ax.set_ylim(0, max(ax.get_ylim()[1], 10))
+        plain_numbers(ax.yaxis)
     yield figure, "What each message spends beyond the entropy: the price of learning, and Huffman's of whole bits."
 
 

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from reports.page.canvas import DATA, MLE, POSTERIOR, PRIOR
-from reports.studies.figures.panels import PURPLE, Captioned, Rows, numbers, panels, where, with_legend
+from reports.studies.figures.panels import PURPLE, Captioned, Rows, numbers, panels, plain_numbers, where, with_legend
 
 FLOOR = 1e-8  # smaller shortfalls are drawn here
 LINES = [(POSTERIOR, "-"), (MLE, "--"), (PRIOR, "-."), (PURPLE, ":")]
@@ -37,7 +37,7 @@ def _descend(ax: Axes, x: Any, curve: Mapping[str, Any], label: str, look: int) 
 def _finished(figure: Figure, close: float) -> Figure:
     for ax in figure.axes:
         ax.axhline(close, color="black", linewidth=0.6)
-        ax.tick_params(which="minor", labelbottom=False, labelleft=False)
+        plain_numbers(ax.xaxis, ax.yaxis)
     figure.axes[0].set_ylabel("shortfall")
     return figure
 
@@ -82,6 +82,8 @@ def _climbs(climbs: Rows) -> Figure:
             ax.plot(heights, color=DATA, linewidth=0.7, alpha=0.6)
             ax.axhline(0, color=MLE, linestyle="--")
             ax.set_yscale("symlog", linthresh=1)
+            ax.set_ylim(1.5 * np.nanmin(heights, initial=-1), 1.5 * np.nanmax(heights, initial=0.3))
+            plain_numbers(ax.yaxis)
         ax.locator_params(axis="x", integer=True)
         ax.set_xlabel("iteration")
     axes[0].set_ylabel("log-likelihood − best")

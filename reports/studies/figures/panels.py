@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
 from reports.page.canvas import DATA, MLE, POSTERIOR, PRIOR
@@ -57,6 +58,13 @@ def curve(ax: Axes, rows: Rows, field: str, label: str, **look: Any) -> None:
     if not np.isnan(values).all():
         errors = 2 * np.nan_to_num(numbers(rows, f"{field}_mcse"))
         ax.errorbar(numbers(rows, "n"), values, errors, label=label, markersize=4, elinewidth=0.8, **look)
+
+
+def plain_numbers(*axes: Axis) -> None:
+    """Matplotlib labels logarithmic axes in TeX, which is turned off so that users' labels stay text."""
+    for axis in axes:
+        axis.set_major_formatter("{x:g}")
+        axis.set_minor_formatter("")
 
 
 def over_sizes(figure: Figure, sizes: Iterable[int], label: str = "n") -> Figure:

@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from ppl_models.priors import PriorError
 from reports.bayesian import Bayesian, pooled, problem_of
 from reports.errors import InputError
 from reports.models.adapter import Adapter
@@ -33,11 +34,15 @@ class Calibration(Experiment):
     """An outcome holds, for each sampler, u for each quantity and whether the sampler declined the data."""
 
     largest_default = 50
+    needs_truth = False
 
     def __init__(self, source: Source, request: StudyRequest) -> None:
         super().__init__(source, request)
         problem = problem_of(self.model)
-        drawn = problem.prior_draws(self.replicates, self.seed)
+        try:
+            drawn = problem.prior_draws(self.replicates, self.seed)
+        except PriorError as error:
+            raise InputError(str(error)) from None
         if drawn is None:
             raise InputError(
                 "Calibration draws the truth from the prior, and this run's prior has infinite mass; "

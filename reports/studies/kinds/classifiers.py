@@ -29,6 +29,7 @@ class Classifiers(Experiment):
     """An outcome holds, for each classifier, an array (method, score): the error rate, and bits for each row."""
 
     usual_replicates = (10, 200)
+    needs_truth = False
 
     def __init__(self, source: Source, request: StudyRequest) -> None:
         model: Any = source.model

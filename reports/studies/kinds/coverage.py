@@ -20,16 +20,14 @@ from reports.models.adapter import Adapter, Estimate
 from reports.parameters import Values
 from reports.studies import coverage_verdict, fits
 from reports.studies.experiment import Experiment, Outcome, Row, average
-from reports.studies.request import StudyRequest
-from reports.studies.source import Source
 
 
 class Coverage(Experiment):
     """An outcome holds, for each method, the estimates and then the interval ends, if it has intervals."""
 
-    def __init__(self, source: Source, request: StudyRequest) -> None:
-        super().__init__(source, request)
-        self.truth, self.tail = source.truth, (1 - self.model.request.level) / 2
+    @property
+    def tail(self) -> float:
+        return (1 - self.model.request.level) / 2
 
     def default_sizes(self) -> Iterable[int]:
         small = max(self.own_size // 8, 3 * self.model.free_parameters, 5)

@@ -1,0 +1,110 @@
+"""The optimizers, classifiers and coding studies."""
+
+import itertools
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from reports import InputError, compare, load_study, study
+from reports.studies import codes
+from reports.studies.kinds.classifiers import score
+
+
+def saved(tmp_path, *arguments, **options):
+    """Through a folder, so that each kind's page is drawn and its JSON read back."""
+    study(*arguments, workers=1, out=tmp_path, **options)
+    assert "<figure>" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    return load_study(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("kind", "model", "options", "message"),
+    [
+        ("optimizers", "linear", {}, "solved in one step"),
+        ("classifiers", "gaussian-mixture", {}, "does not predict a class"),
+        ("classifiers", "logistic", {"sizes": [119]}, "none to hold out"),
+        ("coding", "normal", {}, "column of categories"),
+        ("coverage", "linear", {"sizes": [5]}, "at least 6"),
+    ],
+)
+def test_a_study_that_does_not_suit_is_refused(kind, model, options, message):
+    with pytest.raises(InputError, match=message):
+        study(kind, model, **options)
+
+
+def test_solvers_and_learning_rates(tmp_path):
+    found = saved(tmp_path, "optimizers", "logistic", sizes=119, replicates=2)
+    rows = found.table.fillna({"learning_rate": 0}).set_index(["method", "learning_rate"])
+    assert rows.epochs["newton", 0] < rows.epochs["gd", 0] < rows.epochs["gd", 4]
+    assert rows.shortfall["gd", 4] < min(rows.shortfall["gd", 0.4], rows.shortfall["gd", 40])
+    assert rows.updates["sgd", 0] == 119 * rows.epochs["sgd", 0]
+    assert found.rows == study("optimizers", "logistic", sizes=119, replicates=2, workers=1).rows  # no times in them
+
+
+def test_more_starts_of_em_find_the_best_more_often(tmp_path):
+    run = compare("gaussian-mixture", "demo:penguins", columns="bill_length_mm", components=3, only="mle")
+    chances = saved(tmp_path, "optimizers", run, sizes=60, replicates=3).table.chance_of_best
+    assert chances.is_monotonic_increasing
+    assert 0 < chances.iloc[0] < chances.iloc[-1] <= 1
+
+
+def test_a_zero_count_costs_infinitely_much_unless_smoothed(tmp_path):
+    """Each class has one row with the other's colour. Held out, it is impossible under the MLE."""
+    frame = pd.DataFrame({"y": list("aabb"), "colour": ["red", "blue", "red", "blue"], "count": [29, 1, 1, 29]})
+    run = compare("naive-bayes", frame, target="y", columns="colour", counts="count", only="mle")
+    rows = saved(tmp_path, "classifiers", run, sizes=20, replicates=6).table.set_index(["classifier", "method"])
+    assert set(rows.index.get_level_values(0)) == {"naive-bayes", "bayes-classifier", "logistic"}
+    plug_in, smoothed, posterior = (rows.loc["naive-bayes", method] for method in ("mle", "smoothed", "posterior"))
+    assert plug_in.infinite > 0
+    assert np.isnan(plug_in.bits)
+    assert "∞" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert smoothed.infinite == posterior.infinite == 0
+    assert posterior.bits == pytest.approx(smoothed.bits, abs=posterior.bits_mcse)  # Laplace's rule, nearly
+
+
+def test_three_classes_are_learnt_by_every_classifier():
+    rows = study("classifiers", "bayes-classifier", sizes=200, replicates=1).table.query("method == 'posterior'")
+    assert len(rows) == 3
+    assert (rows.error_rate < 0.15).all()  # always guessing the commonest species gives 0.56
+
+
+def test_scores_tell_a_tiny_probability_from_zero():
+    labels = np.array([0])
+    assert score(np.array([[-2000.0], [0]]), labels) == pytest.approx((1, 2000 / math.log(2)))
+    assert score(np.array([[-np.inf], [0]]), labels) == (1, np.inf)
+    assert score(np.array([[-3.0], [-3]]), labels) == pytest.approx((0.5, 1))
+
+
+def test_the_bayesian_code_is_as_long_as_minus_the_log_marginal_likelihood(tmp_path):
+    counts = np.array([70, 25, 4, 1])
+    frame = pd.DataFrame({"letter": list("abcd"), "count": counts})
+    run = compare("categorical", frame, columns="letter", counts="count", smoothing=0.5, only="mle")
+    rows = saved(tmp_path, "coding", run, sizes=[100, 400], replicates=2).table
+    assert rows.restored.all()
+    real = rows.query("n == 100").set_index("method")
+    orders = math.log2(math.factorial(100) // math.prod(map(math.factorial, counts)))
+    ideal = orders - stats.dirichlet_multinomial.logpmf(counts, np.full(4, 0.5), 100) / math.log(2)
+    assert real.marginal_bits["posterior"] == pytest.approx(ideal)
+    assert ideal <= real.bits["posterior"] < ideal + 2
+    entropy, body = 100 * stats.entropy(counts, base=2), real.bits - real.model_bits
+    assert real.entropy_bits["mle"] == pytest.approx(entropy)
+    assert entropy <= body["mle"] < entropy + 2
+    assert body["huffman"] == counts @ [1, 2, 3, 3]
+
+
+@given(st.lists(st.integers(0, 4), min_size=1, max_size=60), st.sampled_from(codes.CODERS))
+def test_any_column_is_restored_from_its_bits_alone(symbols, coder):
+    shared = codes.Shared(len(symbols), 5, 1.0)
+    bits = codes.compress(coder, symbols, np.bincount(symbols, minlength=5).tolist(), shared)
+    assert codes.restore(coder, bits, shared) == symbols
+
+
+def test_the_header_numbers_every_split_without_gaps():
+    splits = [list(split) for split in itertools.product(range(7), repeat=3) if sum(split) == 6]
+    numbers = [int(codes.write_counts(split, codes.Shared(6, 3, 1.0)), 2) for split in splits]
+    assert sorted(numbers) == list(range(len(splits)))
