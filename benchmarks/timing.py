@@ -1,5 +1,8 @@
 """How a benchmark row is declared and timed."""
 
+import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from typing import NamedTuple
@@ -29,3 +32,19 @@ def best_time[T](work: Callable[[], T], repeats: int = 3) -> tuple[float, T]:
         answer = work()
         times.append(time.perf_counter() - start)
     return min(times), answer
+
+
+class Finished(NamedTuple):
+    seconds: float
+    peak: int  # bytes of memory, in the process or the largest of its children
+    output: str
+
+
+def run_process(command: list[str], **environment: str) -> Finished:
+    start = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | environment) as process:
+        output = process.stdout.read() if process.stdout else ""
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(f"{' '.join(command)} failed")
+    return Finished(time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024), output)

@@ -56,8 +56,8 @@ def categorical_shares(marks: Array, weights: Array, components: int) -> list[Ar
         n = shares.sum(axis=-1, keepdims=True)
         return (
             np.log(n + 1)
-            + np.log(shares @ marks + 0.1) @ marks.T
-            - columns * np.log(n + 0.1 * marks.shape[1] / columns)
+            + np.log(shares @ marks + 0.01) @ marks.T
+            - columns * np.log(n + 0.01 * marks.shape[1] / columns)
         )
 
     shares = np.random.default_rng(0).dirichlet(np.full(components, 0.3), size=(STARTS, len(marks)))

@@ -12,7 +12,7 @@ from ppl_models.arrays import Array, Named
 from ppl_models.engine import independence
 from ppl_models.engine.diagnostics import Diagnostics, diagnose
 from ppl_models.engine.graph import without_c_compiler
-from ppl_models.engine.mode import Frame, Summit, find_map, find_modes
+from ppl_models.engine.mode import Frame, find_map, find_modes
 from ppl_models.engine.sampling import Chains, Progress, Settings, silent
 from ppl_models.engine.threads import one_blas_thread
 from ppl_models.problem import Problem
@@ -46,30 +46,28 @@ def infer(problem: Problem, settings: Settings = DEFAULT_SETTINGS, progress: Pro
         if improper and not improper.has_mode:
             return Posterior(priors, improper=improper.reason)
         summits = find_modes(density, jacobian=not improper)
-        frame = summits[0].frame
-        sample = None if improper else _sample(problem, frame, settings, progress)
-        peak = _highest_peak(problem, summits if improper else summits[:1])
-        values = None if peak is None else _on_bounds(problem, _values_at(problem, peak.frame.centre), sample)
-    gaps = {round(float(summits[0].height - other.height), 2) for other in summits if np.isfinite(other.height)}
-    return Posterior(priors, values, peak and peak.steepness, sample, improper and improper.reason, sorted(gaps - {0}))
+        best, peak = max(summits, key=lambda summit: summit.height), find_map(density, summits)
+        sample = None if improper else _sample(problem, best.frame, settings, progress)
+        values = None
+        if peak:
+            at_peak = _parameters(problem, peak.frame.centre[None], (peak if improper else best).frame)
+            values = _on_bounds(problem, {name: value[0] for name, value in at_peak.items()}, sample)
+    gaps = {round(float(best.height - other.height), 2) for other in summits if np.isfinite(other.height)}
+    reason, steepness = improper.reason if improper else None, peak.steepness if peak else None
+    return Posterior(priors, values, steepness, sample, reason, sorted(gaps - {0}))
 
 
-def _highest_peak(problem: Problem, summits: list[Summit]) -> Summit | None:
-    return next(filter(None, (find_map(problem.density, summit.frame) for summit in summits)), None)
-
-
-def _values_at(problem: Problem, point: Array) -> Named:
-    return {name: values[0] for name, values in _numbered(problem, point[None], point).items()}
-
-
-def _numbered(problem: Problem, points: Array, centre: Array) -> Named:
-    """The parameters at the points, with a mixture's components in the order that they have at `centre`."""
-    values = problem.density.parameters(points)
+def _parameters(problem: Problem, points: Array, mode: Frame) -> Named:
+    """The reported parameters at the points. A mixture's components are matched to the mode's, in the model's order."""
+    density = problem.density
     if not hasattr(problem.model, "component_order"):
-        return values
-    at_centre = {name: value[0] for name, value in problem.density.parameters(centre[None]).items()}
-    order = problem.model.component_order(at_centre, problem.scales)
-    return {name: value[:, order] for name, value in values.items()}
+        return density.parameters(points)
+    from ppl_models.engine.relabel import relabel
+
+    steps = np.vstack([np.zeros(density.size), np.random.default_rng(0).standard_normal((400, density.size))])
+    near_mode = density.parameters(mode.point(steps))
+    order = problem.model.component_order({name: values[0] for name, values in near_mode.items()}, problem.scales)
+    return relabel(density.parameters(points), {name: values[:, order] for name, values in near_mode.items()})
 
 
 def _on_bounds(problem: Problem, values: Named, sample: Sample | None) -> Named:
@@ -88,7 +86,8 @@ def _sample(problem: Problem, frame: Frame, settings: Settings, progress: Progre
         if chains is None:
             attempts.append(f"{sampler}: the posterior is too far from its normal approximation")
             continue
-        draws = _draws(problem, frame, chains.points)
+        pooled = _parameters(problem, np.concatenate(chains.points), frame)
+        draws = {name: values.reshape(*chains.diverging.shape, *values.shape[1:]) for name, values in pooled.items()}
         sample = Sample(draws, chains, diagnose(draws, int(chains.diverging.sum()), settings), attempts.copy())
         if not sample.diagnostics.problems:
             break
@@ -110,13 +109,3 @@ def _escalation(
 
     for attempt in range(settings.retries + 1):
         yield "nuts", nuts.sample(problem.density, frame, settings, attempt, progress)
-
-
-def _draws(problem: Problem, frame: Frame, points: Array) -> Named:
-    draws = _numbered(problem, points.reshape(-1, points.shape[-1]), frame.centre)
-    if hasattr(problem.model, "component_order"):
-        from ppl_models.engine.relabel import relabel
-
-        near_mode = frame.point(np.random.default_rng(0).standard_normal((400, len(frame.centre))))
-        draws = relabel(draws, _numbered(problem, near_mode, frame.centre))
-    return {name: values.reshape(*points.shape[:2], *values.shape[1:]) for name, values in draws.items()}

@@ -69,7 +69,7 @@ def starts(rows: Named, scales: Named) -> list[Named]:
     marks, weights = clustering.representatives(rows["marks"], rows["weights"])
     found = []
     for shares in clustering.categorical_shares(marks, weights, len(scales["alpha"])):
-        sizes, counts = shares @ weights + scales["alpha"], (shares * weights) @ marks + scales["p_alpha"]
+        sizes, counts = shares @ weights + scales["alpha"], (shares * weights) @ marks + scales["p_alpha"] / 20
         found.append({"weight": sizes / sizes.sum(), "p": counts / table_sums(counts, scales["table"])})
     return found
 

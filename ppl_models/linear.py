@@ -54,7 +54,7 @@ def starts(rows: Named, scales: Named) -> list[Named]:
 
 def improper(rows: Named, scales: Named, priors: Priors) -> Improper | None:
     X, y = rows["X"], rows["y"]
-    size_of_terms = np.linalg.norm(X, axis=0) @ np.abs(starts(rows, scales)[0]["beta"])
-    if y[-1] <= 2 * np.finfo(float).eps * size_of_terms:
+    size_of_terms = np.linalg.norm(X, axis=0) @ np.abs(starts(rows, scales)[0]["beta"]) + np.linalg.norm(y)
+    if y[-1] <= 128 * np.finfo(float).eps * size_of_terms:  # what is left is rounding
         return Improper("the residuals are zero, so all of its mass runs off to sigma = 0", has_mode=False)
     return propriety.of_normal_spread(rows["weights"].sum().round(6), sum(priors.improper("beta", X.shape[1])), priors)

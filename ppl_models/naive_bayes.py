@@ -116,7 +116,7 @@ def starts(rows: Named, scales: Named) -> list[Named]:
 
 def improper(rows: Named, scales: Named, priors: Priors) -> Improper | None:
     n, _, sd = _by_class(rows["numbers"], rows["y"], rows["weights"], len(scales["alpha"]))
-    if any(not _avoids_zero(priors, at) for at in np.flatnonzero((sd == 0) & (n[:, None] > 1))):
+    if any(not _avoids_zero(priors, at) for at in np.flatnonzero((sd == 0) & (n[:, None] > 1)).tolist()):
         return Improper(
             "a numeric column is constant within a class, so all of its mass runs off to sigma = 0", has_mode=False
         )

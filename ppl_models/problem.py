@@ -86,7 +86,7 @@ class Problem:
         key = (self.model, self.priors.preset, *self.priors.custom.items(), *structure)
         if key not in _graphs:
             with without_c_compiler:
-                graph = Graph(self._build())
+                graph = Graph(self._build(), self.scales)
             for name in self.priors.custom:
                 if (group := name if isinstance(name, str) else name[0]) not in graph.declared:
                     raise PriorError(f"{group} cannot have a prior; this model has {', '.join(graph.declared)}.")

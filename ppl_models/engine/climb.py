@@ -13,7 +13,7 @@ from ppl_models.arrays import Array
 
 type Objective = Callable[[Array], tuple[float, Array]]
 
-MOST_STEPS = 1000
+MOST_STEPS = 500
 
 
 def climb(objective: Objective, point: Array, tolerance: float) -> tuple[Array, float, Array]:
@@ -24,8 +24,11 @@ def climb(objective: Objective, point: Array, tolerance: float) -> tuple[Array, 
         if not np.abs(gradient).max() > tolerance:
             break
         step = _line_search(objective, point, value, gradient, _direction(gradient, memory))
-        if step is None:
+        if step is None and not memory:
             break
+        if step is None:
+            memory.clear()  # what was learnt of the curvature has gone stale: try straight uphill
+            continue
         memory.append((step[0] - point, gradient - step[2]))
         point, value, gradient = step
     return point, value, gradient

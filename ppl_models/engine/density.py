@@ -1,15 +1,17 @@
 """A model's posterior density on one data set, evaluated for many points at once."""
 
+import math
 from functools import cached_property
 
 import numpy as np
 
 from ppl_models.arrays import Array, Named
-from ppl_models.engine.graph import Graph, Staged
+from ppl_models.engine.graph import Graph
+from ppl_models.engine.staging import Staged
 from ppl_models.engine.threads import in_threads
 
-TILE_ROWS = 2**13  # large data are scored in tiles of rows and points that stay in the processor's cache
-TILE_SIZE = 2**17
+TILE_ROWS = 2**11  # large data are scored in tiles of rows and points that stay in the processor's cache
+TILE_SIZE = 2**18
 THREADED_FROM = 2**22
 
 
@@ -32,7 +34,8 @@ class Density:
         return [np.asarray(values[name], dtype=variable.dtype) for name, variable in self.graph.data.items()]
 
     def _unconstrain(self, parameters: Named) -> tuple[list[Array], Array]:
-        model, free = self.graph.model, {}
+        model = self.graph.model
+        free: Named = {}
         for name, declaration in self.graph.declared.items():
             free |= declaration.start(np.asarray(parameters[name], dtype=float), *self._known[name])
         pieces = self.graph.unconstrain(*self._data, *(free[rv.name].value for rv in model.free_RVs))
@@ -50,56 +53,63 @@ class Density:
             self._prepared[key] = staged.prepare(*inputs)
         return self._prepared[key]
 
-    def _run(self, staged: Staged, points: Array, prepared: list[Array], room: int = TILE_SIZE) -> list[Array]:
-        if len(points) == 1:
-            return staged.batched(points, *prepared)
-        block = max(1, room // self._footprint(staged, prepared))
-        parts = [staged.batched(points[i : i + block], *prepared) for i in range(0, len(points), block)]
+    def _run(self, staged: Staged, batch: list[Array], prepared: list[Array], room: int = TILE_SIZE) -> list[Array]:
+        """In blocks of points whose intermediate arrays hold at most `room` numbers."""
+        count = len(batch[0])
+        block = 1 if count == 1 else max(1, room // self._footprint(staged, batch, prepared))
+        if block >= count:
+            return staged.batched(*batch, *prepared)
+        parts = [staged.batched(*(x[i : i + block] for x in batch), *prepared) for i in range(0, count, block)]
         return [np.concatenate(output) for output in zip(*parts, strict=True)]
 
-    def _footprint(self, staged: Staged, prepared: list[Array]) -> int:
+    def _footprint(self, staged: Staged, batch: list[Array], prepared: list[Array]) -> int:
         """The size of the largest array that one point gives rise to."""
         if staged not in self._footprints:
-            sizes = [self.size]
-            staged.batched(self.starts[0][None], *prepared, sizes=sizes)
-            self._footprints[staged] = max(sizes)
+            shapes: list[tuple[int, ...]] = [(2, self.size)]
+            staged.batched(*(x[[0, 0]] for x in batch), *prepared, shapes=shapes)
+            self._footprints[staged] = max(math.prod(shape[1:]) for shape in shapes if shape[:1] == (2,))
         return self._footprints[staged]
 
     @cached_property
-    def _tiles(self) -> range:
-        return range(0, len(self.rows["weights"]), TILE_ROWS)
+    def _tiles(self) -> list[list[Array]]:
+        starts = range(0, len(self.rows["weights"]), TILE_ROWS)
+        return [self.prepared(self.graph.halves[1], tile=start) for start in starts]
 
     @cached_property
     def cost(self) -> int:
         """Roughly, how many numbers one evaluation goes through."""
-        return len(self._tiles) * self._footprint(self.graph.terms, self.prepared(self.graph.terms, tile=0))
+        first, second = self.graph.halves
+        point, prepared = [self.starts[0][None]], self.prepared(first)
+        for_each_tile = self._footprint(second, first.batched(*point, *prepared)[2:], self._tiles[0])
+        return self._footprint(first, point, prepared) + len(self._tiles) * for_each_tile
 
     def terms(self, points: Array, jacobian: bool = True) -> Array:
         """For each point: the log-likelihood, the log prior and the Jacobian term."""
-        graph = self.graph
-        first = self.prepared(graph.terms, jacobian, tile=0)
-        others = [self.prepared(graph.likelihood, tile=tile) for tile in self._tiles[1:]]
-        if others:
-            self._footprint(graph.likelihood, others[0])
+        first, second = self.graph.halves
+        prepared = self.prepared(first, jacobian)
 
         def score(some: Array) -> Array:
-            terms = np.column_stack(self._run(graph.terms, some, first))
-            for tile in others:
-                terms[:, 0] += self._run(graph.likelihood, some, tile)[0]
-            return terms
+            prior, jacobian_term, *values = self._run(first, [some], prepared)
+            likelihood = sum(self._run(second, values, tile)[0] for tile in self._tiles)
+            return np.column_stack([likelihood, prior, jacobian_term])
 
-        terms = in_threads(score, points) if self.cost * len(points) > THREADED_FROM else score(points)
+        large = self.cost * len(points) > THREADED_FROM
+        terms = in_threads(score, points, max(128, TILE_SIZE // self.cost)) if large else score(points)
         terms[~np.isfinite(terms).all(axis=1)] = -np.inf
         return terms
 
     def gradients(self, points: Array, jacobian: bool = True) -> list[Array]:
         """The log density at each point, and its gradient."""
-        return self._run(self.graph.gradient, points, self.prepared(self.graph.gradient, jacobian), 16 * TILE_SIZE)
+        staged = self.graph.gradient
+        try:
+            return self._run(staged, [points], self.prepared(staged, jacobian), 8 * TILE_SIZE)
+        except np.linalg.LinAlgError:  # so far out that a determinant underflows
+            return [np.full(len(points), -np.inf), np.full(points.shape, np.nan)]
 
     def parameters(self, points: Array) -> Named:
         """The reported parameters at each point."""
         staged = self.graph.parameters
-        return dict(zip(self.graph.reported, self._run(staged, points, self.prepared(staged)), strict=True))
+        return dict(zip(self.graph.reported, self._run(staged, [points], self.prepared(staged)), strict=True))
 
     def priors_in_words(self) -> Named:
         return {name: declared.describe(*self._known[name]) for name, declared in self.graph.declared.items()}

@@ -41,7 +41,7 @@ def _check(values: Array) -> tuple[Array, Array]:
     varies = ~(np.abs(series - 1) < 1e-14).all(axis=(1, 2))  # a correlation's diagonal, or a lone component's weight
     table = np.full((4, len(series)), np.nan)
     seen: dict[bytes, int] = {}  # a symmetric matrix holds most series twice
-    for i in np.flatnonzero(varies):
+    for i in np.flatnonzero(varies).tolist():
         twin = seen.setdefault(series[i, 0].tobytes(), i)
         table[:, i] = _of_series(series[i]) if twin == i else table[:, twin]
     return table.reshape(4, *shape), varies.reshape(shape)

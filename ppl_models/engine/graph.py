@@ -3,58 +3,30 @@
 Shapes are inputs too, so the graph is built once for a model and its priors, and then serves every data set.
 """
 
+from collections.abc import Collection
 from functools import cached_property
 from typing import Any
 
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
-from pytensor.graph import FunctionGraph, clone_replace, graph_replace, vectorize_graph
-from pytensor.graph.rewriting.basic import MergeOptimizer
-from pytensor.graph.traversal import toposort
+from pytensor.graph import clone_replace, graph_replace
+from pytensor.graph.traversal import ancestors
 
 from ppl_models.arrays import Tensor
 from ppl_models.engine.program import Program
 from ppl_models.engine.rewrites import simplify, stabilise
+from ppl_models.engine.staging import Staged, independent_of
 from ppl_models.parts.declaration import Declaration
 from ppl_models.parts.rows import SUFFIX, by_row
 
 without_c_compiler = pytensor.config.change_flags(cxx="")  # which folding a constant would otherwise call
 
 
-class Staged:
-    """Outputs in two stages: what depends on the data alone is computed once, by `prepare`."""
-
-    def __init__(self, point: Tensor, inputs: list[Tensor], outputs: list[Tensor]) -> None:
-        varying, fixed = {point}, list(outputs)
-        for node in toposort(outputs):
-            if varying.intersection(node.inputs) or not isinstance(node.outputs[0], pt.TensorVariable):
-                varying.update(node.outputs)
-                fixed += node.inputs
-        fixed = [v for v in dict.fromkeys(fixed) if v not in varying and isinstance(v, pt.TensorVariable)]
-        fixed = [v for v in fixed if not isinstance(v, pt.TensorConstant)]
-        self.prepare = Program(inputs, fixed)
-        self.point, self.prepared = point, [v.type() for v in fixed]
-        self.outputs = clone_replace(outputs, dict(zip(fixed, self.prepared, strict=True)))
-
-    @cached_property
-    def batched(self) -> Program:
-        """For a matrix of points, one in each row."""
-        points = pt.matrix("points")
-        outputs = vectorize_graph(self.outputs, {self.point: points})
-        spread = [
-            pt.broadcast_to(new, (points.shape[0], *new.shape)) if new.ndim == old.ndim else new
-            for old, new in zip(self.outputs, outputs, strict=True)
-        ]
-        graph = FunctionGraph([points, *self.prepared], spread, clone=False)
-        MergeOptimizer().rewrite(graph)
-        return Program(graph.inputs, graph.outputs)
-
-
 class Graph:
     """Inputs, in order: the model's data, the row weights, each free variable's shape, and the Jacobian switch."""
 
-    def __init__(self, model: pm.Model) -> None:
+    def __init__(self, model: pm.Model, scales: Collection[str]) -> None:
         self.model = model
         self.data = {v.name.removesuffix(SUFFIX): v.type(v.name) for v in model.data_vars}
         self._explicit = dict(zip(model.data_vars, self.data.values(), strict=True))
@@ -67,6 +39,7 @@ class Graph:
         shapes = [pt.tensor(dtype="int64", shape=(value.ndim,)) for value in model.value_vars]
         self.inputs = [*self.data.values(), weights, *shapes, self._with_jacobian]
         self._replacements = self._explicit | _unpack(self.point, model.value_vars, shapes)
+        self._rows = [weights, *(variable for name, variable in self.data.items() if name not in scales)]
         self._variables, self._weights = {v.name: v for v in variables}, weights
 
     def _flatten(self, outputs: list[Tensor]) -> list[Tensor]:
@@ -74,7 +47,7 @@ class Graph:
 
     @cached_property
     def _terms(self) -> list[Tensor]:
-        """The log-likelihood, the log prior of the free variables, and the Jacobian term that completes them.
+        """The log-likelihood, the log prior (as power-scaling takes it), and the Jacobian term that completes them.
 
         With the switch on, the sum is the density that is sampled. With it off, the sum is the density of the
         reported parameters, whose mode is the MAP.
@@ -88,28 +61,29 @@ class Graph:
             for rv in model.free_RVs
             if (transform := model.rvs_to_transforms[rv])
         ]
-        declared = [pt.as_tensor(declaration.log_jacobian) for declaration in self.declared.values()]
-        inner, outer = model.replace_rvs_by_values([sum(transforms, pt.zeros(())), sum(declared, pt.zeros(()))])
+        parts = [transforms, *zip(*((d.log_jacobian, d.log_base) for d in self.declared.values()), strict=True)]
+        inner, outer, base = model.replace_rvs_by_values([sum(part, pt.zeros(())) for part in parts])
         jacobian = self._with_jacobian * inner - (1 - self._with_jacobian) * outer
-        return stabilise(self._flatten([likelihood, prior, jacobian]))
+        return stabilise(self._flatten([likelihood, prior - base, jacobian + base]))
 
     @cached_property
-    def terms(self) -> Staged:
-        return Staged(self.point, self.inputs, self._terms)
-
-    @cached_property
-    def likelihood(self) -> Staged:
-        return Staged(self.point, self.inputs, self._terms[:1])
+    def halves(self) -> tuple[Staged, Staged]:
+        """The work that needs no rows, giving the last two terms and some values; and from those, the likelihood."""
+        likelihood, *others = self._terms
+        values = [v for v in independent_of(self._rows, [likelihood]) if self.point in ancestors([v])]
+        stand_ins = [value.type() for value in values]
+        from_values = clone_replace([likelihood], dict(zip(values, stand_ins, strict=True)))
+        return Staged([self.point], self.inputs, [*others, *values]), Staged(stand_ins, self.inputs, from_values)
 
     @cached_property
     def gradient(self) -> Staged:
         total = pt.add(*self._terms)
-        return Staged(self.point, self.inputs, simplify([total, pt.grad(total, self.point)]))
+        return Staged([self.point], self.inputs, simplify([total, pt.grad(total, self.point)]))
 
     @cached_property
     def parameters(self) -> Staged:
         values = self.model.replace_rvs_by_values([self._variables[name] for name in self.reported])
-        return Staged(self.point, self.inputs, simplify(self._flatten(values)))
+        return Staged([self.point], self.inputs, simplify(self._flatten(values)))
 
     @cached_property
     def declared_inputs(self) -> dict[str, Program]:

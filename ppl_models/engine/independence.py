@@ -19,6 +19,7 @@ from ppl_models.engine.sampling import Chains, Progress, Settings
 DEGREES = 4  # of the Student t that makes up part of q, so that no tail of the posterior goes unvisited
 LEAST_EFFICIENCY = 0.1  # below this NUTS does better
 MOST_PARETO_K = 0.7
+LONGEST_WAIT = 60  # in kept draws, at one point
 AFFORDABLE = 2e7  # numbers that can be spent on improving q, or on thinning, without being noticed
 
 
@@ -76,12 +77,14 @@ def sample(density: Density, frame: Frame, settings: Settings, attempt: int, pro
         first = rng.choice(len(pilot.z), p=pilot.weights)  # already close to a draw from the posterior
         scored = Scored(*(np.concatenate([old[[first]], new]) for old, new in zip(pilot, scored, strict=True)))
         states = _walk(scored.log_weights, rng)
-        moves += np.count_nonzero(np.diff(states))
+        moves += int(np.count_nonzero(np.diff(states)))
         chains.append((proposal.frame.point(scored.z[states[thin::thin]]), scored.terms[states[thin::thin]]))
         all_weights.append(scored.log_weights[1:])
 
-    pareto_k = _pareto_k(np.concatenate(all_weights))
-    if not pareto_k < MOST_PARETO_K:
+    log_weights = np.concatenate(all_weights)
+    heaviest = 1 / np.exp(log_weights - log_weights.max()).mean()  # about how many proposals the chain waits there
+    pareto_k = _pareto_k(log_weights) if heaviest > 5 else 0.0  # weights that stay near their mean have no tail
+    if not (pareto_k < MOST_PARETO_K and heaviest < LONGEST_WAIT * thin):
         return None
     points, terms = (np.array(part) for part in zip(*chains, strict=True))
     details = {"acceptance": moves / (kept * thin), "pareto_k": pareto_k, "thinning": thin}
@@ -140,8 +143,5 @@ def _walk(log_weights: Array, rng: np.random.Generator) -> Array:
 
 
 def _pareto_k(log_weights: Array) -> float:
-    """The tail index of the weights. Weights that all stay near their mean have no tail to speak of."""
-    log_weights = log_weights[np.isfinite(log_weights)]
-    if np.exp(log_weights - log_weights.max()).mean() > 0.2:
-        return 0.0
-    return float(array_stats.psislw(-log_weights)[1])
+    """ArviZ's `psislw` takes the weights' logarithms with their sign changed."""
+    return float(array_stats.psislw(-log_weights[np.isfinite(log_weights)])[1])

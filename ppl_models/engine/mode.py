@@ -32,13 +32,21 @@ class Summit(NamedTuple):
 
 
 def find_modes(density: Density, jacobian: bool = True) -> list[Summit]:
-    """One summit for each start, the highest first."""
+    """One summit for each start."""
     root = np.diag(density.units) if density.size <= DENSE_UP_TO else density.units
-    summits = [_settle(density, Frame(start, root), jacobian) for start in density.starts]
-    return sorted(summits, key=lambda summit: -summit.height if np.isfinite(summit.height) else np.inf)
+    return [_settle(density, Frame(start, root), jacobian) for start in density.starts]
 
 
-def find_map(density: Density, frame: Frame) -> Summit | None:
+def find_map(density: Density, summits: list[Summit]) -> Summit | None:
+    """The highest maximum of the reported parameters' density. Starts that share a summit may still part here."""
+    frames = [summit.frame for summit in summits]
+    if len(frames) > 1:
+        frames = [Frame(start, frame.root) for start, frame in zip(density.starts, frames, strict=True)]
+    peaks = [peak for frame in frames if (peak := _verified_peak(density, frame))]
+    return max(peaks, key=lambda peak: peak.height, default=None)
+
+
+def _verified_peak(density: Density, frame: Frame) -> Summit | None:
     """Climb the density of the reported parameters from the frame's centre. None if the climb ends on no maximum."""
     summit, _ = _ascend(density, frame, jacobian=False, tolerance=1e-8)
     if not np.isfinite([summit.height, summit.steepness]).all():
@@ -69,6 +77,7 @@ def _ascend(density: Density, frame: Frame, jacobian: bool, tolerance: float) ->
 
     with np.errstate(all="ignore"):
         z, height, gradient = climb(objective, np.zeros(density.size), tolerance)
+    height = height if np.isfinite(height) else -np.inf
     return Summit(Frame(frame.point(z), frame.root), height, np.abs(gradient).max()), np.abs(z).max()
 
 

@@ -10,9 +10,9 @@ from nutpie.compiled_pyfunc import from_pyfunc
 
 from ppl_models.arrays import Array
 from ppl_models.engine.density import Density
-from ppl_models.engine.graph import Staged
 from ppl_models.engine.mode import Frame
 from ppl_models.engine.sampling import Chains, Progress, Settings
+from ppl_models.engine.staging import Staged
 
 # For each attempt: tuning steps, target acceptance, and how many times the requested draws to take.
 ATTEMPTS = ((200, 0.85, 1), (600, 0.95, 2), (1000, 0.99, 4))
@@ -24,7 +24,10 @@ def sample(density: Density, frame: Frame, settings: Settings, attempt: int, pro
     gradient = _compiled(density.graph.gradient, frame.centre, prepared)
 
     def log_density(z: Array) -> tuple[float, Array]:
-        value, slope = gradient(frame.point(z), *prepared)
+        try:
+            value, slope = gradient(frame.point(z), *prepared)
+        except (np.linalg.LinAlgError, ArithmeticError):  # far out in a tail; any exception would crash nutpie
+            return -np.inf, np.zeros_like(z)
         return float(value), frame.slope(slope)
 
     model = from_pyfunc(
@@ -81,5 +84,5 @@ def _compiled(staged: Staged, point: Array, prepared: list[Array]) -> Callable[.
 def _function(staged: Staged, cached: bool) -> Callable[..., tuple[Array, Array]]:
     """With fastmath, freshly compiled and cached code round differently, and one seed would give two answers."""
     with pytensor.config.change_flags(numba__fastmath=False):
-        inputs = [staged.point, *staged.prepared]
+        inputs = [*staged.arguments, *staged.prepared]
         return pytensor.function(inputs, staged.outputs, mode="NUMBA", on_unused_input="ignore").vm.jit_fn

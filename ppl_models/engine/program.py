@@ -36,9 +36,9 @@ class Program:
             for node in nodes
         ]
 
-    def __call__(self, *inputs: Any, sizes: list[int] | None = None) -> list[Array]:
-        """`sizes`, if given, collects the size of every intermediate array."""
-        values = [*inputs, *self._constants]
+    def __call__(self, *inputs: Any, shapes: list[tuple[int, ...]] | None = None) -> list[Array]:
+        """`shapes`, if given, collects the shape of every intermediate array."""
+        values: list[Any] = [*inputs, *self._constants]
         with np.errstate(all="ignore"):
             for function, sources, targets, spent in self._steps:
                 result = function(*[values[i] for i in sources])
@@ -49,8 +49,8 @@ class Program:
                         values[i] = part
                 for i in spent:
                     values[i] = None
-                if sizes is not None:
-                    sizes.append(np.size(values[targets[0]]))
+                if shapes is not None:
+                    shapes.append(np.shape(values[targets[0]]))
         return [values[i] for i in self._outputs]
 
 

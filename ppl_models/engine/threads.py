@@ -13,8 +13,6 @@ from threadpoolctl import ThreadpoolController
 
 from ppl_models.arrays import Array
 
-POINTS_IN_A_TASK = 128  # fixed, so that the number of threads cannot change how anything rounds
-
 _threads = ContextVar("threads", default=1)
 
 
@@ -34,9 +32,10 @@ def one_blas_thread() -> Iterator[None]:
         _threads.reset(token)
 
 
-def in_threads(score: Callable[[Array], Array], points: Array) -> Array:
+def in_threads(score: Callable[[Array], Array], points: Array, in_a_task: int) -> Array:
+    """The tasks are the same for any number of threads, so that cannot change how anything rounds."""
     pool = ThreadPoolExecutor(_threads.get())
     try:
-        return np.concatenate(list(pool.map(score, np.array_split(points, -(-len(points) // POINTS_IN_A_TASK)))))
+        return np.concatenate(list(pool.map(score, np.array_split(points, -(-len(points) // in_a_task)))))
     finally:
         pool.shutdown(cancel_futures=True)

@@ -81,7 +81,9 @@ def inverse_wishart(name: str, nu: Tensor, scale: Tensor, priors: Priors) -> Cov
         words = {"flat": "Flat", "jeffreys": f"Jeffreys: det({name})^(-{(scale.shape[-1] + 1) / 2:g})"}
         return np.vectorize(lambda v: words.get(preset, f"InverseWishart({nu:g}), scale entry {v:.4g}"), "O")(scale)
 
-    matrix = declare(name, root @ root.mT, Declaration((nu, scale), start, describe, log_jacobian))
+    # Less this base, the inverse Wishart is the likelihood of ν − d − 1 imagined rows, and a power of it is more rows.
+    log_base = ((d - 1 - i) / 2 * pt.log(c)).sum() if preset == "default" else log_jacobian
+    matrix = declare(name, root @ root.mT, Declaration((nu, scale), start, describe, log_jacobian, log_base))
     return Covariance(matrix, whitener, log_det)
 
 

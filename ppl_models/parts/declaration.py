@@ -22,6 +22,7 @@ class Declaration(NamedTuple):
     start: Callable[..., dict[str, Start]]  # a value of the parameter → the free variables behind it
     describe: Callable[..., Array]  # → each element's prior, in words
     log_jacobian: Tensor = 0.0  # log |∂ parameter / ∂ free variables|, up to a constant
+    log_base: Tensor = 0.0  # the part of the free variables' prior that only reflects the choice of coordinates
     probability: bool = False
 
 

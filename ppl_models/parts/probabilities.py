@@ -96,7 +96,8 @@ def dirichlet_tables(name: str, alpha: Tensor, table: Tensor) -> Tensor:
     def describe(_last: Array, _at: Array, alpha: Array, table: Array) -> Array:
         return _in_words(alpha, table)
 
-    declaration = Declaration((last, at, alpha, table), start, describe, log_remaining[:, at].sum(), probability=True)
+    log_jacobian = log_remaining[:, at].sum()
+    declaration = Declaration((last, at, alpha, table), start, describe, log_jacobian, log_jacobian, probability=True)
     declare(name, pt.exp(log_p), declaration)
     return log_p
 

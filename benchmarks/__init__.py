@@ -1,0 +1,1 @@
+"""The product beside its peers. Run `uv run --group bench python -m benchmarks`."""

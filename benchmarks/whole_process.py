@@ -1,0 +1,81 @@
+"""Whole commands, from starting Python to the finished page: against a peer's script, or against a budget."""
+
+import json
+import sys
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from benchmarks.tables import regression_table
+from benchmarks.timing import Benchmark, Finished, Measurement, run_process
+
+PRODUCT = [sys.executable, "-m", "reports"]
+
+
+def _fit(model: str, folder: str, rows: int, columns: int, seed: int, *options: str, **environment: str) -> Finished:
+    table, formula = regression_table(model, rows, columns, seed)
+    table.to_csv(f"{folder}/table.csv", index=False)
+    arguments = ["fit", model, f"{folder}/table.csv", "--formula", formula, "--out", f"{folder}/run", *options]
+    return run_process([*PRODUCT, *arguments], **environment)
+
+
+def small_report(model: str, cold: bool) -> Measurement:
+    """Each round is a new table of a new size. The first has empty compile caches; warm is the best of the others."""
+    rounds = []
+    with TemporaryDirectory() as folder:
+        for seed in range(1 if cold else 4):
+            ours = _fit(model, folder, 300 + seed, 4, seed, PYTENSOR_FLAGS=f"base_compiledir={folder}/ours")
+            script = [sys.executable, "-m", "benchmarks.peer_report", model, f"{folder}/table.csv", f"{folder}/peer"]
+            peer = run_process(script, PYTENSOR_FLAGS=f"base_compiledir={folder}/theirs")
+            theirs = json.loads(peer.output.splitlines()[-1])
+            slopes = json.loads(Path(folder, "run/result.json").read_text())["parameters"][1:5]
+            mle, mean, sd = np.array([(row["mle"], row["mean"], row["sd"]) for row in slopes]).T
+            assert np.allclose(mle, theirs["mle"], rtol=1e-6)
+            assert (np.abs(mean - theirs["mean"]) < 0.2 * sd).all()
+            rounds.append((ours, peer))
+    ours, peer = (min(side) for side in zip(*rounds[0 if cold else 1 :], strict=True))
+    note = f"{ours.peak / 1e9:.2f} GB against {peer.peak / 1e9:.2f} GB"
+    return Measurement(ours.seconds, peer.seconds, "a script with statsmodels, PyMC and ArviZ", note)
+
+
+def _against_budget(runs: list[Finished], seconds: float) -> Measurement:
+    return Measurement(
+        min(runs).seconds, seconds, "the budget", f"the command alone takes {min(runs).peak / 1e9:.2f} GB"
+    )
+
+
+def help_text() -> Measurement:
+    return _against_budget([run_process([*PRODUCT, "fit", "--help"]) for _ in range(5)], 0.3)
+
+
+def only_mle() -> Measurement:
+    with TemporaryDirectory() as folder:
+        return _against_budget([_fit("logistic", folder, 300, 4, seed, "--only", "mle") for seed in range(3)], 2.5)
+
+
+def demo() -> Measurement:
+    with TemporaryDirectory() as folder:
+        command = [*PRODUCT, "demo", "--out", f"{folder}/demo"]
+        cold, warm = (run_process(command, PYTENSOR_FLAGS=f"base_compiledir={folder}/cache") for _ in range(2))
+    return Measurement(warm.seconds, 60, "the budget", f"{cold.seconds:.1f} s on an empty compile cache")
+
+
+def million_rows(model: str, seconds: float) -> Measurement:
+    with TemporaryDirectory() as folder:
+        return _against_budget([_fit(model, folder, 1_000_000, 20, 0)], seconds)
+
+
+BENCHMARKS = [
+    *(
+        Benchmark(f"{state}-{model}", f"`fit {model}`, 300 rows, {words}", goal, partial(small_report, model, cold))
+        for state, words, goal, cold in [("warm", "warm cache", 2, False), ("cold", "first run ever", 1, True)]
+        for model in ("linear", "logistic")
+    ),
+    Benchmark("help", "`--help`", 1, help_text),
+    Benchmark("only-mle", "`fit --only mle`, 300 rows", 1, only_mle),
+    Benchmark("demo", "`demo`, all ten models", 1, demo),
+    Benchmark("million-linear", "`fit linear`, 1,000,000 × 20", 1, partial(million_rows, "linear", 30)),
+    Benchmark("million-logistic", "`fit logistic`, 1,000,000 × 20", 1, partial(million_rows, "logistic", 90)),
+]
