@@ -59,7 +59,7 @@ def _describe(change: Change) -> str:
 
 def _plain(value: Any) -> str:
     if isinstance(value, list):
-        return " ".join(value) or "none"
+        return " ".join(map(str, value)) or "none"
     return "none" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
 
 

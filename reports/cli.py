@@ -50,7 +50,8 @@ class Interruption:
         if self.happened:
             self.leave()
         self.happened = True
-        sys.unraisablehook = threading.excepthook = lambda _: None
+        sys.unraisablehook = lambda _: None
+        threading.excepthook = lambda _: None
         deadline = threading.Timer(GRACE, self.leave)
         deadline.daemon = True
         deadline.start()
@@ -97,7 +98,7 @@ def _run(argv: Sequence[str] | None) -> int:
         status = arguments.pop("run")(**arguments) or 0
         print(end="", flush=True)
     except OSError as error:
-        if error.errno in (errno.EPIPE, errno.ENOSPC) and sys.stdout is sys.__stdout__:
+        if error.errno in (errno.EPIPE, errno.ENOSPC) and argv is None:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would try again as it exits
         if error.errno != errno.EPIPE:  # that one means only that the reader has gone, as after `| head`
             raise

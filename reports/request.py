@@ -3,7 +3,6 @@
 import difflib
 import math
 import shlex
-import sys
 from collections.abc import Mapping
 from dataclasses import Field, dataclass, fields
 from numbers import Integral, Real
@@ -115,7 +114,8 @@ def _clean(name: str, value: Any) -> Any:
         return whole_number(name, value, *WHOLE_NUMBERS[name])
     if name in OPEN_RANGES:
         low, high = OPEN_RANGES[name]
-        if not isinstance(value, Real) or not low < value < min(high, sys.float_info.max):
+        real = isinstance(value, Real)
+        if not real or not low < value < min(high, 1e30):  # a whole number may be too large for a float
             allowed = f"above {low:g}" + (f" and below {high:g}, such as 0.95" if high < math.inf else "")
             raise InputError(f"{flag(name)} must be a number {allowed}, not {value!r}.")
         return float(value)

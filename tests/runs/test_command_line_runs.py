@@ -130,7 +130,7 @@ MOMENTS = {
 @posix
 @pytest.mark.parametrize("moment", MOMENTS)
 def test_ctrl_c_stops_without_a_traceback(moment):
-    words = ["fit", "linear", "d.csv", "--formula", "y ~ x", "--sampler", "nuts", "--draws", "1000000"]
+    words = ["fit", "linear", "d.csv", "--formula", "y ~ x", "--sampler", "nuts", "--draws", "100000"]
     done = program(
         *words, before=PRESS + MOMENTS[moment], preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     )
