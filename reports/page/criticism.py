@@ -65,6 +65,7 @@ def fit_section(comparison: Comparison, real: Data, rng: np.random.Generator) ->
         "shown": list(shown),
         "panels": panels,
         "calibration": check_figures.calibration(model, real, calibrated, POSTERIOR, rng) if calibrated else [],
+        "undrawn_classes": len(list(model.outcomes(real))[-1].levels or ()) > check_figures.MOST_CLASSES,
         "loo": comparison.loo,
         "aic_bits": None if aic is None else aic / (2 * math.log(2) * model.size),
     }
