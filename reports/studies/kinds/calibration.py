@@ -54,7 +54,7 @@ class Calibration(Experiment):
         return [max(self.own_size, 3 * self.least_size)]
 
     def seconds(self, n: int) -> float:
-        return 0.12 + 3 * fits.seconds(self.model, n)
+        return 0.12 + (7 if self.model.exchangeable else 3) * fits.seconds(self.model, n)
 
     def replicate(self, n: int, index: int, rng: np.random.Generator) -> Outcome:
         truth = one_draw(self.truths, index)
@@ -79,14 +79,14 @@ class Calibration(Experiment):
 
     def summarise(self, outcomes: dict[int, Outcome]) -> dict[str, Any]:
         names = [*self.estimated, (-1, "log-likelihood")]
-        ranks = [
+        ranks: list[Row] = [
             {"n": n, "method": sampler, "parameter": name, "u": u[~np.isnan(u)]}
             for n, found in outcomes.items()
             for sampler in SAMPLERS
             for j, name in names
             for u in [found[sampler][:, j]]
         ]
-        rows = [self._row(ranked, outcomes[ranked["n"]], FALSE_ALARMS / len(ranks)) for ranked in ranks]  # type: ignore[index]
+        rows = [self._row(ranked, outcomes[ranked["n"]], FALSE_ALARMS / len(ranks)) for ranked in ranks]
         summary = [_summary(rows[first : first + len(names)]) for first in range(0, len(rows), len(names))]
         sections = {"alarm_below": FALSE_ALARMS / len(ranks), "summary": summary, "rows": rows, "ranks": ranks}
         return {"conclusion": _conclusion(summary), "notes": self._notes(len(ranks)), **sections}

@@ -104,7 +104,7 @@ def _log_probabilities(model: Any, X: np.ndarray, seed: int) -> np.ndarray:
     complete = np.all(getattr(model, "class_sizes", 1))
     estimate = fits.frequentist(model) if complete else None
     top, draws = fits.maximum(estimate), pooled(fits.converged_draws(fits.bayesian(model, seed)))
-    points = [top and top.values, *(fits.repaired(estimate, repair) for repair in fits.REPAIRS)]
+    points = [top.values if top else None, *(fits.repaired(estimate, repair) for repair in fits.REPAIRS)]
     answers = [point and {name: np.asarray(value)[None] for name, value in point.items()} for point in points]
     answers.append(draws and thinned(draws, PREDICTIVE_DRAWS))
     return np.array([[_averaged(model, answer, X, k) for k in range(len(model.classes))] for answer in answers])

@@ -47,7 +47,7 @@ class Coverage(Experiment):
     def _of_maximum(self, model: Adapter, estimate: Estimate | None) -> Outcome:
         intervals = estimate.intervals if estimate else {}
         parts = ({name: interval[i] for name, interval in intervals.items()} for i in range(3))
-        mle, se, low, high = self._flat(model, estimate and estimate.values, *parts)
+        mle, se, low, high = self._flat(model, estimate.values if estimate else None, *parts)
         se = np.where(np.isnan(se) & np.isin(mle, (0, 1)), 0, se)  # Wald's √(p(1 − p)/n) on a boundary
         margin = -ndtri(self.tail) * se
         return {"mle": [mle, low, high], "wald": [mle, mle - margin, mle + margin]}
@@ -59,15 +59,15 @@ class Coverage(Experiment):
         ends = {name: np.quantile(v, [tail, 1 - tail], axis=0, method="weibull") for name, v in draws.items()}
         mean, sd = ({name: f(v, axis=0) for name, v in draws.items()} for f in (np.mean, np.std))
         *posterior, spread = self._flat(model, mean, *({name: v[i] for name, v in ends.items()} for i in (0, 1)), sd)
-        return {"map": self._flat(model, fit and fit.map), "posterior": posterior, "sd": spread}
+        return {"map": self._flat(model, fit.map if fit else None), "posterior": posterior, "sd": spread}
 
-    def _flat(self, model: Adapter, centre: Values | None, *others: Values) -> np.ndarray:
+    def _flat(self, model: Any, centre: Values | None, *others: Values) -> np.ndarray:
         """One row for each argument. A mixture's components take the numbers of the true ones whose rows they hold."""
         if not centre:
             return np.full((1 + len(others), len(model.layout.names)), np.nan)
         parts = [centre, *others]
         if model.exchangeable:
-            true, found = (model.class_probabilities(model.data[0], v) for v in (self.truth, centre))  # type: ignore[attr-defined]
+            true, found = (model.class_probabilities(model.data[0], v) for v in (self.truth, centre))
             order = linear_sum_assignment(np.nan_to_num(true.T @ found), maximize=True)[1]
             parts = [{name: values[order] for name, values in part.items()} for part in parts]
         return np.array([model.layout.flatten(part) for part in parts])

@@ -13,8 +13,8 @@ from reports.models.adapter import Adapter
 from reports.studies import fits
 from reports.studies.experiment import Experiment, Outcome, Row
 
-RATES = {"newton": [None], "gd": [None, 0.4, 4.0, 40.0], "sgd": [None, 0.03, 0.3, 3.0]}  # None: the solver's own rule
-RUNS = [(solver, rate) for solver, rates in RATES.items() for rate in rates]
+RATES: dict[str, list[float]] = {"newton": [], "gd": [0.4, 4.0, 40.0], "sgd": [0.03, 0.3, 3.0]}
+RUNS = [(solver, rate) for solver, rates in RATES.items() for rate in (None, *rates)]  # None: the solver's own rule
 NAMES = {"newton": "Newton's method", "gd": "Gradient descent", "sgd": "SGD"}
 TRACES = ("shortfall", "updates", "seconds")
 EPOCHS = 100
