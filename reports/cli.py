@@ -102,4 +102,7 @@ def _run(argv: Sequence[str] | None) -> int:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would try again as it exits
         if error.errno != errno.EPIPE:  # that one means only that the reader has gone, as after `| head`
             raise
+    except SystemExit as stop:  # Rich's answer to the same is status 1, which here would mean a change
+        if not isinstance(stop.__context__, BrokenPipeError):
+            raise
     return status

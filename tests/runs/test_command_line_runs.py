@@ -91,13 +91,14 @@ def test_the_frequentist_side_and_load_do_not_import_pymc():
 
 
 @posix
-def test_a_reader_that_leaves_does_not_hide_a_change():
+def test_a_reader_that_leaves_does_not_alter_the_status():
     read, write = os.pipe()
     os.close(read)
     baselines = Path(__file__).parent / "baselines"
-    done = program("check", baselines / "normal.json", baselines / "linear.json", stdout=write)
+    changed = program("check", baselines / "normal.json", baselines / "linear.json", stdout=write)
+    fitted = program("fit", "normal", "d.csv", "--columns", "x", "--only", "mle", stdout=write)
     os.close(write)
-    assert (done.returncode, done.stderr) == (1, "")
+    assert [(done.returncode, done.stderr) for done in (changed, fitted)] == [(1, ""), (0, "")]
 
 
 PRESS = "import os, signal, time\npress = lambda: os.kill(os.getpid(), signal.SIGINT)\n"
