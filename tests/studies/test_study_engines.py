@@ -65,8 +65,10 @@ def test_a_size_has_the_same_rows_alone_and_a_seed_changes_them():
 
 
 @pytest.mark.skipif(os.name != "posix", reason="signals a process group, as a terminal does")
-def test_ctrl_c_stops_cleanly_and_the_study_resumes(tmp_path, expected, monkeypatch):
+def test_ctrl_c_stops_cleanly_and_the_study_resumes(tmp_path, expected, monkeypatch, request):
     command = ["-m", "reports", "study", "coverage", "linear", "--sizes", 20, 40, "--replicates", 200, "--workers", 2]
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job would ignore it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     with running(*command, "--out", tmp_path, stderr=subprocess.PIPE, start_new_session=True) as process:
         wait_for(lambda: len(finished_tasks(tmp_path)) >= 3)
         os.killpg(process.pid, signal.SIGINT)

@@ -13,8 +13,7 @@ from scipy.special import logsumexp
 
 from reports.bayesian import pooled
 from reports.errors import InputError
-from reports.models.adapter import Adapter
-from reports.parameters import Values, thinned
+from reports.parameters import thinned
 from reports.studies import fits
 from reports.studies.experiment import Experiment, Outcome, Row, average
 from reports.studies.request import StudyRequest
@@ -100,21 +99,21 @@ class Classifiers(Experiment):
 
 
 def _log_probabilities(model: Any, X: np.ndarray, seed: int) -> np.ndarray:
-    """For each method, log p(class, x) or log p(class | x), whichever the likelihood is, averaged over its draws."""
+    """For each method, log p(class, x) or log p(class | x), whichever the likelihood is. NaN for no answer."""
     complete = np.all(getattr(model, "class_sizes", 1))
     estimate = fits.frequentist(model) if complete else None
     top, draws = fits.maximum(estimate), pooled(fits.converged_draws(fits.bayesian(model, seed)))
     points = [top.values if top else None, *(fits.repaired(estimate, repair) for repair in fits.REPAIRS)]
-    answers = [point and {name: np.asarray(value)[None] for name, value in point.items()} for point in points]
-    answers.append(draws and thinned(draws, PREDICTIVE_DRAWS))
-    return np.array([[_averaged(model, answer, X, k) for k in range(len(model.classes))] for answer in answers])
-
-
-def _averaged(model: Adapter, draws: Values | None, X: np.ndarray, label: int) -> np.ndarray:
-    if not draws:
-        return np.full(len(X), np.nan)
-    terms = model.log_likelihoods(draws, (X, np.full(len(X), label)))
-    return logsumexp(terms, axis=0) - math.log(len(terms))
+    logs = np.full((len(METHODS), len(model.classes), len(X)), np.nan)
+    for k in range(len(model.classes)):
+        data = X, np.full(len(X), k)
+        for i, point in enumerate(points):
+            if point:
+                logs[i, k] = model.log_likelihood(point, data)
+        if draws:
+            terms = model.log_likelihoods(thinned(draws, PREDICTIVE_DRAWS), data)
+            logs[-1, k] = logsumexp(terms, axis=0) - math.log(len(terms))
+    return logs
 
 
 def score(logs: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
