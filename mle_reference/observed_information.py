@@ -14,8 +14,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.linalg import block_diag
-from scipy.special import expit, logit, ndtri
+from scipy.special import ndtri
 
+from mle_reference import categorical
 from mle_reference.arrays import Array, Matrix, Vector
 from mle_reference.interval import Interval
 from mle_reference.moments import blocks
@@ -70,7 +71,10 @@ def margin(se: Array, level: float) -> Array:
 
 
 def probability_interval(p: Array, se: Array, level: float) -> Interval:
-    """Symmetric in the log-odds, so inside (0, 1). NaN on the boundary."""
+    """Wilson's interval for as many rows as would give this standard error. NaN on the boundary.
+
+    An interval symmetric in the log-odds would agree in large samples, but spreads over all of (0, 1) near its ends.
+    """
     p = np.where((p > 0) & (p < 1), p, np.nan)
-    half = margin(se, level) / (p * (1 - p))
-    return Interval(np.where(np.isnan(p), np.nan, se), expit(logit(p) - half), expit(logit(p) + half), METHOD)
+    with np.errstate(divide="ignore"):
+        return categorical.wilson(p, p * (1 - p) / se**2, level)._replace(method=METHOD)

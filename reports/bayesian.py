@@ -118,7 +118,7 @@ def fit_bayesian(
         draws |= {name: np.broadcast_to(value, draws[name].shape).copy() for name, value in model.fixed.items()}
         diagnostics = {
             field: {name: v for name, v in getattr(sample.diagnostics, field).items() if name not in model.fixed}
-            for field in ("mcse", "r_hat", "ess_bulk", "ess_tail")
+            for field in ("mcse", "mcse_sd", "r_hat", "ess_bulk", "ess_tail")
         }
         found = replace(found, draws=draws, diagnostics=diagnostics)
     return found.matched(model, estimate.values if estimate else {})

@@ -37,7 +37,7 @@ MODELS = {
         "regression of a yes or no",
         ("formula",),
         ("categorical", "event", "solver"),
-        {"data": "demo:gentoo", "formula": "sex ~ bill_length_mm + bill_depth_mm"},
+        {"data": "demo:election", "formula": "vote ~ views + degree + age"},
     ),
     "categorical": Entry(
         "proportions, A/B tests and independence",

@@ -23,7 +23,6 @@ CLOSE = 1e-5  # standard errors, for a closed form or Newton's method
 CLOSE_AFTER_A_CLIMB = 1e-3  # for EM and the MAP, which can creep towards a boundary
 ROUNDING = 1e-12  # of a number's own size
 DEGREES = 50  # of freedom of an error that rests on an estimated effective sample size: it is good to about 10%
-SD_MARGIN = 1.5  # mcse_sd rests on the tail ESS, and the squares of NUTS draws have about half of that
 
 DETERMINISTIC = ("mle", "se", "ci_low", "ci_high", "firth", "smoothed", "map")
 SAMPLED = ("mean", "sd", "median", "cri_low", "cri_high")
@@ -138,7 +137,7 @@ def noise(a: Json, b: Json, field: str, level: float, fewest: float) -> Noise:
     errors = [row[key] or 0.0 for row in (a, b)]
     if field == "sd":  # compare variances, which are averages: one wild draw then inflates its own error enough
         shares = (row["sd"] / (a["sd"] + b["sd"]) for row in (a, b))
-        errors = [SD_MARGIN * error * 2 * share for error, share in zip(errors, shares, strict=True)]
+        errors = [error * 2 * share for error, share in zip(errors, shares, strict=True)]
     degrees = [_tail_degrees(row, level) if field.startswith("cri") else DEGREES for row in (a, b)]
     total = math.hypot(*errors)
     if not total:

@@ -17,6 +17,7 @@ from reports.errors import InputError
 from reports.inputs import Table, read_table
 from reports.models.adapter import Adapter, Estimate
 from reports.request import Request
+from reports.run_folder import check_destination
 
 BUNDLED = Path(__file__).parent / "data"
 LIBRARIES = ("ppl-compare", "numpy", "scipy", "pandas", "formulaic", "pymc", "pytensor", "nutpie", "numba", "arviz")
@@ -27,7 +28,10 @@ def compare(model: str, data: Any, *, out: str | Path | None = None, **options: 
 
     compare("logistic", "trial.csv", formula="cured ~ dose + age", prior={"beta[dose]": "Normal(0, 1)"})
     """
-    comparison = run(read_model(Request.checked(model, **options), data))
+    request = Request.checked(model, **options)
+    if out is not None:
+        check_destination(Path(out))
+    comparison = run(read_model(request, data))
     if out is not None:
         comparison.save(out)
     return comparison

@@ -36,13 +36,10 @@ def posterior_columns(draws: np.ndarray, level: float, ess_tail: np.ndarray | No
     columns = {"mean": mean, "sd": sd, "cri_low": low, "cri_high": high}
     if ess_tail is None:
         return columns
-    with np.errstate(invalid="ignore"):
-        kurtosis = (((ordered - mean[:, None]) / sd[:, None]) ** 4).mean(axis=1)
     shift = 2 * np.sqrt(tails[0] * tails[1] / np.nan_to_num(ess_tail, nan=len(draws)))
     below, above = (_quantiles(ordered, tails[:, None] + sign * shift) for sign in (-1, 1))
     errors = (above - below) / 4
-    mcse_sd = sd * np.sqrt((kurtosis - 1) / (4 * np.fmin(ess_tail, len(draws))))
-    return columns | {"mcse_low": errors[0], "mcse_high": errors[1], "mcse_sd": mcse_sd}
+    return columns | {"mcse_low": errors[0], "mcse_high": errors[1]}
 
 
 def _quantiles(ordered: np.ndarray, probabilities: np.ndarray) -> np.ndarray:

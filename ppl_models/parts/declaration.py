@@ -38,7 +38,10 @@ def arrange(pieces: list[Tensor], order: Tensor) -> Tensor:
 
 
 def spell(family: str, *arguments: Array | float) -> Array:
-    """`Family(a, b)` for each element of the broadcast arguments."""
-    return np.vectorize(lambda *values: f"{family}({', '.join(f'{v:.4g}' for v in values)})", otypes=[object])(
-        *arguments
-    )
+    """`Family(a, b)` for each element of the broadcast arguments, to four digits of the last, which is the scale."""
+
+    def one(*values: float) -> str:
+        digits = [4 + int(np.log10(np.clip(abs(value) / (values[-1] or 1), 1, 1e12))) for value in values]
+        return f"{family}({', '.join(f'{value:.{n}g}' for value, n in zip(values, digits, strict=True))})"
+
+    return np.vectorize(one, otypes=[object])(*arguments)

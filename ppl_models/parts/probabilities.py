@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from pymc.logprob.transforms import Transform
 
 from ppl_models.arrays import Array, Tensor
 from ppl_models.parts.declaration import Declaration, Start, arrange, declare
@@ -59,6 +60,28 @@ def _in_words(alpha: Array, table: Array) -> Array:
     return np.vectorize(lambda a, b: f"Beta({a:g}, {b:g}), within a Dirichlet", "O")(alpha, others)
 
 
+class StickBreaking(Transform):
+    """Probabilities as the log-odds of the share that each takes of what remains. Under a Dirichlet these are
+    independent, which PyMC's usual coordinates are far from in a large table."""
+
+    name, ndim_supp = "sticks", 1
+
+    def forward(self, value: Tensor, *inputs: Tensor) -> Tensor:
+        return pt.log(value[..., :-1]) - pt.log(value[..., ::-1].cumsum(axis=-1)[..., -2::-1])
+
+    def backward(self, value: Tensor, *inputs: Tensor) -> Tensor:
+        return pt.exp(self._log_probabilities(value))
+
+    def log_jac_det(self, value: Tensor, *inputs: Tensor) -> Tensor:
+        return self._log_probabilities(value).sum(axis=-1)
+
+    @staticmethod
+    def _log_probabilities(value: Tensor) -> Tensor:
+        zero = pt.zeros((*tuple(value.shape)[:-1], 1))
+        log_taken, log_remaining = -pt.softplus(-value), -pt.softplus(value).cumsum(axis=-1)
+        return pt.concatenate([log_taken, zero], axis=-1) + pt.concatenate([zero, log_remaining], axis=-1)
+
+
 def dirichlet(name: str, alpha: Tensor) -> Tensor:
     """One table."""
     single = len(alpha.get_value()) == 1  # a lone component has weight 1, and nothing to infer
@@ -68,7 +91,8 @@ def dirichlet(name: str, alpha: Tensor) -> Tensor:
         describe=lambda known: _in_words(known, np.zeros(len(known), dtype=int)),
         probability=True,
     )
-    return declare(name, pt.ones_like(alpha) if single else pm.Dirichlet(name, alpha), declaration)
+    p = pt.ones_like(alpha) if single else pm.Dirichlet(name, alpha, default_transform=StickBreaking())
+    return declare(name, p, declaration)
 
 
 def dirichlet_tables(name: str, alpha: Tensor, table: Tensor) -> Tensor:

@@ -28,6 +28,6 @@ def run(folder: Path, data: str, sheet: str | None, out: Path | None) -> None:
     if noted := predictions.index[predictions["note"] != ""].tolist():
         first = predictions["note"][noted[0]]
         print(
-            printable(f"{len(noted):,} of the rows have a note, the first being row {noted[0]}: {first}"),
+            printable(f"Rows with a note: {len(noted):,}. The first is row {noted[0]}: {first}"),
             file=sys.stderr,
         )

@@ -108,7 +108,7 @@ class Model(Adapter):
         counts, (first, second, *given) = self.counts, self.names
         test = categorical.g_test(counts)
         claim = f"{first} and {second} are independent" + (f" given {given[0]}" if given else "")
-        statements = [f"G-test that {claim}: G = {test.g:.4g} on {test.df} degrees of freedom, p = {test.p_value:.3g}."]
+        statements = [f"G-test that {claim}: G = {test.g:.4g} with df = {test.df}, p = {test.p_value:.3g}."]
         if scales is None:
             return statements, test._asdict() | {"log_bayes_factor": None}
         alpha = scales["alpha"].reshape(counts.shape)
