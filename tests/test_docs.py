@@ -1,0 +1,109 @@
+"""The docs' examples run, the README quotes real output, and links lead somewhere.
+
+A page's `bash` and `python` blocks run in order, in one folder and one namespace. To show a block that cannot run, such
+as installing or starting a cluster, fence it as `sh` or `py`.
+"""
+
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+import nbformat
+import pytest
+
+from reports.cli import COMMANDS, build_parser, main
+
+ROOT = Path(__file__).parent.parent
+README = ROOT / "README.md"
+PAGES = [README, *sorted((ROOT / "docs").rglob("*.md"))]
+FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+SAMPLED = ("post. mean", "post. median", "95% credible")
+
+
+def blocks(page, *languages):
+    return [block for block in FENCE.findall(page.read_text(encoding="utf-8")) if block[0] in languages]
+
+
+def prose(page):
+    return FENCE.sub("", page.read_text(encoding="utf-8"))
+
+
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+def run_commands(text):
+    """One command a line. Those of ppl-compare run in this process, which has paid for the imports already."""
+    for line in text.replace("\\\n", "").splitlines():
+        words = shlex.split(line, comments=True)
+        if words[:1] == ["ppl-compare"]:
+            assert main(words[1:]) == 0, line
+        else:
+            subprocess.run(["bash", "-c", line], check=True)
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES[1:] if blocks(page, "bash", "python")], ids=name_of)
+def test_examples_run(page):
+    namespace = {}
+    for number, (language, text) in enumerate(blocks(page, "bash", "python"), start=1):
+        if language == "bash":
+            run_commands(text)
+        else:
+            exec(compile(text, f"{name_of(page)}, block {number}", "exec"), namespace)
+
+
+def without_sampled_columns(output):
+    """Each line as its cells. Monte Carlo error moves the last columns of a table from one processor to another."""
+    lines, kept = [], None
+    for line in output.strip().splitlines():
+        cells = re.split(r"\s{2,}", line.strip("─ "))
+        if not line.strip():
+            kept = None
+        elif cells[-1] in SAMPLED:
+            kept = sum(cell not in SAMPLED for cell in cells)
+        lines.append(cells[:kept])
+    return lines
+
+
+def test_the_readme_quotes_what_its_command_prints(capsys):
+    (_, commands), (_, quoted) = blocks(README, "bash", "python", "text")
+    run_commands(commands)
+    assert without_sampled_columns(capsys.readouterr().out) == without_sampled_columns(quoted)
+
+
+def test_the_notebook_runs_and_stores_no_output():
+    notebook, namespace = nbformat.read(ROOT / "examples" / "tour.ipynb", as_version=4), {}
+    nbformat.validate(notebook)
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            assert not cell.outputs
+            exec(cell.source, namespace)
+
+
+def anchors(page):
+    titles = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_relative_links_resolve(page):
+    for link in re.findall(r'(?:\]\(|src=")(?!\w+:)([^)"]+)', prose(page)):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        assert target.exists(), link
+        assert not anchor or anchor in anchors(target), link
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_reference_names_every_option(command, capsys):
+    with pytest.raises(SystemExit):
+        build_parser().parse_args([command, "--help"])
+    options = re.compile(r"--[a-z][a-z-]*[a-z]")
+    usage = capsys.readouterr().out.partition("\n\n")[0]
+    assert set(options.findall(usage)) <= set(options.findall(prose(ROOT / "docs" / "reference.md")))
