@@ -46,6 +46,7 @@ def run_commands(text):
 @pytest.fixture(autouse=True)
 def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # these studies are too small to repay starting workers
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES[1:] if blocks(page, "bash", "python")], ids=name_of)
