@@ -89,6 +89,6 @@ def against_nutpie() -> Measurement:
 
 WORK = f"{REPLICATES:,} replicates of a linear fit, {ROWS} rows and 3 coefficients"
 BENCHMARKS = [
-    Benchmark("coverage study", WORK, 100, against_pm_sample),
-    Benchmark("coverage study, tuned peer", WORK, 2, against_nutpie),
+    Benchmark("study-pymc", WORK, 100, against_pm_sample),
+    Benchmark("study-nutpie", WORK, 2, against_nutpie),
 ]

@@ -1,12 +1,16 @@
 """Convergence checks by ArviZ. nutpie makes none of its own."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from arviz_stats.base import array_stats
+from scipy.special import ndtri
 
 from ppl_models.arrays import Array, Named
 from ppl_models.engine.sampling import Settings
+
+SERIES_AT_ONCE = 32
 
 
 class Diagnostics(NamedTuple):
@@ -40,24 +44,47 @@ def _check(values: Array) -> tuple[Array, Array]:
     shape = values.shape[2:]
     series = np.moveaxis(values.reshape(*values.shape[:2], -1), -1, 0)
     varies = ~(np.abs(series - 1) < 1e-14).all(axis=(1, 2))  # a correlation's diagonal, or a lone component's weight
-    table = np.full((5, len(series)), np.nan)
+    usable = np.flatnonzero(varies & np.isfinite(series).all(axis=(1, 2)) & (np.ptp(series, axis=(1, 2)) > 0))
     seen: dict[bytes, int] = {}  # a symmetric matrix holds most series twice
-    for i in np.flatnonzero(varies).tolist():
-        twin = seen.setdefault(series[i, 0].tobytes(), i)
-        table[:, i] = _of_series(series[i]) if twin == i else table[:, twin]
+    twins = [seen.setdefault(series[i, 0].tobytes(), i) for i in usable.tolist()]
+    table, distinct = np.full((5, len(series)), np.nan), list(seen.values())
+    for start in range(0, len(distinct), SERIES_AT_ONCE):
+        some = distinct[start : start + SERIES_AT_ONCE]
+        table[:, some] = _of_series(series[some])
+    table[:, usable] = table[:, twins]
     return table.reshape(5, *shape), varies.reshape(shape)
 
 
-def _of_series(series: Array) -> list[float]:
-    spread = series.std()
-    if not (np.ptp(series) > 0 and spread < np.inf):
-        return [np.nan] * 5
-    series = (series - series.mean()) / spread  # ArviZ takes a series in tiny units for a constant
-    halves = series if len(series) > 1 else series[:, : series.size // 2 * 2].reshape(2, -1)
-    return [
-        array_stats.rhat(halves),
-        array_stats.ess(series, method="bulk"),
-        array_stats.ess(series, method="tail", prob=(0.05, 0.95)),
-        array_stats.mcse(series) * spread,
-        array_stats.mcse(series, method="sd") * spread,
-    ]
+def _of_series(series: Array) -> list[Array]:
+    """ArviZ's rank R-hat, bulk and tail ESS and Monte Carlo errors, for arrays (series, chain, draw).
+
+    Most of their cost is ranking, so the chains are split and ranked here, once and for all the series together.
+    """
+    each = (1, 2)
+    spread = series.std(axis=each, keepdims=True)
+    series = (series - series.mean(axis=each, keepdims=True)) / spread  # ArviZ takes tiny units for a constant
+    half = series.shape[2] // 2
+    split = np.concatenate([series[..., :half], series[..., -half:]], axis=1)
+    low, median, high = np.quantile(split, [0.05, 0.5, 0.95], axis=each, keepdims=True)
+    bulk, folded, squares = _normal_scores(split), _normal_scores(np.abs(split - median)), split**2
+    r_hat = array_stats.rhat(np.array([bulk, folded]), method="identity").max(axis=0)
+    ess = array_stats.ess(np.array([bulk, split <= low, split <= high, split, squares]), method="identity")
+    errors = np.sqrt([1 / ess[3], squares.var(axis=each) / (4 * ess[4])]) * spread.ravel()
+    return [r_hat, ess[0], ess[1:3].min(axis=0), *errors]
+
+
+def _normal_scores(series: Array) -> Array:
+    """Each value's rank within its series, as a normal quantile. Equal values share their mean rank."""
+    flat = series.reshape(len(series), -1)
+    order, count = flat.argsort(axis=1), flat.shape[1]
+    steps = np.diff(np.take_along_axis(flat, order, axis=1), prepend=-np.inf, append=np.inf) > 0
+    first = np.maximum.accumulate(np.where(steps[:, :-1], np.arange(count), 0), axis=1)
+    last = np.minimum.accumulate(np.where(steps[:, 1:], np.arange(count), count)[:, ::-1], axis=1)[:, ::-1]
+    scores = np.empty_like(flat)
+    np.put_along_axis(scores, order, _quantiles_of_half_ranks(count)[first + last], axis=1)
+    return scores.reshape(series.shape)
+
+
+@lru_cache(maxsize=4)
+def _quantiles_of_half_ranks(count: int) -> Array:
+    return ndtri((np.arange(2 * count - 1) / 2 + 1 - 3 / 8) / (count + 1 / 4))

@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 
+import arviz
 import numpy as np
 import pymc as pm
 import pytest
@@ -93,11 +94,24 @@ def test_each_failure_to_converge_is_named(draws, divergences, words):
     assert words in " ".join(diagnose({"x": draws}, divergences, Settings()).problems)
 
 
+def test_diagnostics_are_those_of_arviz_even_with_repeated_draws():
+    draws = np.repeat(RNG.gamma(2, size=(4, 250, 3)).cumsum(axis=1) % 7, 2, axis=1)
+    found, series = diagnose({"x": draws}, 0, Settings()), np.moveaxis(draws, -1, 0)
+    assert found.r_hat["x"] == pytest.approx(arviz.rhat(series, chain_axis=1, draw_axis=2), rel=1e-4)
+    for ours, theirs, options in [
+        (found.ess_bulk, arviz.ess, {}),
+        (found.ess_tail, arviz.ess, {"method": "tail", "prob": (0.05, 0.95)}),
+        (found.mcse, arviz.mcse, {}),
+        (found.mcse_sd, arviz.mcse, {"method": "sd"}),
+    ]:
+        assert ours["x"] == pytest.approx(theirs(series, chain_axis=1, draw_axis=2, **options), rel=1e-3)
+
+
 def test_diagnostics_do_not_depend_on_units():
     draws = RNG.normal(size=(4, 500)).cumsum(axis=1)
     tiny, usual = (diagnose({"x": draws * unit}, 0, Settings()) for unit in (1e-30, 1))
     assert tiny.ess_tail["x"] == pytest.approx(usual.ess_tail["x"])
-    assert tiny.mcse["x"] == pytest.approx(1e-30 * usual.mcse["x"], abs=0)
+    assert tiny.mcse["x"] == pytest.approx(1e-30 * usual.mcse["x"], rel=1e-9, abs=0)
 
 
 def test_swapped_labels_are_put_back():
