@@ -7,35 +7,41 @@ import platform
 import sys
 from importlib import import_module
 
-from benchmarks.timing import Benchmark, run_process
+from benchmarks.timing import run_process
 
-MODULES = ("whole_process", "sampling", "regression_solvers", "density_solvers", "studies")
+GROUPS = ("whole_process", "sampling", "regression_solvers", "density_solvers", "studies")
+
+
+def serve(group: str, name: str | None) -> None:
+    """In a child process, so that this one stays small: list a group's benchmarks, or measure one."""
+    known = {benchmark.name: benchmark for benchmark in import_module(f"benchmarks.{group}").BENCHMARKS}
+    print(json.dumps(known[name].measure() if name else [benchmark[:3] for benchmark in known.values()]))
+
+
+def ask(*words: str) -> tuple[list, int]:
+    finished = run_process([sys.executable, "-m", "benchmarks", "--serve", *words])
+    return json.loads(finished.output.splitlines()[-1]), finished.peak
 
 
 def main() -> None:
-    known: dict[str, Benchmark] = {
-        benchmark.name: benchmark for name in MODULES for benchmark in import_module(f"benchmarks.{name}").BENCHMARKS
-    }
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(known)} (default: all)")
-    parser.add_argument("--here", action="store_true", help="run in this process and print JSON, as for a profiler")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"rows, or groups ({', '.join(GROUPS)}); default: all")
+    parser.add_argument("--serve", metavar="GROUP", help="measure the one row NAME in this process, as for a profiler")
     options = parser.parse_args()
-    if unknown := set(options.names) - set(known):
-        parser.error(f"no benchmark is called {unknown.pop()}")
-    if options.here:
-        for name in options.names or known:
-            print(json.dumps(known[name].measure()))
+    if options.serve:
+        serve(options.serve, next(iter(options.names), None))
         return
 
-    print(f"{os.cpu_count()} cores, {platform.platform()}, Python {platform.python_version()}\n")
-    print("| Work | Ours | Peer | Ratio | Goal | Peak memory, both | Notes |\n" + "| --- " * 7 + "|")
-    for name in options.names or known:
-        finished = run_process([sys.executable, "-m", "benchmarks", "--here", name])
-        ours, peer, peer_name, note = json.loads(finished.output.splitlines()[-1])
-        ratio, goal = peer / ours, known[name].goal
-        cells = [known[name].work, f"{ours:.3g} s", f"{peer:.3g} s, {peer_name}", f"{ratio:.3g}×"]
-        cells += [f"{goal:g}×" + (" **missed**" if ratio < goal else ""), f"{finished.peak / 1e9:.2f} GB", note]
-        print(f"| {' | '.join(cells)} |", flush=True)
+    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}\n")
+    print("| Name | Work | Ours | Peer | Ratio | Goal | Peak memory, both | Notes |\n" + "| --- " * 8 + "|")
+    for group in GROUPS:
+        for name, work, goal in ask(group)[0]:
+            if options.names and not {name, group} & set(options.names):
+                continue
+            (ours, peer, peer_name, note), peak = ask(group, name)
+            cells = [name, work, f"{ours:.3g} s", f"{peer:.3g} s, {peer_name}", f"{peer / ours:.3g}×"]
+            cells += [f"{goal:g}×" + (" **missed**" if peer / ours < goal else ""), f"{peak / 1e9:.2f} GB", note]
+            print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

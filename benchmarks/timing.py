@@ -5,7 +5,8 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
-from typing import NamedTuple
+from tempfile import TemporaryFile
+from typing import Any, NamedTuple
 
 
 class Measurement(NamedTuple):
@@ -42,9 +43,11 @@ class Finished(NamedTuple):
 
 def run_process(command: list[str], **environment: str) -> Finished:
     start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | environment) as process:
+    pipes: dict[str, Any] = {"stdout": subprocess.PIPE, "text": True, "env": os.environ | environment}
+    with TemporaryFile("w+") as errors, subprocess.Popen(command, stderr=errors, **pipes) as process:
         output = process.stdout.read() if process.stdout else ""
         _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"{' '.join(command)} failed")
+        if status:
+            errors.seek(0)
+            raise RuntimeError(f"{' '.join(command)} failed:\n{errors.read()}")
     return Finished(time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024), output)

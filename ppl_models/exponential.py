@@ -17,7 +17,7 @@ def build(x: Array, *, weights: Array | None = None, priors: Priors = DEFAULT, s
     scales = scales or prior_scales(x, weights=row_weights(weights, len(x)), priors=priors)
     with pm.Model() as model:
         d = data(x=np.asarray(x, dtype=float), **scales)
-        rate = positive("rate", pm.Exponential, d.mean / 2.5, priors=priors)
+        rate = positive("rate", pm.Exponential, d.mean / 2.5, priors=priors, jeffreys=-1)
         pm.Exponential("x", rate, observed=d.x)
     return weighted(model, weights)
 

@@ -101,10 +101,7 @@ def _escalation(
     """Runs of a sampler, each costlier and safer than the one before."""
     if settings.sampler != "nuts":
         for attempt in range(2):
-            chains = independence.sample(problem.density, frame, settings, attempt, progress)
-            yield "independence", chains
-            if chains is None:
-                break
+            yield "independence", independence.sample(problem.density, frame, settings, attempt, progress)
     from ppl_models.engine import nuts  # nutpie and Numba take a second to import
 
     for attempt in range(settings.retries + 1):

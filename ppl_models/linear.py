@@ -28,7 +28,7 @@ def build(
     with pm.Model() as model:
         d = data(X=X, y=y, **scales)
         beta = coefficients("beta", d, priors)
-        sigma = positive("sigma", pm.Exponential, 1 / d.sd, priors=priors)
+        sigma = positive("sigma", pm.Exponential, 1 / d.sd, priors=priors, jeffreys=-1)
         pm.Normal("y", d.X @ beta, sigma, observed=d.y)
     return weighted(model, weights)
 
@@ -47,14 +47,21 @@ def compress(X: Array, y: Array, *, weights: Array) -> Named:
     return {"X": R[:, :-1], "y": R[:, -1], "weights": np.full(len(R), each)}
 
 
-def starts(rows: Named, scales: Named) -> list[Named]:
+def _least_squares(rows: Named) -> tuple[Array, float]:
+    """From the triangular rows: β, and the root mean square residual, which is 0 if it is only rounding."""
     X, y = rows["X"], rows["y"]
-    return [{"beta": solve_triangular(X[:-1], y[:-1]), "sigma": y[-1] / np.sqrt(len(y))}]
+    beta = solve_triangular(X[:-1], y[:-1])
+    rounding = 128 * np.finfo(float).eps * (np.linalg.norm(X, axis=0) @ np.abs(beta) + np.linalg.norm(y))
+    return beta, y[-1] / np.sqrt(len(y)) if y[-1] > rounding else 0.0
+
+
+def starts(rows: Named, scales: Named) -> list[Named]:
+    beta, sigma = _least_squares(rows)
+    return [{"beta": beta, "sigma": sigma or scales["sd"]}]
 
 
 def improper(rows: Named, scales: Named, priors: Priors) -> Improper | None:
-    X, y = rows["X"], rows["y"]
-    size_of_terms = np.linalg.norm(X, axis=0) @ np.abs(starts(rows, scales)[0]["beta"]) + np.linalg.norm(y)
-    if y[-1] <= 128 * np.finfo(float).eps * size_of_terms:  # what is left is rounding
+    beta, sigma = _least_squares(rows)
+    if sigma == 0 and not priors.avoids_zero("sigma", 0, by_default=False):
         return Improper("the residuals are zero, so all of its mass runs off to sigma = 0", has_mode=False)
-    return propriety.of_normal_spread(rows["weights"].sum().round(6), sum(priors.improper("beta", X.shape[1])), priors)
+    return propriety.of_normal_spread(rows["weights"].sum().round(6), priors.improper("beta", len(beta)).sum(), priors)

@@ -49,7 +49,7 @@ def build(
             )
         if numbers.size:
             mu = real("mu", pm.Normal, d.centre, d.reach, priors=priors)
-            sigma = positive("sigma", pm.InverseGamma, 2.0, d.within, priors=priors)
+            sigma = positive("sigma", pm.InverseGamma, 2.0, d.within, priors=priors, jeffreys=-1)
             pm.Normal("numbers", mu[label], sigma[label], observed=d.numbers)
     return weighted(model, weights)
 
@@ -116,15 +116,10 @@ def starts(rows: Named, scales: Named) -> list[Named]:
 
 def improper(rows: Named, scales: Named, priors: Priors) -> Improper | None:
     n, _, sd = _by_class(rows["numbers"], rows["y"], rows["weights"], len(scales["alpha"]))
-    if any(not _avoids_zero(priors, at) for at in np.flatnonzero((sd == 0) & (n[:, None] > 1)).tolist()):
+    constant = np.flatnonzero((sd == 0) & (n[:, None] > 1)).tolist()
+    if not all(priors.avoids_zero("sigma", at, by_default=True) for at in constant):
         return Improper(
             "a numeric column is constant within a class, so all of its mass runs off to sigma = 0", has_mode=False
         )
     flat_means = np.reshape(priors.improper("mu", sd.size), sd.shape)
     return propriety.of_normal_spread(np.broadcast_to(n[:, None], sd.shape), flat_means, priors)
-
-
-def _avoids_zero(priors: Priors, position: int) -> bool:
-    """Does the prior on this sigma fall faster than any power of it?"""
-    own = priors.single("sigma").get(position, priors.group("sigma"))
-    return priors.preset == "default" if own is None else own.family in ("InverseGamma", "LogNormal") or own.lower > 0

@@ -22,7 +22,7 @@ def build(x: Array, *, weights: Array | None = None, priors: Priors = DEFAULT, s
     with pm.Model() as model:
         d = data(x=x, **scales)
         mu = real("mu", pm.Normal, d.mean, 2.5 * d.sd, priors=priors)
-        sigma = positive("sigma", pm.Exponential, 1 / d.sd, priors=priors)
+        sigma = positive("sigma", pm.Exponential, 1 / d.sd, priors=priors, jeffreys=-1)
         pm.Normal("x", mu, sigma, observed=d.x)
     return weighted(model, weights)
 

@@ -99,6 +99,13 @@ class Priors:
         rest = group.improper if group else self.preset != "default"
         return np.array([single[i].improper if i in single else rest for i in range(size)], dtype=bool)
 
+    def avoids_zero(self, name: str, position: int, by_default: bool) -> bool:
+        """Does the prior on this element fall faster than any power as it nears 0? The model knows for its default."""
+        own = self.single(name).get(position, self.group(name))
+        if own is None:
+            return by_default and self.preset == "default"
+        return own.family in ("InverseGamma", "LogNormal") or own.lower > 0
+
 
 DEFAULT = Priors()
 

@@ -1,7 +1,9 @@
 """The command line. Exit status: 0 done; 1 `check` found a change; 2 bad input or usage; 130 interrupted."""
 
 import argparse
+import atexit
 import errno
+import gc
 import io
 import os
 import signal
@@ -72,6 +74,9 @@ class Interruption:
 def main(argv: Sequence[str] | None = None) -> int:
     """With `argv`, it is a guest in another program, and leaves that program's signals alone."""
     interruption = Interruption()
+    if argv is None:  # the libraries' objects live until exit, so searching them for garbage is time lost
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     if argv is None and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, interruption)
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from reports.inputs import Rows
 from reports.models.adapter import Estimate, Finding
 from reports.wording import listed
@@ -56,6 +58,17 @@ def dropped_findings(rows: Rows) -> list[Finding]:
     return [Finding("rows-dropped", message)]
 
 
+def heavy_tails(names: Sequence[str], draws: np.ndarray) -> list[str]:
+    """A statement if some posterior, from (draw, parameter), seems to have no variance: Pareto k above one half."""
+    from arviz_stats.base import array_stats
+
+    distance = np.abs(draws - np.median(draws, axis=0))
+    suspects = np.flatnonzero(distance.max(axis=0) > 30 * np.median(distance, axis=0))
+    heavy = [names[j] for j in suspects if array_stats.pareto_khat(distance[None, :, j], r_eff=1, tail="right") > 0.5]
+    advice = "a mean or standard deviation may not exist, so rely on the interval"
+    return [f"The posterior of {listed(heavy)} has so heavy a tail that {advice}."] if heavy else []
+
+
 def posterior_findings(posterior: "Posterior", rows: Sequence[Row], priors_are_proper: bool) -> list[Finding]:
     from reports.sensitivity import THRESHOLD
 
@@ -71,7 +84,7 @@ def posterior_findings(posterior: "Posterior", rows: Sequence[Row], priors_are_p
     if posterior.sample and posterior.other_modes:
         message = (
             f"The posterior has at least {len(posterior.other_modes) + 1} distinct modes; the next is lower by "
-            f"{posterior.other_modes[0]:.3g} in log density. Sampling began at the highest, and may cover that one alone."
+            f"{posterior.other_modes[0]:.3g} in log density. The draws began at the highest, and may stay there."
         )
         findings.append(Finding("several-modes", message))
     sensitive = [row for row in rows if (row.get("prior_sensitivity") or 0) > THRESHOLD]

@@ -17,7 +17,7 @@ from ppl_models.engine.mode import Frame
 from ppl_models.engine.sampling import Chains, Progress, Settings
 
 DEGREES = 4  # of the Student t that makes up part of q, so that no tail of the posterior goes unvisited
-LEAST_EFFICIENCY = 0.1  # below this NUTS does better
+LEAST_EFFICIENCY = 0.1  # below this NUTS does better; asked for by name, this sampler settles for a fifth of it
 MOST_PARETO_K = 0.7
 LONGEST_WAIT = 60  # in kept draws, at one point
 AFFORDABLE = 2e7  # numbers that can be spent on improving q, or on thinning, without being noticed
@@ -63,12 +63,12 @@ def sample(density: Density, frame: Frame, settings: Settings, attempt: int, pro
     if frame.root.ndim == 1:
         return None
     rng = np.random.default_rng([settings.seed, attempt])
-    proposal, pilot = _tune(density, frame, rng)
-    if pilot.efficiency < LEAST_EFFICIENCY:
+    proposal, pilot = _tune(density, frame, rng, cautious=attempt > 0)
+    if pilot.efficiency < LEAST_EFFICIENCY / (1 if settings.sampler == "auto" else 5):
         return None
     kept = settings.chains * settings.draws
     wanted = min(3 / pilot.efficiency, AFFORDABLE / (density.cost * kept))
-    thin = int(np.ceil(max(wanted, 0.7 / pilot.efficiency))) * 3**attempt
+    thin = int(np.ceil(max(wanted, 0.7 / pilot.efficiency))) * 2**attempt
 
     chains, all_weights, moves = [], [], 0
     for chain in range(settings.chains):
@@ -97,22 +97,22 @@ def _score(density: Density, proposal: Proposal, count: int, rng: np.random.Gene
     return Scored(z, terms, terms.sum(axis=1) - log_q)
 
 
-def _tune(density: Density, frame: Frame, rng: np.random.Generator) -> tuple[Proposal, Scored]:
+def _tune(density: Density, frame: Frame, rng: np.random.Generator, cautious: bool) -> tuple[Proposal, Scored]:
     """Start from the Laplace approximation, and move q to the weighted moments of pilot runs while that helps."""
     proposal = Proposal(frame, heavy_share=0.1)
     pilot = _score(density, proposal, 400, rng)
-    if pilot.efficiency > 0.75:
+    if pilot.efficiency > 0.75 and not cautious:
         return proposal, pilot
     if pilot.efficiency * len(pilot.z) < 4 and density.size > 60:
         return proposal, pilot
     count = int(np.clip(AFFORDABLE / density.cost, 1000, 1000 + 200 * density.size))
-    proposal = Proposal(frame, heavy_share=0.4)
+    proposal = Proposal(frame, heavy_share=0.9 if cautious else 0.4)
     pilot = _score(density, proposal, count, rng)
     for round_ in range(4):
         if pilot.efficiency == 0 or (round_ == 2 and pilot.efficiency < LEAST_EFFICIENCY / 4):
             break
         before = pilot.efficiency
-        proposal = Proposal(_matched(proposal.frame, pilot), heavy_share=0.4)
+        proposal = Proposal(_matched(proposal.frame, pilot), proposal.heavy_share)
         pilot = _score(density, proposal, count, rng)
         if pilot.efficiency > 0.6 or LEAST_EFFICIENCY * 2 < pilot.efficiency < 1.2 * before:
             break

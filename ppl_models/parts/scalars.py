@@ -13,24 +13,24 @@ from ppl_models.priors import Priors
 
 def real(name: str, family: type, *arguments: Tensor, priors: Priors) -> Tensor:
     """A location. The last argument is the prior's scale. Both objective presets are flat."""
-    return _declare(name, family, pt.broadcast_arrays(*arguments), priors, lowest=-np.inf)
+    return _declare(name, family, pt.broadcast_arrays(*arguments), priors, -np.inf, 0)
 
 
-def positive(name: str, family: type, *arguments: Tensor, priors: Priors) -> Tensor:
-    """A scale or a rate. Jeffreys' prior is 1/x."""
-    return _declare(name, family, pt.broadcast_arrays(*arguments), priors, lowest=0.0)
+def positive(name: str, family: type, *arguments: Tensor, priors: Priors, jeffreys: float) -> Tensor:
+    """A scale or a rate. Jeffreys' prior is the parameter to the power `jeffreys`."""
+    return _declare(name, family, pt.broadcast_arrays(*arguments), priors, 0.0, jeffreys)
 
 
-def _preset(name: str, family: type, arguments: list[Tensor], priors: Priors, lowest: float) -> Tensor:
+def _preset(name: str, family: type, arguments: list[Tensor], priors: Priors, lowest: float, power: float) -> Tensor:
     if priors.preset == "default":
         return family(name, *arguments)
     variable = (pm.HalfFlat if lowest == 0 else pm.Flat)(name, shape=arguments[0].shape)
-    if priors.preset == "jeffreys" and lowest == 0:
-        pm.Potential(f"{name}_jeffreys", -pt.log(variable).sum())
+    if priors.preset == "jeffreys" and power:
+        pm.Potential(f"{name}_jeffreys", power * pt.log(variable).sum())
     return variable
 
 
-def _declare(name: str, family: type, arguments: list[Tensor], priors: Priors, lowest: float) -> Tensor:
+def _declare(name: str, family: type, arguments: list[Tensor], priors: Priors, lowest: float, power: float) -> Tensor:
     customs, rest = [], np.arange(0)
     if priors.group(name) or priors.single(name):
         size = arguments[0].eval(mode=Mode("py", None)).size
@@ -38,11 +38,11 @@ def _declare(name: str, family: type, arguments: list[Tensor], priors: Priors, l
         rest = remaining(size, customs)
         pieces = [custom.variable() for custom in customs]
         if len(rest):
-            pieces.append(_preset(f"{name}_rest", family, [a.ravel()[rest] for a in arguments], priors, lowest))
+            pieces.append(_preset(f"{name}_rest", family, [a.ravel()[rest] for a in arguments], priors, lowest, power))
         order = np.argsort(np.concatenate([*(custom.positions for custom in customs), rest]))
         variable = arrange(pieces, order).reshape(arguments[0].shape, ndim=arguments[0].ndim)
     else:
-        variable = _preset(name, family, arguments, priors, lowest)
+        variable = _preset(name, family, arguments, priors, lowest, power)
 
     def start(value: Array, *known: Array) -> dict[str, Start]:
         unit = value if lowest == 0 else known[-1]
@@ -52,7 +52,7 @@ def _declare(name: str, family: type, arguments: list[Tensor], priors: Priors, l
     def describe(*known: Array) -> Array:
         if priors.preset == "default":
             return relabel(spell(family.__name__, *known), customs)
-        text = f"Jeffreys: 1/{name}" if priors.preset == "jeffreys" and lowest == 0 else "Flat"
+        text = f"Jeffreys: {name}^{power:g}" if priors.preset == "jeffreys" and power else "Flat"
         return relabel(np.full(known[0].shape, text), customs)
 
     return declare(name, variable, Declaration(tuple(arguments), start, describe))

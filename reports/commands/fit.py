@@ -16,21 +16,21 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, metavar="DIR", help="the run folder (default: under ppl-compare-runs)")
     parser.add_argument("--only", choices=CHOICES["only"], help="skip the Bayesian side")
     parser.add_argument("--level", type=float, help=f"of both intervals (default {Request.level})")
-    names: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "COLUMN"}
+    names: dict[str, Any] = {"nargs": "+", "action": "extend"}
 
     add = parser.add_argument_group("what to model").add_argument
     add("--formula", help="such as 'y ~ x + group'")
-    add("--columns", **names, help="the variables, or a classifier's features")
+    add("--columns", **names, metavar="COLUMN", help="the variables, or a classifier's features")
     add("--target", metavar="COLUMN", help="the class to predict")
     add("--given", metavar="COLUMN", help="test independence within each of its levels")
     add("--components", type=int, metavar="K", help="the number of hidden groups")
     add("--event", metavar="LEVEL", help="the outcome that logistic models (default: the last in sorted order)")
-    add("--class-prior", **names | {"metavar": "CLASS=P"}, help="class probabilities, in place of the data's")
+    add("--class-prior", **names, metavar="CLASS=P", help="class probabilities, in place of the data's")
     add("--solver", choices=CHOICES["solver"], help=f"for logistic (default {Request.solver})")
 
     add = parser.add_argument_group("reading the table").add_argument
     add("--counts", metavar="COLUMN", help="how many observations each row stands for")
-    add("--categorical", **names, help="numeric codes to treat as categories")
+    add("--categorical", **names, metavar="COLUMN", help="numeric codes to treat as categories")
     add("--sheet", help="of an Excel workbook")
     add("--keep-na", action="store_true", help="NA in a text column is a level, not a missing value")
 

@@ -68,7 +68,7 @@ def test_distinct_rows_do_not_depend_on_order_or_grouping():
 def test_a_poor_proposal_falls_back_to_nuts(monkeypatch):
     monkeypatch.setattr(independence, "LEAST_EFFICIENCY", 1.0)
     sample = infer(Problem(normal, (SAMPLE,))).sample
-    assert (sample.chains.sampler, sample.diagnostics.problems, len(sample.attempts)) == ("nuts", [], 1)
+    assert (sample.chains.sampler, sample.diagnostics.problems, len(sample.attempts)) == ("nuts", [], 2)
 
 
 def test_too_few_draws_are_made_up_by_trying_harder():
