@@ -16,7 +16,6 @@ from reports.comparison import FORMAT, Comparison
 from reports.errors import InputError
 from reports.inputs import Table, read_table
 from reports.models.adapter import Adapter, Estimate
-from reports.parameters import Values
 from reports.request import Request
 from reports.run_folder import check_destination
 
@@ -80,8 +79,6 @@ def run(model: Adapter, progress: Progress = silent) -> Comparison:
     if bayesian:
         findings += verdict.posterior_findings(bayesian.raw, rows, request.priors == "default" or bool(request.prior))
     extras = model.extras(estimate, pooled(bayesian.draws) if bayesian else None, problem.scales if problem else None)
-    if bayesian and bayesian.draws:
-        extras.statements.extend(verdict.heavy_tails(layout.names, _flat_draws(model, bayesian.draws)))
     result = {
         "format": FORMAT,
         "model": request.model,
@@ -110,7 +107,7 @@ def _bayesian_columns(model: Adapter, bayesian: Bayesian, frequentist: summary.C
         return columns
     from reports.sensitivity import sensitivity_columns
 
-    draws, stats = _flat_draws(model, bayesian.draws), _sample_stats(bayesian)
+    draws, stats = layout.flatten(bayesian.draws, leading=2).reshape(-1, len(layout.names)), _sample_stats(bayesian)
     columns |= {name: layout.flatten(values) for name, values in bayesian.diagnostics.items()}
     columns |= summary.posterior_columns(draws, model.request.level, columns["ess_tail"])
     columns |= sensitivity_columns(draws, stats["log_prior"].ravel(), stats["log_likelihood"].ravel())
@@ -119,10 +116,6 @@ def _bayesian_columns(model: Adapter, bayesian: Bayesian, frequentist: summary.C
         tested = [block == "beta" for block, _ in layout.elements.values()]
         columns["prob_positive"] = np.where(tested, (draws > 0).mean(axis=0), np.nan)
     return columns
-
-
-def _flat_draws(model: Adapter, chains: Values) -> np.ndarray:
-    return np.concatenate(model.layout.flatten(chains, leading=2))
 
 
 def _sample_stats(bayesian: Bayesian) -> dict[str, np.ndarray]:

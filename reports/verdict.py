@@ -3,8 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from reports.inputs import Rows
 from reports.models.adapter import Estimate, Finding
 from reports.wording import listed
@@ -56,17 +54,6 @@ def dropped_findings(rows: Rows) -> list[Finding]:
     causes = ", ".join(f"{name!r}: {count:,}" for name, count in rows.dropped.items())
     message = f"Both sides use {len(rows):,} of the {rows.read:,} rows; the others have missing values ({causes})."
     return [Finding("rows-dropped", message)]
-
-
-def heavy_tails(names: Sequence[str], draws: np.ndarray) -> list[str]:
-    """A statement if some posterior, from (draw, parameter), seems to have no variance: Pareto k above one half."""
-    from arviz_stats.base import array_stats
-
-    distance = np.abs(draws - np.median(draws, axis=0))
-    suspects = np.flatnonzero(distance.max(axis=0) > 30 * np.median(distance, axis=0))
-    heavy = [names[j] for j in suspects if array_stats.pareto_khat(distance[None, :, j], r_eff=1, tail="right") > 0.5]
-    advice = "a mean or standard deviation may not exist, so rely on the interval"
-    return [f"The posterior of {listed(heavy)} has so heavy a tail that {advice}."] if heavy else []
 
 
 def posterior_findings(posterior: "Posterior", rows: Sequence[Row], priors_are_proper: bool) -> list[Finding]:

@@ -1,5 +1,4 @@
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -122,12 +121,6 @@ def test_an_improper_posterior_is_never_sampled(model, data, priors, has_map):
 def test_a_perfect_fit_has_a_posterior_if_the_prior_keeps_sigma_from_zero():
     found = infer(Problem(linear, (X, X @ [1, 2, 3]), priors=Priors("flat", custom={"sigma": "InverseGamma(2, 1)"})))
     assert found.map["sigma"] == pytest.approx(1 / (40 + 3))
-
-
-@pytest.mark.parametrize(("rows", "warned"), [(3, True), (30, False)])
-def test_a_posterior_with_no_variance_is_pointed_out(rows, warned):
-    result = compare("normal", pd.DataFrame({"x": Y[:rows]}), columns=["x"], priors="flat").result
-    assert any("heavy a tail" in statement for statement in result["statements"]) == warned
 
 
 def test_flat_priors_are_proper_when_the_classes_overlap_in_one_row():

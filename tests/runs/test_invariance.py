@@ -125,7 +125,7 @@ def test_level_names(model, rng, ending):
     def restore(text):
         return re.sub("|".join(map(re.escape, names)), lambda match: names[match[0]], text)
 
-    for row in found["parameters"]:
+    for row in found["parameters"] + found["derived"]:
         row["name"] = restore(row["name"])
     if "event" in found:
         found["event"] = restore(found["event"])

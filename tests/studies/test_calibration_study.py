@@ -25,7 +25,7 @@ def test_a_wrong_likelihood_is_caught_under_both_samplers(monkeypatch):
     def build(x, *, priors, scales, weights=None):
         with pm.Model() as model:
             d = data(x=x, **scales)
-            rate = positive("rate", pm.Exponential, d.mean / 2.5, priors=priors)
+            rate = positive("rate", pm.Exponential, d.mean / 2.5, priors=priors, jeffreys=-1)
             pm.Exponential("x", 1.5 * rate, observed=d.x)
         return weighted(model, weights)
 

@@ -27,7 +27,7 @@ def saved(tmp_path, *arguments, **options):
     [
         ("optimizers", "linear", {}, "solved in one step"),
         ("classifiers", "gaussian-mixture", {}, "does not predict a class"),
-        ("classifiers", "logistic", {"sizes": [119]}, "none to hold out"),
+        ("classifiers", "logistic", {"sizes": [944]}, "none to hold out"),
         ("coding", "normal", {}, "column of categories"),
         ("coverage", "linear", {"sizes": [5]}, "at least 6"),
     ],
@@ -38,12 +38,13 @@ def test_a_study_that_does_not_suit_is_refused(kind, model, options, message):
 
 
 def test_solvers_and_learning_rates(tmp_path):
-    found = saved(tmp_path, "optimizers", "logistic", sizes=119, replicates=2)
+    run = compare("logistic", "demo:gentoo", formula="sex ~ bill_length_mm + bill_depth_mm", only="mle")
+    found = saved(tmp_path, "optimizers", run, sizes=119, replicates=2)
     rows = found.table.fillna({"learning_rate": 0}).set_index(["method", "learning_rate"])
     assert rows.epochs["newton", 0] < rows.epochs["gd", 0] < rows.epochs["gd", 4]
     assert rows.shortfall["gd", 4] < min(rows.shortfall["gd", 0.4], rows.shortfall["gd", 40])
     assert rows.updates["sgd", 0] == 119 * rows.epochs["sgd", 0]
-    assert found.rows == study("optimizers", "logistic", sizes=119, replicates=2, workers=1).rows  # no times in them
+    assert found.rows == study("optimizers", run, sizes=119, replicates=2, workers=1).rows  # no times in them
 
 
 def test_more_starts_of_em_find_the_best_more_often(tmp_path):
