@@ -40,7 +40,7 @@ class Posterior:
 
 def infer(problem: Problem, settings: Settings = DEFAULT_SETTINGS, progress: Progress = silent) -> Posterior:
     progress("Finding the posterior mode", 0.0)
-    with without_c_compiler, one_blas_thread(), np.errstate(all="ignore"):
+    with without_c_compiler(), one_blas_thread(), np.errstate(all="ignore"):
         density, improper = problem.density, problem.improper
         priors = density.priors_in_words()
         if improper and not improper.has_mode:

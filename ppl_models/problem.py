@@ -85,7 +85,7 @@ class Problem:
             structure = [(min(a.size, 2) if a.ndim == 1 else min(a.size, 1),) for a in arrays]  # type: ignore[misc]
         key = (self.model, self.priors.preset, *self.priors.custom.items(), *structure)
         if key not in _graphs:
-            with without_c_compiler:
+            with without_c_compiler():
                 graph = Graph(self._build(), self.scales)
             for name in self.priors.custom:
                 if (group := name if isinstance(name, str) else name[0]) not in graph.declared:
@@ -99,7 +99,7 @@ class Problem:
 
     def prior_draws(self, count: int, seed: int) -> Named | None:
         """Arrays (draw, …) of the reported parameters, or None if some prior has infinite mass."""
-        with without_c_compiler:
+        with without_c_compiler():
             model = self._build()
             if model.potentials or any(isinstance(rv.owner.op, pm.Flat | pm.HalfFlat) for rv in model.free_RVs):
                 return None

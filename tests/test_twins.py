@@ -51,7 +51,7 @@ def case(name):
     rng, model = np.random.default_rng(0), fitting.demo_model(name)
     model = model.with_data(model.data, rng.integers(1, 4, len(model.data[0])).astype(float))
     problem = problem_of(model)
-    with without_c_compiler:
+    with without_c_compiler():
         density = problem.density
         points = density.starts[0] + 4 * density.units * rng.standard_normal((3, density.size))
         return model, problem, points, model.layout.shaped(density.parameters(points), leading=1)
@@ -73,7 +73,7 @@ def test_both_sides_and_scipy_give_the_same_log_likelihood(name):
 @pytest.mark.parametrize("name", MODELS)
 def test_the_sampled_density_is_the_pymc_models_own_on_the_full_rows(name):
     _, problem, points, _ = case(name)
-    with without_c_compiler:
+    with without_c_compiler():
         built = textbook(problem)
         logp = built.compile_logp(mode=UNCOMPILED)
     shapes = problem.density.shapes
@@ -96,7 +96,7 @@ def test_the_gradient_matches_finite_differences(name, jacobian):
 @pytest.mark.parametrize("name", MODELS)
 def test_the_pymc_model_simulates_data_of_the_observed_shape(name):
     model, problem, _, _ = case(name)
-    with without_c_compiler:
+    with without_c_compiler():
         built = textbook(problem)
         drawn = pm.draw(built.observed_RVs, random_seed=0, mode=UNCOMPILED)
     assert set(model.layout.blocks) <= set(built.named_vars)

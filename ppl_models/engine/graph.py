@@ -20,7 +20,10 @@ from ppl_models.engine.staging import Staged, independent_of
 from ppl_models.parts.declaration import Declaration
 from ppl_models.parts.rows import SUFFIX, by_row
 
-without_c_compiler = pytensor.config.change_flags(cxx="")  # which folding a constant would otherwise call
+
+def without_c_compiler() -> Any:
+    """A context in which folding a constant does not call the C compiler."""
+    return pytensor.config.change_flags(cxx="")
 
 
 class Graph:

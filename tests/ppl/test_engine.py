@@ -5,6 +5,7 @@ import sys
 import arviz
 import numpy as np
 import pymc as pm
+import pytensor
 import pytest
 from threadpoolctl import threadpool_limits
 
@@ -14,6 +15,7 @@ from ppl_models.engine import density, independence
 from ppl_models.engine.diagnostics import diagnose
 from ppl_models.engine.relabel import relabel
 from ppl_models.inference import Settings, infer
+from ppl_models.priors import Priors
 from ppl_models.problem import Problem
 
 RNG = np.random.default_rng(0)
@@ -39,6 +41,12 @@ def test_a_model_is_an_ordinary_pymc_model():
         np.linalg.lstsq(X[:50], y)[0], abs=0.05
     )
     assert predicted.posterior_predictive["y"].shape == (2, 300, 50)
+
+
+def test_a_fit_leaves_pytensors_settings_as_they_were():
+    with pytensor.config.change_flags(cxx="a-compiler"):
+        infer(Problem(normal, (SAMPLE,), priors=Priors(custom={"mu": "Cauchy(5, 1)"})))
+        assert pytensor.config.cxx == "a-compiler"
 
 
 def test_tiles_of_rows_add_up_to_the_whole():
