@@ -73,7 +73,12 @@ MODELS = {
 
 
 def model_name(typed: str) -> str:
-    name = str(typed).strip().lower().replace("_", "-")
+    if not isinstance(typed, str):
+        raise InputError(
+            f"The model's name comes first and the data second, as in compare('linear', data, …); "
+            f"the first argument was of type {type(typed).__name__}."
+        )
+    name = typed.strip().lower().replace("_", "-")
     if name in MODELS:
         return name
     close = difflib.get_close_matches(name, MODELS, n=1, cutoff=0.5)

@@ -87,7 +87,8 @@ class Comparison:
         """Write the run folder, replacing an earlier run there."""
         from reports.run_folder import save
 
-        return save(self, Path(folder))
+        save(self, Path(folder))
+        return Path(folder)
 
     def __repr__(self) -> str:
         from reports.terminal import as_text

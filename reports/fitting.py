@@ -1,6 +1,5 @@
 """One table, two fits, one result."""
 
-import math
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -16,6 +15,7 @@ from reports.comparison import FORMAT, Comparison
 from reports.errors import InputError
 from reports.inputs import Table, read_table
 from reports.models.adapter import Adapter, Estimate
+from reports.peaks import peak_columns
 from reports.request import Request
 from reports.run_folder import check_destination
 
@@ -112,6 +112,8 @@ def _bayesian_columns(model: Adapter, bayesian: Bayesian, frequentist: summary.C
     columns |= summary.posterior_columns(draws, model.request.level, columns["ess_tail"])
     columns |= sensitivity_columns(draws, stats["log_prior"].ravel(), stats["log_likelihood"].ravel())
     columns["averaging"] = columns["mean"] - columns["map"]
+    if model.exchangeable or model.request.prior:  # overlapping components, or a prior at odds with the data
+        columns |= peak_columns(draws, columns["ess_bulk"])
     if "p_value" in frequentist:
         tested = [block == "beta" for block, _ in layout.elements.values()]
         columns["prob_positive"] = np.where(tested, (draws > 0).mean(axis=0), np.nan)
@@ -133,7 +135,7 @@ def _rows_section(model: Adapter) -> dict[str, Any]:
 
 def _frequentist_section(model: Adapter, estimate: Estimate) -> dict[str, Any]:
     height, k = estimate.log_likelihood, model.free_parameters
-    criteria = {"aic": 2 * k - 2 * height, "bic": k * math.log(model.size) - 2 * height}
+    criteria = model.criteria(height)
     return {
         **{"solver": "closed-form", "converged": True, "iterations": 0},
         **estimate.solver,

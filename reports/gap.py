@@ -12,14 +12,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from reports.models.averaging import Expected
+from reports.numbers import count
 from reports.verdict import ERRORS_ALLOWED, TOLERANCE, Row, interval_gap
 
 NEGLIGIBLE = 0.05  # sd
 CLOSE = 0.1  # sd from the verdict's limit
+FACTOR = 2  # by which a shift may miss the size that its cause would give
 AVERAGING = {
     "degrees-of-freedom": "degrees of freedom (a maximum takes the fitted means as known and divides by n; an "
     "average allows for them, and for the long upper tail of a spread)",
     "pseudo-counts": "pseudo-counts (the mean of a Dirichlet posterior has one more count in each cell than its mode)",
+    "peaks": "more than one peak (the mean blurs them, and is no summary of such a posterior)",
     "skew": "a skewed posterior (the mean lies out along the longer tail)",
     "joint-skew": "skew in the joint posterior (this parameter's own draws do not lean that way, but the joint mode "
     "is not at their centre)",
@@ -77,12 +81,21 @@ def main_cause(row: Row) -> str:
     return "prior" if abs(gap.pull) > abs(gap.averaging) else "averaging"
 
 
-def averaging_cause(gap: Gap, known: str | None, draws: np.ndarray) -> str:
-    """A key of AVERAGING. `known` is what the model's algebra says, if anything."""
-    if abs(gap.averaging) < ERRORS_ALLOWED * gap.error:
+def has_several_peaks(row: Row) -> bool:
+    return row.get("peak_low") is not None
+
+
+def averaging_cause(row: Row, gap: Gap, expected: Expected | None, draws: np.ndarray) -> str:
+    """A key of AVERAGING. What the model's algebra expects is named only if it gives the shift's sign and size."""
+    if has_several_peaks(row):
+        return "peaks"
+    noise = ERRORS_ALLOWED * gap.error
+    if abs(gap.averaging) < noise:
         return "noise"
-    if known:
-        return known
+    if expected and expected.shift * gap.averaging > 0:
+        size = abs(expected.shift) / row["sd"]
+        if size / FACTOR - noise < abs(gap.averaging) < size * FACTOR + noise:
+            return expected.cause
     skewness = np.mean(((draws - draws.mean()) / draws.std()) ** 3)
     return "skew" if skewness * np.sign(gap.averaging) > 2 * np.sqrt(6) * gap.error else "joint-skew"
 
@@ -97,7 +110,18 @@ def explain(gap: Gap, cause: str) -> str:
     return f"the posterior mean is {where} the MLE. The prior {pull}; {averaging}."
 
 
-def overview(found: Sequence[Gap]) -> str:
+def overview(found: Sequence[Gap], unsplit: int) -> str:
+    """`unsplit` parameters lack an MLE or a MAP, and nothing is claimed of them."""
+    text = _larger_part(found)
+    if not unsplit:
+        return text
+    return (
+        f"This account leaves out {count(unsplit, 'parameter')} with no MLE or no MAP, where the prior may decide "
+        f"the answer. For the rest, {text[0].lower()}{text[1:]}"
+    )
+
+
+def _larger_part(found: Sequence[Gap]) -> str:
     notable = [gap for gap in found if gap.size > gap.floor]
     if not notable:
         return (
@@ -106,7 +130,7 @@ def overview(found: Sequence[Gap]) -> str:
         )
     by_prior = sum(abs(gap.pull) > abs(gap.averaging) for gap in notable)
     if all(abs(gap.pull) < NEGLIGIBLE for gap in found):
-        return f"The gap comes from averaging, not from the prior, which moves every mode by less than {NEGLIGIBLE} sd."
+        return f"The gap comes from averaging, not from the prior, which moves each mode by less than {NEGLIGIBLE} sd."
     if all(abs(gap.total) < max(gap.floor, gap.size / 2) for gap in notable):
         return "Wherever the prior's pull or averaging amounts to anything, the two largely cancel."
     if by_prior in (0, len(notable)):

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from reports import gap
-from reports.numbers import count, percent
+from reports.numbers import count, percent, show
 from reports.verdict import Row, differs, interval_gap
 
 type Result = Mapping[str, Any]
@@ -20,6 +20,7 @@ NO_MAXIMUM = {
 CAUSES = {
     "prior": "mainly because the prior pulls the estimate",
     "averaging": "more from averaging over a skewed posterior than from the prior's pull",
+    "peaks": "more from averaging over separate peaks than from the prior's pull",
     "shape": "mainly because the intervals differ in width or lean",
 }
 
@@ -57,7 +58,18 @@ def _agree(result: Result) -> list[str]:
     first += f", though it is a close call for {compared[0]['name']}." if gap.is_close_call(compared[0]) else "."
     advice = "If the model suits the data, quote either"
     advice += f"; only the posterior gives an interval for {count(alone, 'parameter')}." if alone else "."
+    if peaked := _several_peaks(result):
+        advice += f" {peaked} Do not quote that mean."
     return [first, *_changed(result), advice]
+
+
+def _several_peaks(result: Result) -> str:
+    peaked = [row for row in result["parameters"] if gap.has_several_peaks(row)]
+    if not peaked:
+        return ""
+    row = max(peaked, key=gap.excess)
+    low, high = (show(row[field], row["sd"]) for field in ("peak_low", "peak_high"))
+    return f"The posterior of {row['name']} has more than one peak (near {low} and {high}), which its mean blurs."
 
 
 def _changed(result: Result) -> list[str]:
@@ -71,19 +83,25 @@ def _differ(result: Result) -> list[str]:
     worst, apart = compared[0], sum(map(differs, compared))
     distance, limit = interval_gap(worst) or (0, 0)
     cause = gap.main_cause(worst)
+    why = CAUSES["peaks" if cause == "averaging" and gap.has_several_peaks(worst) else cause]
     which = f" for {apart:,} of the {len(compared):,} parameters compared" * (apart < len(compared))
     sensitive = ", and the prior has a say in that" * (cause == "shape" and "prior-sensitive" in _codes(result))
     close = ", though it is a close call" * gap.is_close_call(worst)
     return [
         f"{_both_exist(result)}, but their {level} intervals differ{which}{close}.",
         f"For {worst['name']} the ends are {distance:.2f} posterior standard deviations apart ({limit:.2f} would "
-        f"count as agreement), {CAUSES[cause]}{sensitive}.",
+        f"count as agreement), {why}{sensitive}.",
         _which_to_quote(result, worst, cause),
     ]
 
 
 def _which_to_quote(result: Result, worst: Row, cause: str) -> str:
     request = result["request"]
+    if peaked := _several_peaks(result):
+        overlap = "The components overlap, so" if request["components"] else "So"
+        return (
+            f"{peaked} {overlap} neither that mean nor one interval sums it up: show the posterior's density instead."
+        )
     if cause == "prior" and (request["prior"] or request["smoothing"] != 1):
         return "Quote the posterior if you would defend your prior, and otherwise the confidence interval."
     if worst["ci_method"] in EXACT:
@@ -92,6 +110,12 @@ def _which_to_quote(result: Result, worst: Row, cause: str) -> str:
         return (
             "These data do not outweigh the prior, so quote the confidence interval for what they say alone, "
             "or the posterior together with its prior."
+        )
+    if cause == "averaging" and request["priors"] == "flat" and (worst["prior"] == "Flat" or not request["prior"]):
+        firth = " with Firth's estimate" * (worst.get("firth") is not None)
+        return (
+            f"A flat prior does nothing to hold that averaging back, so quote the confidence interval{firth}, "
+            "or fit again with a proper prior."
         )
     if result["rows"]["observations"] < FEW_ROWS * result["frequentist"]["free_parameters"]:
         return "With so few rows for each parameter either may mislead, so quote both, or let a coverage study choose."
@@ -119,7 +143,7 @@ def _no_mle(result: Result) -> list[str]:
     return [
         _missing_mle(result),
         "The posterior exists and converged, but where the data set no limit it is the prior that sets one.",
-        f"Quote the posterior together with its prior{firth}.",
+        f"Quote the posterior together with its prior{firth}. {_several_peaks(result)}".strip(),
     ]
 
 

@@ -157,13 +157,20 @@ def _directions(fitted: np.ndarray, X: np.ndarray) -> np.ndarray:
     return _standard(np.vstack([fitted, varying])) if len(varying) else varying
 
 
-def _curvature(name: str, residuals: np.ndarray, directions: np.ndarray, X: np.ndarray, sd: np.ndarray) -> Statistic:
+def _curvature(
+    name: str, residuals: np.ndarray, directions: np.ndarray, X: np.ndarray, sd: np.ndarray, bends: str
+) -> Statistic:
     """Score tests for adding squares and the fitted values' cube (Ramsey's RESET), of which the largest is kept."""
     added = np.vstack([directions**2, directions[:1] ** 3]) * sd
     Q = _basis(X * sd[:, None])
     novel = added - added @ Q @ Q.T
     novel = novel[np.linalg.norm(novel, axis=1) > 1e-6 * np.linalg.norm(added, axis=1)]
-    return Statistic(name, "curvature", _largest((novel / sd) @ residuals.T), "bends away from the fitted line")
+    scores = _largest((novel / sd) @ residuals.T)
+    if ((X.min(axis=0) == X) | (X.max(axis=0) == X)).all():  # two values leave no line to bend
+        return Statistic(
+            name, "interaction", scores, "depends on combinations of the predictors that the formula omits"
+        )
+    return Statistic(name, "curvature", scores, f"{bends} away from the fitted line")
 
 
 def _largest(scores: np.ndarray) -> np.ndarray:
@@ -178,7 +185,7 @@ def _regression(name: str, sets: np.ndarray, X: np.ndarray) -> Iterator[Statisti
     residuals = residuals / np.linalg.norm(residuals, axis=1, keepdims=True)
     directions = _directions(fitted, X)
     yield from _shape(f"the residual of {name}", residuals)
-    yield _curvature(name, residuals, directions, X, np.ones(len(X)))
+    yield _curvature(name, residuals, directions, X, np.ones(len(X)), "bends")
     trends = _standard(np.vstack([directions, np.abs(directions)])) @ np.abs(residuals).T
     yield Statistic(name, "constant spread", _largest(trends), "has a spread that changes with the predictors")
 
@@ -188,5 +195,4 @@ def _binary_regression(name: str, sets: np.ndarray, X: np.ndarray) -> Iterator[S
     p = (sets[1:].sum(axis=0) + 0.5) / len(sets)
     sd = np.sqrt(p * (1 - p))
     log_odds = least_squares((sd * np.log(p / (1 - p)))[None], X * sd[:, None])[0] / sd
-    found = _curvature(name, sets - p, _directions(log_odds, X), X, sd)
-    yield found._replace(aspect="calibration", high="has log odds that bend away from the fitted line")
+    yield _curvature(name, sets - p, _directions(log_odds, X), X, sd, "has log odds that bend")

@@ -15,6 +15,8 @@ from reports.inputs import Rows, select_like
 from reports.models.adapter import TOO_LARGE
 
 HEADER = b"row,mle_"
+OTHER_FORMATS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet", ".pq", ".feather", ".arrow", ".tsv"}
+OTHER_FORMATS |= {".json", ".html", ".gz", ".bz2", ".xz", ".zip"}
 SIDES = ("mle", "posterior")
 DOUBTS = {
     "unconverged": "the fit did not converge, so this may be wrong",
@@ -63,6 +65,8 @@ def as_csv(predictions: pd.DataFrame) -> str:
 
 
 def check_destination(path: Path) -> None:
+    if path.suffix.lower() in OTHER_FORMATS:
+        raise InputError(f"Predictions are written as CSV, not {path.suffix}; use --out {path.with_suffix('.csv')}.")
     if path.exists() and not files.begins_with(path, HEADER):
         raise InputError(f"{path} exists and does not hold earlier predictions; choose another --out.")
 

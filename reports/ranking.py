@@ -1,5 +1,6 @@
 """Fits of the same rows, by AIC, BIC and LOO. All three are on the deviance scale, where lower is better."""
 
+import shlex
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from reports import loo
 from reports.comparable import in_step, require_comparable
 from reports.comparison import Comparison
 from reports.errors import InputError
+from reports.request import flag
 from reports.run_folder import load
 from reports.wording import listed
 
@@ -30,6 +32,7 @@ def rank(runs: Iterable[Comparison | str | Path]) -> pd.DataFrame:
             require_comparable(earlier, named[earlier].model, name, run.model)
     terms = {name: loo.pointwise(run) for name, run in named.items()}
     table = pd.DataFrame([_row(run, terms[name]) for name, run in named.items()], pd.Index(list(named), name="run"))
+    table["subject"] = [_description(run, named.values()) for run in named.values()]
     for criterion in CRITERIA:
         table[criterion] = table[criterion].astype(float)
         trusted = table[criterion].where(table["sampled" if criterion == "looic" else "maximised"])
@@ -49,11 +52,26 @@ def _named(runs: list[Comparison | str | Path]) -> dict[str, Comparison]:
     return {name: run if isinstance(run, Comparison) else load(run) for name, run in zip(names, runs, strict=True)}
 
 
+def _description(run: Comparison, runs: Iterable[Comparison]) -> str:
+    """The subject, and the options that tell this run from others with the same one."""
+    request, subject = run.model.request, run.result["subject"]
+    alike = [r.model.request for r in runs if (r.model.request.model, r.result["subject"]) == (request.model, subject)]
+    names = dict.fromkeys(name for other in alike for name in other.options())
+    differing = [name for name in names if len({getattr(other, name) for other in alike}) > 1]
+    if not differing:
+        return subject
+    words = request.flags(name for name in differing if name in request.options())
+    return f"{subject}, with {shlex.join(words) or 'the default ' + ' and '.join(map(flag, differing))}"
+
+
 def _row(run: Comparison, terms: loo.Pointwise | None) -> dict[str, Any]:
     result, frequentist = run.result, run.result["frequentist"]
     climbing = frequentist["solver"] == "em" and frequentist["exists"] and not frequentist["converged"]
+    separated = any(finding["code"] == "separation" for finding in run.findings)
+    criteria = run.model.criteria(frequentist["log_likelihood"]) if separated else frequentist
     problems = {
-        "no MLE": frequentist["aic"] is None,
+        "no MLE": criteria["aic"] is None,
+        "no MLE: AIC and BIC use the likelihood's supremum": separated,
         "EM did not converge": climbing,
         "no posterior": terms is None,
         "unreliable posterior": run.verdict == "unreliable",
@@ -61,8 +79,8 @@ def _row(run: Comparison, terms: loo.Pointwise | None) -> dict[str, Any]:
     if terms and terms.bad:
         problems[f"high Pareto k in {terms.bad:,} row{'s' * (terms.bad > 1)}"] = True
     return {
-        **{"model": result["model"], "subject": result["subject"], "parameters": frequentist["free_parameters"]},
-        **{"aic": frequentist["aic"], "bic": frequentist["bic"], "maximised": not climbing},
+        **{"model": result["model"], "parameters": frequentist["free_parameters"]},
+        **{"aic": criteria["aic"], "bic": criteria["bic"], "maximised": not climbing},
         "looic": -2 * loo.total(terms.elpd, run.model.weights)[0] if terms else np.nan,
         "p_loo": terms.p if terms else np.nan,
         "sampled": run.verdict != "unreliable",

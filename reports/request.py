@@ -3,7 +3,7 @@
 import difflib
 import math
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import Field, dataclass, fields
 from numbers import Integral, Real
 from typing import Any
@@ -72,15 +72,20 @@ class Request:
         return {name: value for name, (value, default) in values.items() if value != default}
 
     def command(self) -> str:
-        words = ["ppl-compare", "fit", self.model, self.data or "DATA"]
-        for name, value in self.options().items():
+        return shlex.join(["ppl-compare", "fit", self.model, self.data or "DATA", *self.flags(self.options())])
+
+    def flags(self, names: Iterable[str]) -> list[str]:
+        """These options, as words of a command line."""
+        words = []
+        for name in names:
+            value = getattr(self, name)
             if name == "prior":
                 words += [word for text in value for word in ("--prior", text)]
             elif name in LISTS:
                 words += [flag(name), *value]
             else:
                 words += [flag(name)] if value is True else [flag(name), str(value)]
-        return shlex.join(words)
+        return words
 
     def to_json(self) -> dict[str, Any]:
         saved = {field.name: getattr(self, field.name) for field in _saved_fields()}
@@ -106,6 +111,11 @@ def _clean(name: str, value: Any) -> Any:
         raise InputError(f"There is no option called {name!r}" + (f"; did you mean {close[0]}?" if close else "."))
     if name in LISTS:
         return _as_list(value)
+    if name == "priors" and (isinstance(value, Mapping | list | tuple) or "=" in str(value)):
+        raise InputError(
+            f"--priors chooses a preset ({', '.join(CHOICES[name])}); give your own with --prior 'mu=Normal(0, 1)', "
+            "or in Python with prior={'mu': 'Normal(0, 1)'}."
+        )
     if name in CHOICES:
         if str(value).lower() not in CHOICES[name]:
             raise InputError(f"{flag(name)} must be {' or '.join(CHOICES[name])}, not {value!r}.")

@@ -10,6 +10,7 @@ NUMBER = int | float | None
 TEXT = str | None
 INTERVALS = ("ci_low", "ci_high", "cri_low", "cri_high")
 PARTICULAR = ("firth?", "smoothed?", "p_value?", "prob_positive?", "prior_sensitivity?", "likelihood_sensitivity?")
+PEAKS = ("peak_low?", "peak_high?")
 
 # A list stands for any number of its one item, a tuple for alternatives, and a key that ends in ? may be absent.
 RESULT: dict[str, Any] = {
@@ -20,7 +21,8 @@ RESULT: dict[str, Any] = {
     "rows": {"read": int, "used": int, "observations": int, "dropped": dict, "digest": str},
     "verdict": TEXT,
     "parameters": [
-        dict.fromkeys((*FREQUENTIST, *BAYESIAN, *PARTICULAR), NUMBER) | {"name": str, "ci_method": TEXT, "prior": TEXT}
+        dict.fromkeys((*FREQUENTIST, *BAYESIAN, *PARTICULAR, *PEAKS), NUMBER)
+        | {"name": str, "ci_method": TEXT, "prior": TEXT}
     ],
     "derived": [{"name": str} | dict.fromkeys(("mle", "median", *INTERVALS), NUMBER)],
     "statements": [str],
@@ -32,6 +34,7 @@ RESULT: dict[str, Any] = {
     "findings": [{"code": str, "message": str}],
     "versions": {"ppl-compare": str},
     "loo?": dict | None,
+    "misfit?": TEXT,
     "files?": [str],
     "fingerprint?": str,
 }

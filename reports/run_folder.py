@@ -38,8 +38,9 @@ def check_destination(folder: Path) -> None:
     files.check_destination(folder, [RESULT, PAGE, POSTERIOR, ENCODING, ARRAYS], RESULT)
 
 
-def save(comparison: Comparison, folder: Path) -> Path:
-    from reports.page.report import render
+def save(comparison: Comparison, folder: Path) -> dict[str, Any]:
+    """Returns what result.json now holds, which includes what the page found."""
+    from reports.page.report import render_with_misfit
 
     check_destination(folder)
     model, posterior = comparison.model, comparison.posterior
@@ -47,17 +48,18 @@ def save(comparison: Comparison, folder: Path) -> Path:
     for group, values in (("mle", comparison.mle), ("state", comparison.state)):
         arrays |= {f"{group}.{name}": np.asarray(value) for name, value in values.items()}
     encoding = files.as_json({"rows": columns, "model": model.encoding()})
+    page, misfit = render_with_misfit(comparison)
     writers: dict[str, files.Writer | None] = {
-        PAGE: files.text_writer(render(comparison)),
+        PAGE: files.text_writer(page),
         ENCODING: files.text_writer(encoding),
         ARRAYS: lambda path: np.savez(path, allow_pickle=False, **arrays),
         POSTERIOR: None if posterior is None else lambda path: path.write_bytes(_as_netcdf(posterior)),
     }
     names = [RESULT, *(name for name, writer in writers.items() if writer)]
-    result = saved_result(comparison, folder / RESULT) | {"loo": comparison.loo, "files": names}
+    result = saved_result(comparison, folder / RESULT) | {"loo": comparison.loo, "misfit": misfit, "files": names}
     result["fingerprint"] = _fingerprint(encoding, arrays)
     files.write_folder(folder, writers | {RESULT: files.text_writer(files.as_json(result))}, RESULT)
-    return folder
+    return result
 
 
 def _as_netcdf(posterior: Any) -> bytes:
@@ -100,7 +102,7 @@ def read_result(path: Path) -> dict[str, Any]:
     raise InputError(f"{manifest_path(path)} is damaged, or is not the result of a fit; run the fit again.")
 
 
-def read_manifest(path: Path, name: str = RESULT) -> dict[str, Any]:
+def read_manifest(path: Path, name: str = RESULT, noun: str = "") -> dict[str, Any]:
     """The JSON of a saved run or study, given its folder or the file itself."""
     try:
         path = manifest_path(path, name)
@@ -109,7 +111,9 @@ def read_manifest(path: Path, name: str = RESULT) -> dict[str, Any]:
         newer = saved["format"] > FORMAT
         complete = isinstance(saved.get("request"), dict) and saved["format"] == FORMAT
     except (FileNotFoundError, NotADirectoryError):
-        raise InputError(f"There is no saved run at {path}; give a folder that ppl-compare wrote.") from None
+        raise InputError(
+            f"There is no saved {noun or 'run'} at {path}; give a folder that ppl-compare wrote."
+        ) from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except (ValueError, LookupError, TypeError, RecursionError):
@@ -117,7 +121,7 @@ def read_manifest(path: Path, name: str = RESULT) -> dict[str, Any]:
     if newer:
         raise InputError(f"{path} has format {saved['format']}, newer than this version reads; upgrade ppl-compare.")
     if not complete:
-        raise InputError(f"{path} is damaged, or was not written by ppl-compare; run the fit again.")
+        raise InputError(f"{path} is damaged, or was not written by ppl-compare; run the {noun or 'fit'} again.")
     return saved
 
 

@@ -73,6 +73,8 @@ def print_result(out: Console, result: Mapping[str, Any]) -> None:
     if result["verdict"]:
         say(out, f"Verdict: {result['verdict']}", f"bold {COLOURS.get(result['verdict'], 'red')}")
     say(out, " ".join(headline(result)))
+    if result.get("misfit"):
+        say(out, result["misfit"], "bold yellow")
 
 
 def as_text(result: Mapping[str, Any]) -> str:

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from reports.errors import InputError, printable
 
+TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet", ".pq")
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("baseline", type=Path, metavar="BASELINE", help="a run folder, or its result.json by any name")
@@ -20,6 +22,8 @@ def run(baseline: Path, other: Path | None, data: str | None) -> int:
         raise InputError("--data is for running the baseline again; give either RUN or --data.")
     from reports import checking, fitting, run_folder, terminal
 
+    if other and other.is_file() and other.suffix.lower() in TABLES:
+        raise InputError(f"{other} is a table, not a saved run; to run the baseline on it, write --data {other}.")
     old = run_folder.read_result(baseline)
     if other:
         new, source = run_folder.read_result(other), f"Compared {other} with {baseline}."

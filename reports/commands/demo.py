@@ -26,10 +26,11 @@ def run(models: list[str], out: Path) -> None:
         for done, name in enumerate(names):
             progress(name, done / len(names))
             comparison = fitting.run(fitting.demo_model(name))
-            comparison.save(out / name)
-            results.append(comparison.result)
+            results.append(run_folder.save(comparison, out / name))
         page = index.write_index(out)
     console = terminal.console()
     rows = ([result["model"], result["request"]["data"], result["subject"], result["verdict"]] for result in results)
     console.print(terminal.grid(["model", "data", "of", "verdict"], rows))
+    if misfits := [result["model"] for result in results if result["misfit"]]:
+        terminal.say(console, f"\nThe model does not fit its data in: {', '.join(misfits)}.")
     terminal.say(console, f"\nReports: {page}")

@@ -86,6 +86,16 @@ class Design:
         """Numbers, or level codes if the response is a category."""
         return self._values(self.formula.response, rows).reshape(len(rows))
 
+    def removal(self, column: int) -> str:
+        """How a user can be rid of one column, which the formula may not name."""
+        parts = self._products[column]
+        term = ":".join(self.formula.factors[part.factor].label for part in parts)
+        if any(part.is_level for part in parts):
+            return f"drop the term {show(term)}, merge levels, or remove the rows of a level that causes it"
+        if term and term != self.names[column]:
+            return f"drop the term {show(term)}, or give it fewer columns"
+        return f"drop the term {show(term)} from the formula" if len(parts) > 1 else "drop it from the formula"
+
     def to_json(self) -> dict[str, Any]:
         return {
             "formula": self.formula.text,

@@ -33,6 +33,7 @@ OPERATORS: dict[type, np.ufunc] = {
     **{ast.Eq: np.equal, ast.NotEq: np.not_equal, ast.BitAnd: np.logical_and, ast.BitOr: np.logical_or},
 }
 MAX_LENGTH = 500
+OTHER_NAMES_FOR_C = re.compile(r"(?:(?:as[._])?factor|ordered|category|(?:pd\.)?Categorical|c)\s*\((`[^`]*`|[^,]*).*\)")
 
 # Strings, numbers, functions and keywords are passed over, which leaves the columns, with backticks or without.
 WORD = re.compile(
@@ -45,6 +46,8 @@ def read_factor(text: str, resolve: Callable[[str], str]) -> Factor:
     """`resolve` gives the table's spelling of a column."""
     if len(text) > MAX_LENGTH:
         raise InputError(f"The term {show(text)} is over {MAX_LENGTH} characters long; compute it in the table.")
+    if call := OTHER_NAMES_FOR_C.fullmatch(text):
+        raise InputError(f"The term {show(text)} calls an unknown function; write C({call[1]}) for a category.")
     try:
         return _Reader(text, resolve).factor()
     except InputError:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from reports.errors import InputError
-from reports.inputs.names import resolve, show
+from reports.inputs.names import fold, resolve, show
 
 # The decimal mark that a file shows elsewhere, which settles "1,234" and "1.234". ";" is a semicolon file that shows
 # neither, where a comma is decimal by custom.
@@ -51,7 +51,16 @@ class Table:
 
     def resolve(self, name: str) -> str:
         """The table's spelling of a column's name."""
-        return resolve(str(name), self.names, hint=self.hint)
+        name = str(name)
+        if (
+            "," in name
+            and fold(name) not in (known := set(map(fold, self.names)))
+            and known & set(map(fold, name.split(",")))
+        ):
+            raise InputError(
+                f"There is no column {show(name)}; separate names with spaces, not commas (in Python, give a list)."
+            )
+        return resolve(name, self.names, hint=self.hint)
 
     def cells(self, name: str) -> Cells:
         name = self.resolve(name)

@@ -1,10 +1,11 @@
 """The protocol that every model follows. Code outside this package never asks which model it has."""
 
 import copy
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from mle_reference.interval import Interval
 from reports import catalogue
 from reports.errors import InputError
 from reports.inputs import Column, Kind, Rows, Table, select
+from reports.models import averaging
 from reports.parameters import Block, Layout, Values, one_draw
 from reports.request import Request
 
@@ -23,7 +25,6 @@ if TYPE_CHECKING:
 
 TOO_LARGE = "its values are too large to compute with"
 
-type Cause = Literal["degrees-of-freedom", "pseudo-counts"]
 type Data = tuple[np.ndarray, ...]  # as the twins' `log_likelihood` takes them
 
 
@@ -171,6 +172,10 @@ class Adapter(ABC):
         terms = self.log_likelihood(values, self.data)
         return float(terms.sum() if self.weights is None else self.weights @ terms)
 
+    def criteria(self, log_likelihood: float) -> dict[str, float]:
+        k = self.free_parameters
+        return {"aic": 2 * k - 2 * log_likelihood, "bic": k * math.log(self.size) - 2 * log_likelihood}
+
     def simulate(self, values: Values, like: Data, rng: np.random.Generator) -> Data:
         """As many rows as `like` has. A model of a response given predictors keeps the predictors."""
         drawn = self.solver.simulate(self.params(values), len(like[0]), rng)
@@ -203,11 +208,27 @@ class Adapter(ABC):
     def extras(self, estimate: Estimate, draws: Values | None, scales: Values | None) -> Extras:
         return Extras()
 
-    def averaging_cause(self, block_name: str) -> Cause | None:
-        """Why a parameter's posterior mean is not its mode, where there is more to say than that it is skewed."""
-        causes: dict[str, Cause] = dict.fromkeys(("sigma", "cov"), "degrees-of-freedom")
-        causes |= dict.fromkeys(("p", "weight"), "pseudo-counts")
-        return None if block_name in self.fixed else causes.get(block_name)
+    def expected_averaging(self, name: str, mode: float, mle: Values) -> averaging.Expected | None:
+        """Why a parameter's posterior mean would not be its mode, where there is more to say than that it is skewed."""
+        block, position = self.layout.elements[name]
+        blocks, n = self.layout.blocks, self.observations_behind(block, position, mle)
+        if block == "sigma":
+            means = blocks["beta"].shape[0] if "beta" in blocks else 1
+            return averaging.of_spread(mode, n, lost=means + 2.5, power=0.5)
+        if block == "cov":
+            return averaging.of_spread(mode, n, lost=2 * blocks["cov"].shape[-1] + 3, power=1)
+        if block in ("p", "weight") and block not in self.fixed:
+            cells = self.cells_beside(block, position)
+            return averaging.of_probability(mode, n + cells * self.request.smoothing, cells)
+        return None
+
+    def observations_behind(self, block: str, position: int, mle: Values) -> float:
+        """How many observations a parameter is estimated from."""
+        return self.size
+
+    def cells_beside(self, block: str, position: int) -> int:
+        """How many probabilities sum to one, this one included."""
+        return math.prod(self.layout.blocks[block].shape)
 
     def picture(self, comparison: "Comparison") -> tuple["Figure", str]:
         """Both fits over the data, and a caption. Call it within `canvas.styled()`."""

@@ -52,6 +52,9 @@ class Classifier(Grouped):
     def class_sizes(self) -> np.ndarray:
         return np.bincount(self.data[1], self.weights, len(self.classes))
 
+    def group_sizes(self, mle: Values) -> np.ndarray:
+        return self.class_sizes
+
     @cached_property
     def fixed(self) -> Values:
         """--class-prior: a probability for each class, in sorted order or as CLASS=P."""

@@ -59,7 +59,7 @@ class Model(Mixture):
             return Estimate({}, {}, np.nan, exists=False, findings=[finding], solver={"solver": "em"})
         found = self.estimate_by_em(gaussian_mixture.fit(X, len(self.classes), weights))
         message = (
-            f"In all {found.solver['starts']} starts of EM a component shrank onto repeated or nearly equal rows, "
+            "In every start of EM a component shrank onto repeated or nearly equal rows, "
             "where the likelihood grows without limit. Look for repeated values, or try fewer components."
         )
         return found if found.exists else replace(found, findings=[Finding("collapsed-component", message)])

@@ -1,5 +1,6 @@
 """What the classifiers and the mixtures share: rows fall into groups, seen or hidden."""
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import reduce
 
@@ -49,6 +50,20 @@ class Grouped(Adapter):
         """Each table of probabilities sums to one."""
         tables = len(self.classes) * np.count_nonzero(self.levels)
         return super().free_parameters - int(tables) - (len(self.classes) if self.fixed else 1)
+
+    def group_sizes(self, mle: Values) -> np.ndarray:
+        return self.size * mle["weight"]
+
+    def observations_behind(self, block: str, position: int, mle: Values) -> float:
+        if block == "weight":
+            return self.size
+        return self.group_sizes(mle)[position // math.prod(self.layout.blocks[block].shape[1:])]
+
+    def cells_beside(self, block: str, position: int) -> int:
+        if block == "weight":
+            return len(self.classes)
+        levels = self.levels
+        return int(np.repeat(levels, levels)[position % sum(levels)])
 
     def _incomplete(self, values: Values) -> bool:
         return any(np.isnan(values.get(name, np.nan)).any() for name in self.layout.blocks)

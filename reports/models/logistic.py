@@ -13,6 +13,7 @@ from reports.inputs.expressions import find_level
 from reports.models.adapter import Data, Estimate, Extras, Finding
 from reports.models.decisions import decisions
 from reports.models.regression import Regression, in_blocks
+from reports.numbers import count
 from reports.parameters import Values, thinned
 from reports.summary import derived
 
@@ -94,10 +95,10 @@ class Model(Regression):
     def _separation(self, fit: Any) -> Finding:
         found = fit.separation
         names = ", ".join(f"beta[{self.design.names[j]}]" for j in np.flatnonzero(found.infinite))
-        rows = found.rows.sum() if self.weights is None else self.weights @ found.rows
-        kind = (
-            "Complete separation: every row is" if found.complete else f"Quasi-complete separation: {rows:g} rows are"
-        )
+        size = round(found.rows.sum() if self.weights is None else self.weights @ found.rows)
+        noun = "row" if self.weights is None else "observation"
+        some = f"Quasi-complete separation: {count(size, noun)} {'is' if size == 1 else 'are'}"
+        kind = "Complete separation: every row is" if found.complete else some
         return Finding(
             "separation",
             f"{kind} predicted perfectly, so there is no finite estimate of {names}. "

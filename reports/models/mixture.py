@@ -9,6 +9,7 @@ from mle_reference import categorical
 from reports.errors import InputError
 from reports.models.adapter import Data, Estimate, Extras, Finding
 from reports.models.grouped import Grouped
+from reports.numbers import count
 from reports.parameters import Values
 
 MOST_MIXTURE_PARAMETERS = 3000  # their observed information is one dense matrix
@@ -55,5 +56,7 @@ class Mixture(Grouped):
         found = (
             f"{len(others)} lower (by {gaps}{', …' * (len(others) > 5)} in log-likelihood)" if others else "no other"
         )
-        dropped = f"; {solver['discarded']} were discarded as collapsed or spurious" * bool(solver["discarded"])
-        return Extras([f"EM made {solver['starts']} starts{dropped}. Besides the best optimum it found {found}."])
+        lost = solver["discarded"]
+        dropped = f"; {lost} {'was' if lost == 1 else 'were'} discarded as collapsed or spurious" * bool(lost)
+        starts = count(solver["starts"], "start")
+        return Extras([f"EM made {starts}{dropped}. Besides the best optimum it found {found}."])

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mle_reference import naive_bayes, normal
-from reports.models.adapter import Estimate, Finding
+from reports.models.adapter import Data, Estimate, Finding
 from reports.models.classifier import Classifier
 from reports.parameters import Block, Values
 from reports.wording import listed
@@ -50,6 +50,15 @@ class Model(Classifier):
             some = self.params({name: values[first : first + DRAWS_AT_ONCE] for name, values in draws.items()})
             yield _log_joints(some, X)
 
+    def log_likelihoods(self, draws: Values, data: Data) -> np.ndarray:
+        """A row needs only its own class's parameters."""
+        X, y = data
+        terms = np.empty((len(draws["weight"]), len(y)))
+        for k in np.unique(y):
+            own = {name: values[:, k : k + 1] for name, values in draws.items()}
+            terms[:, y == k] = np.concatenate(list(self.log_joints(X[y == k], own)))[:, 0]
+        return terms
+
     def estimate(self) -> Estimate:
         X, y = self.data
         fit = partial(naive_bayes.fit, X, y, self.weights, self.levels, class_prior=self.fixed.get("weight"))
@@ -85,9 +94,14 @@ def _log_joints(draws: naive_bayes.Params, X: np.ndarray) -> np.ndarray:
     levels = np.array(draws.levels)
     numbers, codes = X.T[levels == 0], np.concatenate([np.arange(size) for size in levels])
     marks, known = X.T.repeat(levels, axis=0) == codes[:, None], ~np.isnan(numbers)
-    result = np.log(draws.weight)[..., None] + np.tensordot(np.log(draws.p.clip(min=np.finfo(float).tiny)), marks, 1)
+    impossible, gaps = draws.p == 0, ~known.all(axis=1)
+    result = np.log(draws.weight)[..., None] + np.tensordot(np.log(np.where(impossible, 1, draws.p)), marks, 1)
+    if impossible.any():  # set apart, because −∞ times a zero indicator is NaN
+        result[np.tensordot(1.0 * impossible, marks, 1) > 0] = -np.inf
     for k, (mu, sigma) in enumerate(zip(draws.mu.swapaxes(0, 1), draws.sigma.swapaxes(0, 1), strict=True)):
         x, precision = np.where(known, numbers - mu[0, :, None], 0), sigma**-2
-        coefficients = np.hstack([normal.log_density(mu[0], mu, sigma), (mu - mu[0]) * precision, -precision / 2])
-        result[:, k] += coefficients @ np.vstack([known, x, x * x])
+        constants = normal.log_density(mu[0], mu, sigma)
+        coefficients = np.hstack([constants[:, gaps], (mu - mu[0]) * precision, -precision / 2])
+        result[:, k] += constants[:, ~gaps].sum(axis=1, keepdims=True)
+        result[:, k] += coefficients @ np.vstack([known[gaps], x, x * x])
     return result

@@ -77,8 +77,9 @@ class Regression(Adapter):
         except Collinear as error:
             name, others = self.design.names[error.column], [repr(self.design.names[j]) for j in error.others]
             cause = f"an exact combination of {', '.join(others)}" if others else "zero in every row"
+            advice = self.design.removal(error.column)
             raise InputError(
-                f"Predictor {name!r} is {cause}, so its coefficient cannot be told apart; drop it from the formula."
+                f"Predictor {name!r} is {cause}, so its coefficient cannot be told apart; {advice}."
             ) from None
 
     @property

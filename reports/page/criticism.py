@@ -52,9 +52,11 @@ def fit_section(comparison: Comparison, real: Data, rng: np.random.Generator) ->
         panels += [check_figures.residuals(column.name, sets, replicates.predictors) for column, sets in shown.items()]
     calibrated = model.classifies and _as_sampled(model, comparison.draws or {})
     aic = comparison.result["frequentist"]["aic"]
+    failed = sorted((c for c in checks if c.failed), key=lambda c: c.aspect in ("shape", "distribution"))
     return {
         "checks": checks,
-        "failed": sorted((c for c in checks if c.failed), key=lambda c: c.aspect in ("shape", "distribution")),
+        "failed": failed,
+        "statement": _statement(failed, comparison.verdict) if failed else None,
         "table": tables.checks(checks),
         "given": bool(model.fixed),
         "sets": misfit.SETS,
@@ -69,6 +71,12 @@ def fit_section(comparison: Comparison, real: Data, rng: np.random.Generator) ->
         "loo": comparison.loo,
         "aic_bits": None if aic is None else aic / (2 * math.log(2) * model.size),
     }
+
+
+def _statement(failed: list[misfit.Check], verdict: str | None) -> str:
+    first = "Both schools agree, on a model that does not fit." if verdict == "agree" else "The model does not fit."
+    symptoms = "; ".join(f"{check.subject} {check.symptom}" for check in failed[:2])
+    return f"{first} Compared with data simulated from it, {symptoms}."
 
 
 def _worst_columns(replicates: Replicates, checks: list[misfit.Check]) -> dict[Column, np.ndarray]:

@@ -22,6 +22,11 @@ def fragment(comparison: Comparison) -> str:
 
 
 def render(comparison: Comparison) -> str:
+    return render_with_misfit(comparison)[0]
+
+
+def render_with_misfit(comparison: Comparison) -> tuple[str, str | None]:
+    """The page, and its statement that the model does not fit, if it makes one."""
     from latex2mathml.converter import convert
 
     from reports.page import criticism, parameter_figures
@@ -38,7 +43,7 @@ def render(comparison: Comparison) -> str:
         fit = criticism.fit_section(comparison, real, rng)
         prior = criticism.prior_section(comparison, draws, real, fit["shown"], rng) if result["bayesian"] else None
         shown = tables.by_importance(drawable)[: tables.MOST_OPEN]
-        return document(
+        page = document(
             "report.html",
             **_opening(result),
             intervals=parameter_figures.intervals(shown, draws, model.request.level),
@@ -55,6 +60,7 @@ def render(comparison: Comparison) -> str:
             derivation=[(sentence, convert(latex, display="block")) for sentence, latex in model.derivation],
             command=model.request.command(),
         )
+    return page, fit["statement"]
 
 
 def _opening(result: Mapping[str, Any]) -> dict[str, Any]:
@@ -84,20 +90,19 @@ def _least_ess(row: Mapping[str, Any]) -> float:
 def _account(comparison: Comparison, draws: Mapping[str, np.ndarray]) -> dict[str, Any] | None:
     from reports.page.parameter_figures import gap_bars
 
-    model = comparison.model
-    found = gap.gaps([row for row in comparison.result["parameters"] if row["name"] in draws])
+    rows = {row["name"]: row for row in comparison.result["parameters"] if row["name"] in draws}
+    found = gap.gaps(list(rows.values()))
     if not found:
         return None
-    causes = {
-        one.name: gap.averaging_cause(one, model.averaging_cause(model.layout.elements[one.name][0]), draws[one.name])
-        for one in found[: tables.MOST_LISTED]
-    }
+    causes, unsplit = {}, len(draws) - len(found)
+    for one in found[: tables.MOST_LISTED]:
+        expected = comparison.model.expected_averaging(one.name, rows[one.name]["map"], comparison.mle)
+        causes[one.name] = gap.averaging_cause(rows[one.name], one, expected, draws[one.name])
     return {
-        "overview": gap.overview(found),
+        "overview": gap.overview(found, unsplit),
         "sentences": {g.name: gap.explain(g, causes[g.name]) for g in found[:MOST_EXPLAINED] if g.size > g.floor},
         "causes": [text for cause, text in gap.AVERAGING.items() if cause in causes.values() and cause != "noise"],
         "bars": gap_bars(found[:MOST_BARS]),
         "more": len(found) > MOST_BARS,
-        "unsplit": len(draws) - len(found),
         "table": tables.gaps(found, causes),
     }

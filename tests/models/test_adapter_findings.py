@@ -95,8 +95,9 @@ def test_given_class_probabilities_are_not_estimated(table):
     np.testing.assert_allclose(weights[["mle", "mean"]], [[0.1, 0.1], [0.9, 0.9]])
     assert weights["ci_low"].isna().all()
     assert given.model.free_parameters == free.model.free_parameters - 1 == 4
-    assert [model.averaging_cause("weight") for model in (given.model, free.model)] == [None, "pseudo-counts"]
-    assert [free.model.averaging_cause(block) for block in ("mu", "cov")] == [None, "degrees-of-freedom"]
+    assert given.model.expected_averaging("weight[0]", 0.1, given.mle) is None
+    expected = (free.model.expected_averaging(name, 0.1, free.mle) for name in free.table.index[::2])
+    assert [found and found.cause for found in expected] == ["pseudo-counts", None, "degrees-of-freedom"]
 
 
 def test_conditional_independence_adds_the_tests_of_the_strata(table):

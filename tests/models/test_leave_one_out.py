@@ -87,3 +87,13 @@ def test_a_stuck_chain_is_flagged(demo):
 
 def test_no_posterior_has_none(table):
     assert compare("normal", table, columns=["y"], only="mle").loo is None
+
+
+def test_naive_bayes_rules_out_a_level_with_no_count(table):
+    table.loc[table.won == 1, "g"] = "a"
+    run = compare("naive-bayes", table, columns=["g", "z"], target="won", only="mle")
+    X, y = run.model.data
+    swapped, draws = (X, 1 - y), {name: value[None] for name, value in run.mle.items()}
+    terms = run.model.log_likelihoods(draws, swapped)[0]
+    assert np.isneginf(terms).any()
+    np.testing.assert_allclose(terms, run.model.log_likelihood(run.mle, swapped))

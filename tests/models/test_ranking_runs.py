@@ -99,7 +99,21 @@ def test_the_command_shows_what_is_missing(table, tmp_path, monkeypatch, capsys)
         mle("logistic", table, formula=formula, out=name)
     assert cli.main(["rank", "[red]", "y", "none"]) == 0
     text = capsys.readouterr().out
-    assert "(no MLE, no posterior)" in text
-    assert "BIC picks y," in text
-    assert "(leaving out [red])" in text
+    assert "(no MLE: AIC and BIC use the likelihood's supremum, no posterior)" in text
+    assert "BIC picks [red]," in text
     assert [cli.main(["rank", *runs]) for runs in (["y"], ["y", "y"], ["y", "absent"])] == [2, 2, 2]
+
+
+def test_a_quasi_separated_run_is_ranked_by_its_supremum(table):
+    table.loc[table.g == "c", "won"] = 1
+    ranked = rank([mle("logistic", table, formula=formula) for formula in ("won ~ 1", "won ~ g")])
+    rest = smf.logit("won ~ g", table[table.g != "c"]).fit(disp=False)
+    assert ranked.index[0] == "run 2"
+    assert ranked.loc["run 2", "aic"] == pytest.approx(2 * 3 - 2 * rest.llf)
+
+
+def test_runs_that_differ_only_in_priors_are_told_apart(table):
+    options = ({}, {"priors": "flat"}, {"prior": ["mu=Flat()"]})
+    ranked = rank([mle("normal", table, columns=["y"], **some) for some in options])
+    expected = ["y, with the default --priors and --prior", "y, with --priors flat", "y, with --prior 'mu=Flat()'"]
+    assert ranked["subject"].tolist() == expected

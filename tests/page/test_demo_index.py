@@ -1,6 +1,7 @@
 import re
 
 from reports.cli import main
+from reports.page.index import write_index
 
 
 def test_the_index_lists_earlier_runs_and_skips_damaged_ones(tmp_path, capsys):
@@ -18,3 +19,10 @@ def test_somebody_elses_index_is_left_alone(tmp_path, capsys):
     assert main(["demo", "normal", "--out", str(tmp_path)]) == 2
     assert "index.html exists" in capsys.readouterr().err
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"index.html": "mine"}
+
+
+def test_the_index_repeats_a_pages_misfit(tmp_path):
+    data = tmp_path / "skewed.csv"
+    data.write_text("x\n" + "\n".join(str(1.1**i) for i in range(100)))
+    assert main(["fit", "normal", str(data), "--columns", "x", "--only", "mle", "--out", str(tmp_path / "normal")]) == 0
+    assert "The model does not fit." in write_index(tmp_path).read_text(encoding="utf-8")

@@ -50,3 +50,11 @@ def test_checks_do_not_depend_on_units():
     moved = frame.assign(x=frame.x * 1e3 + 1e9, y=frame.y * 1e-20)
     before, after = ({c.aspect: c.z for c in checks_of("linear", f, **options)} for f in (frame, moved))
     assert after == pytest.approx(before, abs=1e-3)
+
+
+def test_categories_have_no_line_to_bend_from():
+    rng = np.random.default_rng(0)
+    a, b, x = rng.integers(2, size=200), rng.integers(3, size=200), rng.normal(size=200)
+    frame = pd.DataFrame({"a": a, "b": b, "x": x, "y": rng.random(200) < 0.2 + 0.2 * a + 0.2 * b})
+    for formula, aspect in {"y ~ a + C(b)": "interaction", "y ~ a + x": "curvature"}.items():
+        assert {check.aspect for check in checks_of("logistic", frame, formula=formula)} == {"frequencies", aspect}

@@ -6,8 +6,10 @@ import pytest
 
 from reports import compare, gap
 from reports.headline import headline
+from reports.models.averaging import Expected
 from reports.numbers import interval, probability, scale_of, show
 from reports.page.report import render
+from reports.peaks import two_peaks
 
 X = np.linspace(-1, 1, 20)
 
@@ -40,9 +42,55 @@ def test_a_close_call_is_named_on_either_side_of_the_limit(flat_logistic, apart,
 
 def test_skew_is_claimed_only_if_the_draws_lean_that_way():
     rng, moved = np.random.default_rng(0), gap.Gap("b", 0.3, 0.0, 0.3, 0.016)
-    assert gap.averaging_cause(moved, None, rng.gamma(5, size=4000)) == "skew"
-    assert gap.averaging_cause(moved, None, -rng.gamma(5, size=4000)) == "joint-skew"
-    assert gap.averaging_cause(moved._replace(averaging=0.02), "pseudo-counts", X) == "noise"
+    assert gap.averaging_cause({}, moved, None, rng.gamma(5, size=4000)) == "skew"
+    assert gap.averaging_cause({}, moved, None, -rng.gamma(5, size=4000)) == "joint-skew"
+    assert gap.averaging_cause({}, moved._replace(averaging=0.02), Expected("pseudo-counts", 0.02), X) == "noise"
+
+
+@pytest.mark.parametrize(("shift", "named"), [(0.6, True), (-0.6, False), (0.05, False), (3.0, False)])
+def test_a_cause_is_named_only_if_it_gives_the_sign_and_size(shift, named):
+    moved, expected = gap.Gap("p", 0.3, 0.0, 0.3, 0.016), Expected("pseudo-counts", shift)
+    assert (gap.averaging_cause({"sd": 2.0}, moved, expected, X) == "pseudo-counts") == named
+
+
+def test_expected_shifts_match_a_conjugate_posterior():
+    frame = pd.DataFrame({"x": np.sin(9 * X), "g": list("aaaaaaaaaabaaaaabaac"), "y": X > -0.3})
+    run = compare("naive-bayes", frame, columns=["x", "g"], target="y", priors="flat")
+    for name in ("sigma[True, x]", "p[True, g, a]", "p[True, g, c]", "weight[True]"):
+        row = run.table.loc[name]
+        shift = run.model.expected_averaging(name, row["map"], run.mle).shift
+        assert shift == pytest.approx(row["averaging"], abs=4 * row["mcse"])
+
+
+def test_peaks_are_found_only_where_there_are_two():
+    rng = np.random.default_rng(0)
+    for draws in (rng.normal(size=4000), rng.random(4000), rng.standard_cauchy(4000), rng.gamma(0.5, size=4000)):
+        assert np.isnan(two_peaks(draws, 4000)).all()
+    assert np.isnan(two_peaks(np.ones(4000), np.nan)).all()
+    assert two_peaks(rng.normal(rng.choice([0, 6, 6], 4000)), 1000) == pytest.approx((0, 6), abs=0.5)
+
+
+def test_a_posterior_with_two_peaks_is_not_called_skewed_or_recommended(flat_logistic):
+    result = copy.deepcopy(flat_logistic.result) | {"verdict": "differ"}
+    for row in result["parameters"]:
+        row |= {"peak_low": 1.0, "peak_high": 5.0}
+    text = " ".join(headline(result))
+    assert "more than one peak" in text
+    assert "skewed" not in text
+    assert "Quote the posterior" not in text
+
+
+def test_averaging_under_a_flat_prior_is_not_recommended(flat_logistic):
+    result = copy.deepcopy(flat_logistic.result) | {"verdict": "differ"}
+    row = result["parameters"][1]
+    row |= {"cri_high": row["ci_high"] + row["sd"], "averaging": 0.6 * row["sd"]}
+    assert "quote the confidence interval with Firth's estimate, or fit again with a proper" in headline(result)[-1]
+
+
+def test_the_overview_claims_nothing_of_parameters_with_no_mle():
+    text = gap.overview([gap.Gap("b", 0.3, 0.0, 0.3, 0.016)], unsplit=3)
+    assert text.startswith("This account leaves out 3 parameters")
+    assert "For the rest, the gap comes from averaging" in text
 
 
 @pytest.mark.parametrize(
@@ -73,3 +121,10 @@ def test_rounding_keeps_what_a_conclusion_rests_on():
     ratio = {"mle": 0.25, "median": None, "ci_low": 0.0001, "ci_high": 900.0}
     assert show(ratio["mle"], scale_of(ratio)) == "0.2500"
     assert [probability(p) for p in (0.0, 0.04, 1.0)] == ["< 0.001", "0.040", "> 0.999"]
+
+
+def test_a_prior_at_odds_with_the_data_can_make_two_peaks():
+    run = compare("normal", pd.DataFrame({"x": X[::4] + 1.5}), columns=["x"], prior={"mu": "Cauchy(0, 0.1)"})
+    row = run.table.loc["mu"]
+    assert row["peak_low"] < row["mean"] < row["peak_high"]
+    assert "through more than one peak" in render(run)
