@@ -43,11 +43,12 @@ def run(
     from reports import terminal
 
     with terminal.progress_bar() as progress:
-        from reports.studies import runner, saved
+        from reports.studies import cluster, runner, saved
 
-        planned = runner.Run(request, source)
-        out = out or planned.default_folder()
-        finished = planned.finish(out, workers, scheduler, progress)
+        with cluster.connected(scheduler) as client:
+            planned = runner.Run(request, source)
+            out = out or planned.default_folder()
+            finished = planned.finish(out, workers, client, progress)
     console = terminal.console()
     finished.print_to(console)
     terminal.say(console, f"\nReport: {out / saved.PAGE}")

@@ -13,11 +13,15 @@ from reports.fitting import LIBRARIES
 from reports.studies.experiment import Experiment, Task
 from reports.studies.pool import RESUME, Finished, perform
 
-CONNECT_SECONDS, WORKER_SECONDS = 3, 30
+CONNECT_SECONDS, WORKER_SECONDS = 2, 30
 
 
 @contextmanager
-def connected(address: str) -> Iterator[Any]:
+def connected(address: str | None) -> Iterator[Any]:
+    """A client, or None without an address. Enter it before planning a study, which may take a whole fit."""
+    if address is None:
+        yield None
+        return
     try:
         from distributed import Client
     except ImportError:

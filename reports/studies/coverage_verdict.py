@@ -8,15 +8,20 @@ from scipy.special import bdtr
 
 from reports.studies.experiment import FALSE_ALARMS, Row
 
-INTERVALS = {"mle": "The MLE's intervals", "posterior": "The credible intervals", "wald": "Wald's intervals"}
+INTERVALS = {
+    "mle": "The MLE's intervals",
+    "reported": "The confidence intervals that a fit reports, with or without an MLE,",
+    "posterior": "The credible intervals",
+    "wald": "Wald's intervals",
+}
 MANY_FAILURES = 0.05  # as a share of the replicates
 NOTABLE_MISSES = 1.25  # times the promised share: coverage under 93.75% in place of 95%
 NOTABLE_RATIO = 1.05  # of two RMSEs
 VAGUE = 0.02  # a Monte Carlo error of coverage above which the absence of a shortfall says little
 
 
-def summary(rows: list[Row], level: float) -> list[Row]:
-    """One row for each size and method, over all the parameters."""
+def summary(rows: list[Row], errors: dict[tuple[int, str], float], level: float) -> list[Row]:
+    """One row for each size and method, over all the parameters. `errors` are those of the mean coverages."""
     groups = defaultdict(list)
     for row in rows:
         groups[row["n"], row["method"]].append(row)
@@ -27,7 +32,8 @@ def summary(rows: list[Row], level: float) -> list[Row]:
         ratios = [row["rmse"] / base for row in group if (base := baseline.get((n, row["parameter"]), 0)) > 0]
         ratio = np.median(ratios) if ratios else math.nan
         counts = {"failures": max(row["failures"] for row in group), "replicates": group[0]["replicates"]}
-        summed.append({"n": n, "method": method, **_coverages(group, level), "rmse_ratio": ratio, **counts})
+        coverages = _coverages(group, level) | {"mean_coverage_mcse": errors.get((n, method))}
+        summed.append({"n": n, "method": method, **coverages, "rmse_ratio": ratio, **counts})
     return summed
 
 
@@ -38,11 +44,12 @@ def _usable(row: Row) -> bool:
 def _coverages(group: list[Row], level: float) -> Row:
     known = [row for row in group if not math.isnan(row["coverage"])]
     if not known:
-        return dict.fromkeys(("mean_coverage", "lowest", "lowest_mcse", "lowest_for", "short"))
+        return dict.fromkeys(("mean_coverage", "lowest", "lowest_mcse", "lowest_for", "lowest_trials", "short"))
     worst = min(known, key=lambda row: row["coverage"])
     return {
         "mean_coverage": np.mean([row["coverage"] for row in known]),
         **{"lowest": worst["coverage"], "lowest_mcse": worst["coverage_mcse"], "lowest_for": worst["parameter"]},
+        "lowest_trials": worst["replicates"] - worst["failures"],
         "short": sum(_falls_short(row, level, FALSE_ALARMS / len(known)) for row in known),
     }
 
@@ -56,8 +63,8 @@ def _falls_short(row: Row, level: float, alarm: float) -> bool:
 
 def conclusion(summed: list[Row], gaps: list[Row], n: int, level: float) -> list[str]:
     here = {row["method"]: row for row in summed if row["n"] == n}
-    sentences = [f"At n = {n:,}, {_advice(here['mle'], here['posterior'], level)}"]
-    sentences += [_of_intervals(here[method], subject, level) for method, subject in INTERVALS.items()]
+    sentences = [f"At n = {n:,}, {_advice(here, level)}"]
+    sentences += [_of_intervals(here[method], level) for method in INTERVALS if _worth_a_sentence(method, here)]
     if math.isfinite(ratio := here["posterior"]["rmse_ratio"]):
         sentences.append(f"For the median parameter, the posterior mean's RMSE is {ratio:.2f} times the MLE's.")
     for method, subject in INTERVALS.items():
@@ -65,40 +72,62 @@ def conclusion(summed: list[Row], gaps: list[Row], n: int, level: float) -> list
             sentences.append(f"{subject} fall short at n = {' and '.join(short)}.")
     for row in summed:
         if row["method"] in ("mle", "posterior") and row["n"] != n and not _usable(row):
-            lacking = "no MLE" if row["method"] == "mle" else "no converged posterior"
-            sentences.append(
-                f"At n = {row['n']:,}, {row['failures']:,} of {row['replicates']:,} replicates have {lacking}."
-            )
+            sentences.append(_of_failures(row))
     return sentences + _of_gaps([gap for gap in gaps if math.isfinite(gap["gap"])])
 
 
-def _advice(mle: Row, posterior: Row, level: float) -> str:
+def _worth_a_sentence(method: str, here: dict[str, Row]) -> bool:
+    if method == "reported":
+        return method in here and here["mle"]["failures"] > 0
+    return method != "wald" or here[method]["lowest"] is not None
+
+
+def _advice(here: dict[str, Row], level: float) -> str:
+    """The frequentist school is judged by what a fit reports, which may be Firth's answer in place of the MLE's."""
+    frequentist, posterior = here.get("reported", here["mle"]), here["posterior"]
+    if _usable(here["mle"]) or not _usable(frequentist):
+        return _choice(frequentist, posterior, "MLE", level)
+    fallback = "Firth's method" if "firth" in here else "the finite limits"
+    choice = _choice(frequentist, posterior, "fallback", level)
+    return f"the MLE is often missing, and a fit falls back on {fallback}; {choice}"
+
+
+def _choice(mle: Row, posterior: Row, name: str, level: float) -> str:
     usable = [row for row in (mle, posterior) if _usable(row)]
-    sound = [row["method"] for row in usable if not row["short"]]
+    sound = [row for row in usable if not row["short"]]
     if not sound:
         return "neither school can be taken at its word: each falls short of its coverage or often has no answer."
     if len(sound) == 1:
-        trusted, other, row = ("MLE", "posterior", posterior) if sound == ["mle"] else ("posterior", "MLE", mle)
+        trusted, other, row = (name, "posterior", posterior) if sound == [mle] else ("posterior", name, mle)
         fault = f"the {other}'s intervals cover too seldom" if row in usable else f"the {other} often has no answer"
         return f"prefer the {trusted}: {fault}."
     error = math.sqrt(level * (1 - level) / mle["replicates"])
     if error > VAGUE:
         return f"neither school shows a shortfall, but these few replicates measure coverage only to ±{error:.0%}."
     ratio = posterior["rmse_ratio"]
+    if math.isnan(ratio):
+        return "both schools' intervals hold."
     closer = "the posterior mean" if ratio < 1 / NOTABLE_RATIO else "the MLE" if ratio > NOTABLE_RATIO else None
     return "both schools' intervals hold, and " + (f"{closer} is closer to the truth." if closer else "either will do.")
 
 
-def _of_intervals(row: Row, subject: str, level: float) -> str:
+def _of_intervals(row: Row, level: float) -> str:
     if row["lowest"] is None:
-        return f"{subject} could not be had in any replicate."
-    text = f"{subject} cover {row['mean_coverage']:.1%} on average"
+        return _of_failures(row)
+    text = f"{INTERVALS[row['method']]} cover {row['mean_coverage']:.1%} on average"
     if row["short"]:
         text += (
             f", and fall short of {100 * level:.4g}% for {row['short']} of the parameters; the lowest is "
-            f"{row['lowest_for']}, at {row['lowest']:.1%} ± {row['lowest_mcse']:.1%}"
+            f"{row['lowest_for']}, covered in {round(row['lowest'] * row['lowest_trials']):,} "
+            f"of {row['lowest_trials']:,} replicates"
         )
-    return text + (f" ({row['failures']:,} of {row['replicates']:,} replicates failed)." if row["failures"] else ".")
+    return text + "." + f" {_of_failures(row)}" * (row["failures"] > 0 and row["method"] != "wald")
+
+
+def _of_failures(row: Row) -> str:
+    lacking = {"posterior": "no converged posterior", "reported": "some parameter with no estimate"}
+    count = f"{row['failures']:,} of {row['replicates']:,} replicates"
+    return f"At n = {row['n']:,}, {count} have {lacking.get(row['method'], 'no MLE')}."
 
 
 def _of_gaps(gaps: list[Row]) -> list[str]:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable
-from contextlib import ExitStack, closing
+from contextlib import closing
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
@@ -42,8 +42,8 @@ def study(
     """
     request = StudyRequest.checked(kind, sizes, replicates, seed)
     check_engine(workers, scheduler)
-    with terminal.progress_bar() as progress:
-        return Run(request, model_or_run).finish(None if out is None else Path(out), workers, scheduler, progress)
+    with terminal.progress_bar() as progress, cluster.connected(scheduler) as client:
+        return Run(request, model_or_run).finish(None if out is None else Path(out), workers, client, progress)
 
 
 class Run:
@@ -63,32 +63,32 @@ class Run:
         name = f"{self.kind}-{self.experiment.model.request.model}-{_fingerprint(self.request)}"
         return run_folder.DEFAULT_PARENT / name
 
-    def finish(self, out: Path | None, workers: int | None, scheduler: str | None, progress: Progress) -> Study:
+    def finish(self, out: Path | None, workers: int | None, client: Any, progress: Progress) -> Study:
         if out is None:
-            return self._summed_up(self._outcomes(None, workers, scheduler, progress))
+            return self._summed_up(self._outcomes(None, workers, client, progress))
         saved.check_destination(out)
         source = self.experiment.source
         identity = [self.request | {"source": None}, self.versions, strict([source.mle, source.posterior_mean])]
         journal = Journal(out, _fingerprint(identity))
-        finished = self._summed_up(self._outcomes(journal, workers, scheduler, progress))
+        finished = self._summed_up(self._outcomes(journal, workers, client, progress))
         progress("Drawing the page", 1.0)
         finished.save(out)
         journal.discard()
         return finished
 
     def _outcomes(
-        self, journal: Journal | None, workers: int | None, scheduler: str | None, progress: Progress
+        self, journal: Journal | None, workers: int | None, client: Any, progress: Progress
     ) -> dict[Task, Outcome]:
         tasks = self.experiment.tasks()
         done = {task: outcome for task in tasks if journal and (outcome := journal.read(task))}
         left = [task for task in tasks if task not in done]
         progress("Starting the workers", len(done) / len(tasks))
-        with ExitStack() as stack:
-            if scheduler is None:
-                results = pool.on_this_machine(self.experiment, left, workers)
-            else:
-                results = cluster.on_cluster(self.experiment, left, stack.enter_context(cluster.connected(scheduler)))
-            for task, outcome in stack.enter_context(closing(results)):
+        if client is None:
+            results = pool.on_this_machine(self.experiment, left, workers)
+        else:
+            results = cluster.on_cluster(self.experiment, left, client)
+        with closing(results):
+            for task, outcome in results:
                 done[task] = outcome
                 if journal:
                     journal.write(task, outcome)

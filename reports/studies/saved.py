@@ -58,7 +58,7 @@ class Study:
     def print_to(self, out: Console) -> None:
         terminal.say(out, f"{self.title} ({self.result['request']['replicates']:,} replicates)\n", "bold")
         out.print(terminal.grid(*as_table(self.result.get("summary", self.rows))), "")
-        for sentence in self.result["conclusion"]:
+        for sentence in (*self.result["conclusion"], self.result["notes"][0]):
             terminal.say(out, sentence)
 
     def __repr__(self) -> str:
@@ -79,15 +79,11 @@ def check_destination(folder: Path) -> None:
 
 def load_study(folder: str | Path) -> Study:
     """Open a saved study, given its folder or its study.json. Nothing in it is executed."""
-    try:
-        result = run_folder.read_manifest(Path(folder), MANIFEST)
-    except InputError as error:
-        message = str(error).replace("no saved run at", "no saved study at").replace("the fit again", "the study again")
-        raise InputError(message) from None
+    result = run_folder.read_manifest(Path(folder), MANIFEST, "study")
     found = Study(result)
     try:
         whole = result["kind"] in KINDS and found.command and found.conclusion and repr(found)
-        sections = {"notes", "versions", *SECTIONS.get(result["kind"], ())}
+        sections = {"versions", *SECTIONS.get(result["kind"], ())}
         if whole and as_table(found.rows) and sections <= set(result):
             return found
     except (LookupError, TypeError, ValueError, AttributeError):

@@ -64,6 +64,18 @@ class Source:
             return "The truth is the maximum likelihood estimate from the real rows."
         return "The truth is the posterior mean from the real rows, because their MLE is missing or on a boundary."
 
+    @property
+    def tilt(self) -> str:
+        """How the choice of the truth favours one school in a contest between them, if it does."""
+        request = self.model.request
+        chosen = [*request.prior, *[f"--smoothing {request.smoothing:g}"] * (request.smoothing != Request.smoothing)]
+        priors = f"your priors ({'; '.join(chosen)})" if chosen else f"the {request.priors} priors"
+        if not self.mle:
+            return f"This contest favours the posterior, since {priors} helped to choose the truth."
+        if chosen:
+            return f"This assumes that the MLE is true, which counts against {priors} wherever they disagree with it."
+        return ""
+
     def rows_of(self, observations: np.ndarray) -> np.ndarray:
         """The row of each numbered observation, where a row with a count holds that many."""
         weights = self.model.weights

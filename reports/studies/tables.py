@@ -1,5 +1,6 @@
 """Rows of a study as text, for the terminal and the page. A Monte Carlo error is shown beside its number."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -14,7 +15,7 @@ HEADERS = {
     "least_p_value": "least p-value",
 }
 SHARES = {"coverage", "mean_coverage", "lowest", "error_rate", "reached", "chance_of_best", "discarded"}
-UNSHOWN = {"replicates"}
+UNSHOWN = {"replicates", "lowest_trials"}
 
 
 def as_table(rows: Sequence[Mapping[str, Any]]) -> tuple[list[str], list[list[str]]]:
@@ -33,7 +34,15 @@ def _cell(row: Mapping[str, Any], field: str) -> str:
     if isinstance(value, str | int):
         return value if isinstance(value, str) else f"{value:,}"
     if field in SHARES:
-        return f"{value:.1%}" + (f" ± {error:.1%}" if error else "")
+        return _share(value, error or 0)
     if error and error > 1e-9 * abs(value):
         return f"{show(value, error)} ± {show(error, error)}"
     return f"{value:,.0f}" if abs(value) >= 1000 and abs(value) < 1e9 else f"{value:.4g}"
+
+
+def _share(value: float, error: float) -> str:
+    """With enough decimals that the error does not read as zero."""
+    if error < 1e-9:
+        return f"{value:.1%}"
+    decimals = max(1, -math.floor(math.log10(100 * error)))
+    return f"{value:.{decimals}%} ± {error:.{decimals}%}"

@@ -8,8 +8,10 @@ from scipy import stats
 from reports import InputError, compare, study
 from reports.catalogue import MODELS
 from reports.studies import coverage_verdict
+from reports.studies.figures.coverage import figures
 from reports.studies.kinds.coverage import performance
 from reports.studies.source import Source
+from reports.studies.tables import as_table
 
 SAMPLE = pd.DataFrame({"x": [3.1, 4.7, 2.2, 5.9, 4.0, 6.3, 3.6]})
 
@@ -140,4 +142,78 @@ def test_the_conclusion_follows_the_rows(mle, posterior, failures, advice):
     common = {"n": 20, "parameter": "mu", "rmse": 1.0, "coverage_mcse": 0.01, "replicates": 1000}
     rows = [common | {"method": method, "coverage": mle, "failures": failures} for method in ("mle", "wald")]
     rows.append(common | {"method": "posterior", "coverage": posterior, "failures": 0})
-    assert advice in coverage_verdict.conclusion(coverage_verdict.summary(rows, 0.95), [], 20, 0.95)[0]
+    assert advice in coverage_verdict.conclusion(coverage_verdict.summary(rows, {}, 0.95), [], 20, 0.95)[0]
+
+
+@pytest.fixture(scope="module")
+def always_separated():
+    """Group b has no event, and its posterior mean leaves a replicate next to no chance of one."""
+    frame = pd.DataFrame({"g": list("aabb"), "y": [0, 1, 0, 1], "count": [10, 10, 10, 0]})
+    run = compare("logistic", frame, formula="y ~ g", counts="count", prior="beta=Normal(-20, 1)")
+    return run, study("coverage", run, sizes=30, replicates=12, workers=1)
+
+
+def test_a_truth_from_the_posterior_is_said_to_favour_it(always_separated):
+    _, found = always_separated
+    headline, truth, *_ = found.result["conclusion"]
+    assert "favours the posterior, since your priors (beta=Normal(-20, 1))" in headline
+    assert "The truth is the posterior mean" in truth
+    assert "The truth is the posterior mean" in repr(found)
+
+
+def test_own_priors_are_named_when_the_mle_is_the_truth():
+    def conclusion(**options):
+        run = compare("normal", SAMPLE, columns="x", only="mle", **options)
+        return study("coverage", run, sizes=7, replicates=2, workers=1).result["conclusion"]
+
+    own, default = conclusion(prior="mu=Normal(0, 0.5)"), conclusion()
+    assert "assumes that the MLE is true, which counts against your priors (mu=Normal(0, 0.5))" in own[0]
+    assert "priors" not in default[0]
+    assert own[1] == default[1] == "The truth is the maximum likelihood estimate from the real rows."
+
+
+def test_the_intervals_that_fit_reports_under_separation_are_measured(always_separated):
+    run, found = always_separated
+    source, widths = Source.open(run), []
+    for index in range(12):
+        X, y = source.simulated(30, np.random.default_rng(np.random.SeedSequence(1, spawn_key=(30, index)))).data
+        table = compare("logistic", pd.DataFrame({"g": X[:, 1], "y": y}), formula="y ~ g", only="mle").table
+        assert set(table.ci_method) == {"firth-profile"}
+        widths.append(table.ci_high - table.ci_low)
+    reported = found.table.query("method == 'reported'")
+    np.testing.assert_allclose(reported.width, np.mean(widths, axis=0))
+    assert not reported.failures.any()
+    assert "12 of 12 replicates have no MLE" in found.conclusion
+    assert "covered in 0 of 12 replicates" in found.conclusion
+    assert "the fallback's intervals cover too seldom" in found.conclusion
+
+
+def test_intervals_of_means_are_measured_beside_a_singular_covariance():
+    frame = SAMPLE.assign(y=[1.0, 3, 2, 7, 4, 6, 2])
+    rows = rows_of(compare("mvnormal", frame, columns=["x", "y"], only="mle"), 2, 60)
+    assert rows.failures["mu[x]", "mle"] == rows.failures["cov[x, y]", "reported"] == 60
+    assert_covers(rows.loc["mu[x]", "reported"], 0.95)
+
+
+def test_no_panel_is_empty_and_coverage_bars_stay_between_0_and_1(always_separated):
+    overview, coverage, *others = (figure for figure, _ in figures(always_separated[1].result))
+    assert all(ax.containers for figure in (overview, coverage, *others) for ax in figure.axes)
+
+    def ends(ax):
+        return np.array([bar[:, 1] for drawn in ax.containers for bar in drawn.lines[2][0].get_segments()])
+
+    bars = np.concatenate([ends(ax) for ax in coverage.axes])
+    assert (bars[:, 1] - bars[:, 0] > 0.2).all()  # even at 0 or 12 hits of 12
+    every = np.concatenate([bars, ends(overview.axes[0])])
+    assert every.min() >= -1e-12
+    assert every.max() <= 1 + 1e-12
+
+
+def test_the_mean_coverage_of_one_parameter_has_the_binomial_error():
+    found = study("coverage", "exponential", sizes=3, replicates=100, workers=1)
+    summed, row = (next(r for r in found.result[key] if r["method"] == "wald") for key in ("summary", "rows"))
+    assert 0 < summed["mean_coverage_mcse"] == pytest.approx(row["coverage_mcse"] * np.sqrt(100 / 99))
+
+
+def test_a_small_error_is_not_shown_as_zero():
+    assert as_table([{"error_rate": 0.0512, "error_rate_mcse": 0.0003}])[1] == [["5.12% ± 0.03%"]]

@@ -15,6 +15,7 @@ import pytest
 from reports import InputError, load_study, study
 from reports.studies import cluster
 from reports.studies.kinds.coverage import Coverage
+from reports.studies.source import Source
 
 OPTIONS = {"sizes": [20, 40], "replicates": 200}
 PATIENCE = 300  # seconds, after which a test has hung
@@ -113,7 +114,8 @@ def test_dask_gives_the_same_rows_though_a_worker_is_killed(tmp_path, expected, 
         assert result.result(PATIENCE).rows == load_study(out).rows == expected
 
 
-def test_an_unreachable_scheduler_is_a_clear_error(tmp_path, monkeypatch):
+def test_an_unreachable_scheduler_is_a_clear_error_before_any_fit(tmp_path, monkeypatch):
+    monkeypatch.setattr(Source, "open", lambda given: pytest.fail("planned before connecting"))
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.5)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))  # reserved, and never listened on

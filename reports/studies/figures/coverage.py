@@ -17,32 +17,41 @@ from reports.studies.figures.panels import (
     where,
 )
 
-BARS = "Bars span two Monte Carlo errors each way."
+BARS = "Means have bars of two Monte Carlo errors each way."
+WILSON = "Bars are Wilson's intervals for the share of hits."
 
 
 def figures(result: Mapping[str, Any]) -> Captioned:
     rows, level = result["rows"], result["request"]["fit"]["level"]
-    yield _overview(result), f"Over all parameters. The gap is between the MLE and the posterior mean. {BARS}"
+    gaps = result["gaps"] if any(gap["gap"] is not None for gap in result["gaps"]) else []
+    of_gap = " The gap is between the MLE and the posterior mean." * bool(gaps)
+    yield _overview(result, gaps), f"Over all parameters.{of_gap} {BARS}"
     names, some = distinct(rows, "parameter"), ""
     if len(names) > MOST_PANELS:
-        worst = sorted((row for row in rows if row["method"] != "wald"), key=lambda row: row["coverage"] or 1)
+        worst = sorted((row for row in rows if row["method"] != "wald"), key=_coverage)
         names = sorted(distinct(worst, "parameter")[:MOST_PANELS], key=names.index)
         some = f" These are the {MOST_PANELS} parameters with the lowest coverage."
-    yield _by_parameter(rows, names, "coverage", level), f"How often each interval holds the truth.{some} {BARS}"
+    yield _by_parameter(rows, names, "coverage", level), f"How often each interval holds the truth.{some} {WILSON}"
     yield _by_parameter(rows, names, "bias", 0), "Bias: the mean of estimate minus truth, in the data's units."
     yield _by_parameter(rows, names, "rmse"), "Root mean squared error, in the data's units."
     yield _by_parameter(rows, names, "width"), "The mean width of the intervals, in the data's units."
 
 
-def _overview(result: Mapping[str, Any]) -> Figure:
-    figure, (coverage, gap, failures) = panels(["mean coverage", "gap, in posterior sds", "failed replicates"])
+def _coverage(row: Mapping[str, Any]) -> float:
+    return 1 if row["coverage"] is None else row["coverage"]
+
+
+def _overview(result: Mapping[str, Any], gaps: Rows) -> Figure:
+    titles = ["mean coverage", "failed replicates", *["gap, in posterior sds"] * bool(gaps)]
+    figure, (coverage, failures, *rest) = panels(titles)
     coverage.axhline(result["request"]["fit"]["level"], color="black", linewidth=0.6)
-    for method in ("mle", "wald", "posterior"):
+    for method in ("mle", "reported", "wald", "posterior"):
         curve(coverage, where(result["summary"], method=method), "mean_coverage", method, **LOOKS[method])
     for method in ("mle", "posterior"):
         curve(failures, where(result["summary"], method=method), "failures", method, **LOOKS[method])
-    curve(gap, result["gaps"], "gap", "_gap", color="black", marker="o")
-    gap.set_ylim(bottom=0)
+    for gap in rest:
+        curve(gap, gaps, "gap", "_gap", color="black", marker="o")
+        gap.set_ylim(bottom=0)
     failures.set_ylim(top=max(failures.get_ylim()[1], 1), bottom=-0.04 * max(failures.get_ylim()[1], 1))
     failures.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
     return over_sizes(figure, result["request"]["sizes"])

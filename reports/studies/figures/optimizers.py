@@ -8,7 +8,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from reports.page.canvas import DATA, MLE, POSTERIOR, PRIOR
-from reports.studies.figures.panels import PURPLE, Captioned, Rows, numbers, panels, plain_numbers, where, with_legend
+from reports.studies.figures.panels import (
+    PURPLE,
+    Captioned,
+    Rows,
+    bars,
+    numbers,
+    panels,
+    plain_numbers,
+    where,
+    with_legend,
+)
 
 FLOOR = 1e-8  # smaller shortfalls are drawn here
 LINES = [(POSTERIOR, "-"), (MLE, "--"), (PRIOR, "-."), (PURPLE, ":")]
@@ -64,10 +74,9 @@ def _chances(result: Mapping[str, Any]) -> Figure:
     sizes = result["request"]["sizes"]
     figure, axes = panels([f"n = {n:,}" for n in sizes], sharey=True)
     for ax, n in zip(axes, sizes, strict=True):
-        starts, chance, error = (
-            numbers(where(result["rows"], n=n), f) for f in ("starts", "chance_of_best", "chance_of_best_mcse")
-        )
-        ax.errorbar(np.log2(starts), chance, 2 * np.nan_to_num(error), color=MLE, marker="o", markersize=4)
+        rows = where(result["rows"], n=n)
+        starts, chance = numbers(rows, "starts"), numbers(rows, "chance_of_best")
+        ax.errorbar(np.log2(starts), chance, bars(rows, "chance_of_best"), color=MLE, marker="o", markersize=4)
         ax.set_xticks(np.log2(starts), [f"{count:.0f}" for count in starts])
         ax.set(xlabel="starts", ylim=(0, 1.05))
     axes[0].set_ylabel("chance of the best")

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from reports.page.canvas import DATA, MLE, POSTERIOR, PRIOR
 from reports.page.panels import shorten
+from reports.studies.tables import SHARES
 
 type Rows = Sequence[Mapping[str, Any]]
 type Captioned = Iterator[tuple[Figure, str]]
@@ -20,9 +21,10 @@ MOST_PANELS = 12
 PURPLE = "#CC79A7"
 LOOKS: dict[str, dict[str, Any]] = {
     "mle": {"color": MLE, "linestyle": "--", "marker": "o"},
+    "reported": {"color": "black", "linestyle": "--", "marker": "d"},
     "wald": {"color": DATA, "linestyle": ":", "marker": "x"},
     "firth": {"color": PURPLE, "linestyle": "-.", "marker": "v"},
-    "smoothed": {"color": PURPLE, "linestyle": "-.", "marker": "v"},
+    "smoothed": {"color": PURPLE, "linestyle": ":", "marker": "P"},
     "map": {"color": PRIOR, "linestyle": "-.", "marker": "^"},
     "posterior": {"color": POSTERIOR, "linestyle": "-", "marker": "s"},
 }
@@ -52,12 +54,26 @@ def numbers(rows: Rows, field: str) -> np.ndarray:
     return np.array([row.get(field) for row in rows], dtype=float)
 
 
+def bars(rows: Rows, field: str) -> np.ndarray:
+    """The lengths below and above each value: two Monte Carlo errors, within the field's range.
+
+    A coverage of 0 or 1 has an estimated error of zero, so coverage takes Wilson's interval at z = 2 instead.
+    """
+    values, reach = numbers(rows, field), 2 * np.nan_to_num(numbers(rows, f"{field}_mcse"))
+    centre = values
+    if field == "coverage":
+        trials = (numbers(rows, "replicates") - numbers(rows, "failures")).clip(min=1)
+        centre = (trials * values + 2) / (trials + 4)
+        reach = 2 * np.sqrt(trials * values * (1 - values) + 1) / (trials + 4)
+    low, high = np.clip([centre - reach, centre + reach], *((0, 1) if field in SHARES else (-np.inf, np.inf)))
+    return np.abs([values - low, high - values])
+
+
 def curve(ax: Axes, rows: Rows, field: str, label: str, **look: Any) -> None:
-    """A field against n, with bars of two Monte Carlo errors. Nothing is drawn for a field that no row has."""
+    """A field against n, with error bars. Nothing is drawn for a field that no row has."""
     values = numbers(rows, field)
     if not np.isnan(values).all():
-        errors = 2 * np.nan_to_num(numbers(rows, f"{field}_mcse"))
-        ax.errorbar(numbers(rows, "n"), values, errors, label=label, markersize=4, elinewidth=0.8, **look)
+        ax.errorbar(numbers(rows, "n"), values, bars(rows, field), label=label, markersize=4, elinewidth=0.8, **look)
 
 
 def plain_numbers(*axes: Axis) -> None:
@@ -71,6 +87,8 @@ def over_sizes(figure: Figure, sizes: Iterable[int], label: str = "n") -> Figure
     """Finish a figure of curves."""
     ticks = list(sizes)
     for ax in figure.axes:
+        if not ax.containers:
+            ax.text(0.5, 0.5, "no finite value", transform=ax.transAxes, ha="center", color=DATA)
         ax.set_xscale("log")
         ax.set_xlim(ticks[0] / 1.25, ticks[-1] * 1.25)
         shown = ticks[:: math.ceil(len(ticks) / 6)]

@@ -9,6 +9,7 @@ Over R replicates, with error e = estimate − truth:
 
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,7 @@ class Coverage(Experiment):
         model = self.source.simulated(n, rng)
         estimate, posterior = fits.frequentist(model), fits.bayesian(model, fits.draw_seed(rng))
         outcome = self._of_maximum(model, fits.maximum(estimate)) | self._of_posterior(model, posterior)
+        outcome["reported"] = outcome["mle"] if fits.maximum(estimate) else self._of_no_maximum(model, estimate)
         for repair in fits.REPAIRS:
             outcome[repair] = self._flat(model, estimate.fields.get(repair) if estimate else None)
         return outcome | {"gap": np.abs(outcome["posterior"][0] - outcome["mle"][0]) / outcome.pop("sd")}
@@ -51,6 +53,11 @@ class Coverage(Experiment):
         se = np.where(np.isnan(se) & np.isin(mle, (0, 1)), 0, se)  # Wald's √(p(1 − p)/n) on a boundary
         margin = -ndtri(self.tail) * se
         return {"mle": [mle, low, high], "wald": [mle, mle - margin, mle + margin]}
+
+    def _of_no_maximum(self, model: Adapter, estimate: Estimate | None) -> np.ndarray:
+        """What `fit` still prints: Firth's estimate under separation, and otherwise whatever has a finite limit."""
+        firth = fits.repaired(estimate, "firth")
+        return self._of_maximum(model, replace(estimate, values=firth) if estimate and firth else estimate)["mle"]
 
     def _of_posterior(self, model: Adapter, fit: Bayesian | None) -> Outcome:
         """The truth falls below the k-th of N exact draws with probability k/(N + 1). Weibull's quantiles use those
@@ -76,24 +83,40 @@ class Coverage(Experiment):
         rows = list(self._rows(outcomes))
         columns = [j for j, _ in self.estimated]
         gaps = [{"n": n, **average("gap", _row_means(found["gap"][:, columns]))} for n, found in outcomes.items()]
-        summary = coverage_verdict.summary(rows, self.model.request.level)
+        summary = coverage_verdict.summary(rows, self._mean_coverage_errors(outcomes), self.model.request.level)
         notes = [
-            self.source.truth_note,
+            "Simulated rows follow the model exactly, so all of this holds only if the model is right.",
             "Each replicate scales its default priors to its own rows. " + fits.RULE,
             "A failure is a replicate with no estimate or no convergence; the other numbers are over the rest. "
             "An estimate that has no interval counts as a miss.",
         ]
-        conclusion = coverage_verdict.conclusion(summary, gaps, self.nearest_size, self.model.request.level)
+        if any(row["method"] == "reported" for row in summary):
+            notes.append("The method reported is mle where that exists, and elsewhere what a fit prints in its place.")
+        advice, *details = coverage_verdict.conclusion(summary, gaps, self.nearest_size, self.model.request.level)
+        conclusion = [f"{advice} {self.source.tilt}".strip(), self.source.truth_note, *details]
         sections = {"truth": self.source.truth_section(), "gaps": gaps, "summary": summary, "rows": rows}
         return {"conclusion": conclusion, "notes": notes, **sections}
 
     def _rows(self, outcomes: dict[int, Outcome]) -> Iterator[Row]:
         truth = self.model.layout.flatten(self.truth)
         offered = {r: np.any([~np.isnan(o[r]).all(axis=(0, 1)) for o in outcomes.values()], 0) for r in fits.REPAIRS}
+        stands_in = any((np.isnan(o["mle"][:, 0]) & ~np.isnan(o["reported"][:, 1])).any() for o in outcomes.values())
+        frequentist = ["mle", *["reported"] * stands_in, "wald"]
         for n, found in outcomes.items():
             for j, name in self.estimated:
-                for method in ("mle", "wald", *(r for r in fits.REPAIRS if offered[r][j]), "map", "posterior"):
+                for method in (*frequentist, *(r for r in fits.REPAIRS if offered[r][j]), "map", "posterior"):
                     yield {"n": n, "parameter": name, "method": method} | performance(found[method][..., j], truth[j])
+
+    def _mean_coverage_errors(self, outcomes: dict[int, Outcome]) -> dict[tuple[int, str], float]:
+        """One replicate's intervals tend to miss together, so the error comes from each replicate's share of hits."""
+        columns, errors = [j for j, _ in self.estimated], {}
+        truth = self.model.layout.flatten(self.truth)[columns]
+        for n, found in outcomes.items():
+            for method in coverage_verdict.INTERVALS:
+                centre, low, high = found[method][..., columns].swapaxes(0, 1)
+                hits = np.where(np.isfinite(centre), (low <= truth) & (truth <= high), np.nan)
+                errors[n, method] = average("hits", _row_means(hits))["hits_mcse"]
+        return errors
 
 
 def _row_means(values: np.ndarray) -> np.ndarray:
