@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mle_reference.one_thread import one_thread
 from reports.comparison import Comparison
 from reports.distinct import distinct
 from reports.models.adapter import Adapter, Data
@@ -66,6 +67,7 @@ def total(terms: np.ndarray, weights: np.ndarray | None) -> tuple[float, float]:
     return float(elpd), float(np.sqrt(n / (n - 1) * w @ (terms - elpd / n) ** 2))
 
 
+@one_thread()
 def pointwise(comparison: Comparison) -> Pointwise | None:
     if comparison.draws is None:
         return None
