@@ -106,29 +106,34 @@ def _tune(density: Density, frame: Frame, rng: np.random.Generator, cautious: bo
     if pilot.efficiency * len(pilot.z) < 4 and density.size > 60:
         return proposal, pilot
     count = int(np.clip(AFFORDABLE / density.cost, 1000, 1000 + 200 * density.size))
-    proposal = Proposal(frame, heavy_share=0.9 if cautious else 0.4)
+    # In many dimensions few of the t's points land where the mass is, so a large share of it is only waste.
+    proposal = Proposal(frame, heavy_share=(0.4 if density.size <= 50 else 0.1) + 0.5 * cautious)
     pilot = _score(density, proposal, count, rng)
+    tried = [(proposal, pilot)]
     for round_ in range(4):
         if pilot.efficiency == 0 or (round_ == 2 and pilot.efficiency < LEAST_EFFICIENCY / 4):
             break
         before = pilot.efficiency
         proposal = Proposal(_matched(proposal.frame, pilot), proposal.heavy_share)
         pilot = _score(density, proposal, count, rng)
+        tried.append((proposal, pilot))
         if pilot.efficiency > 0.6 or LEAST_EFFICIENCY * 2 < pilot.efficiency < 1.2 * before:
             break
-    return proposal, pilot
+    return max(tried, key=lambda pair: pair[1].efficiency)
 
 
 def _matched(frame: Frame, pilot: Scored) -> Frame:
-    """The frame with the pilot's weighted mean and covariance, shrunk towards the old as far as they are noisy."""
+    """The frame with the pilot's weighted mean and covariance. As in the James–Stein estimate, each change is shrunk
+    by the share of its squared size that noise alone would give."""
     weights = pilot.weights.clip(max=2 / np.sqrt(len(pilot.z)))
     weights /= weights.sum()
-    d, effective = pilot.z.shape[1], 1 / np.sum(weights**2)
     mean = weights @ pilot.z
-    cov = (weights * (pilot.z - mean).T) @ (pilot.z - mean)
-    trust = effective / (effective + 2 * d)
-    root = np.linalg.cholesky(trust * cov + (1 - trust) * np.eye(d))
-    return Frame(frame.point(effective / (effective + 4) * mean), frame.root @ root)
+    centred = pilot.z - mean
+    squares = np.einsum("ij,ij->i", centred, centred)
+    stretch = (weights * centred.T) @ centred - np.eye(len(mean))
+    move = mean * max(0.0, 1 - weights**2 @ squares / (mean @ mean))
+    trust = np.clip(1 - weights**2 @ squares**2 / np.sum(stretch**2), 0.0, 0.98)
+    return Frame(frame.point(move), frame.root @ np.linalg.cholesky(np.eye(len(mean)) + trust * stretch))
 
 
 def _walk(log_weights: Array, rng: np.random.Generator) -> Array:

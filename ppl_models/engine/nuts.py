@@ -13,9 +13,11 @@ from ppl_models.engine.density import Density
 from ppl_models.engine.mode import Frame
 from ppl_models.engine.sampling import Chains, Progress, Settings
 from ppl_models.engine.staging import Staged
+from ppl_models.engine.threads import allowed_threads
 
 # For each attempt: tuning steps, target acceptance, and how many times the requested draws to take.
 ATTEMPTS = ((200, 0.85, 1), (600, 0.95, 2), (1000, 0.99, 4))
+THREADED_FROM = 4000  # numbers in one evaluation; with fewer, the chains would only queue for Python's lock
 
 
 def sample(density: Density, frame: Frame, settings: Settings, attempt: int, progress: Progress) -> Chains:
@@ -48,7 +50,7 @@ def sample(density: Density, frame: Frame, settings: Settings, attempt: int, pro
         draws=draws,
         tune=tune,
         chains=settings.chains,
-        cores=1,  # the chains would only queue for Python's lock
+        cores=allowed_threads() if density.cost >= THREADED_FROM else 1,
         seed=int(np.random.default_rng([settings.seed, attempt]).integers(1, 2**62)),
         target_accept=target,
         save_warmup=False,
@@ -85,4 +87,6 @@ def _function(staged: Staged, cached: bool) -> Callable[..., tuple[Array, Array]
     """With fastmath, freshly compiled and cached code round differently, and one seed would give two answers."""
     with pytensor.config.change_flags(numba__fastmath=False):
         inputs = [*staged.arguments, *staged.prepared]
-        return pytensor.function(inputs, staged.outputs, mode="NUMBA", on_unused_input="ignore").vm.jit_fn
+        function = pytensor.function(inputs, staged.outputs, mode="NUMBA", on_unused_input="ignore").vm.jit_fn
+    function.targetoptions["nogil"] = True  # Numba reads this when it compiles, at the first call
+    return function

@@ -32,9 +32,13 @@ def one_blas_thread() -> Iterator[None]:
         _threads.reset(token)
 
 
+def allowed_threads() -> int:
+    return _threads.get()
+
+
 def in_threads(score: Callable[[Array], Array], points: Array, in_a_task: int) -> Array:
     """The tasks are the same for any number of threads, so that cannot change how anything rounds."""
-    pool = ThreadPoolExecutor(_threads.get())
+    pool = ThreadPoolExecutor(allowed_threads())
     try:
         return np.concatenate(list(pool.map(score, np.array_split(points, -(-len(points) // in_a_task)))))
     finally:

@@ -62,6 +62,16 @@ def test_jeffreys_gives_the_t_and_chi_square_intervals_of_a_regression(rng, samp
     assert_distributed(posterior, "sigma", (), lambda s: stats.chi2(12).sf(rss / s**2))
 
 
+def test_a_hundred_coefficients_need_no_nuts_and_are_still_exact(rng):
+    X = design(rng, 1500, 99)
+    y = rng.normal(size=1500)
+    beta, (rss,), *_ = np.linalg.lstsq(X, y)
+    posterior, se = fitted(linear, (X, y), JEFFREYS), np.sqrt(rss / 1400 * np.linalg.inv(X.T @ X)[7, 7])
+    assert posterior.sample.chains.sampler == "independence"
+    assert_distributed(posterior, "beta", (7,), stats.t(1400, beta[7], se).cdf)
+    assert_distributed(posterior, "sigma", (), lambda s: stats.chi2(1400).sf(rss / s**2))
+
+
 @pytest.mark.parametrize(("preset", "df"), [("jeffreys", 29), ("flat", 25)])
 def test_a_covariance_is_inverse_wishart_under_the_objective_priors(rng, preset, df):
     X = rng.normal(size=(30, 3)) @ rng.normal(size=(3, 3)) * [1e-6, 1, 1e6]
