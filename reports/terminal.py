@@ -42,30 +42,39 @@ def grid(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
     return table
 
 
-def _estimates(rows: Sequence[Mapping[str, Any]], title: str, centres: Mapping[str, str], level: float) -> Table:
-    """A column is shown if any row has a number for it."""
-    headers = {"mle": "MLE", "firth": "Firth", "smoothed": "smoothed", "ci_low": f"{level:.4g}% confidence"}
-    headers |= {**centres, "cri_low": f"{level:.4g}% credible"}
-    fields = [field for field in headers if field == "mle" or any(row.get(field) is not None for row in rows)]
-
+def _estimates(rows: Sequence[Mapping[str, Any]], title: str, headers: Mapping[str, str]) -> Table:
     def cells(row: Mapping[str, Any]) -> list[str]:
         scale = scale_of(row)
-        ends = {field: interval(row, kind, scale) for field in fields if (kind := re.sub("_low$", "", field)) != field}
-        return [row["name"], *(ends.get(field) or show(row.get(field), scale) for field in fields)]
+        ends = {field: interval(row, kind, scale) for field in headers if (kind := re.sub("_low$", "", field)) != field}
+        return [row["name"], *(ends.get(field) or show(row.get(field), scale) for field in headers)]
 
-    table = grid([title, *(headers[field] for field in fields)], map(cells, rows[:MOST_ROWS]))
+    table = grid([title, *headers.values()], map(cells, rows[:MOST_ROWS]))
     if len(rows) > MOST_ROWS:
         table.caption = f"… and {len(rows) - MOST_ROWS:,} more, on the page and in result.json"
     return table
+
+
+def _print_estimates(out: Console, rows: Sequence[Mapping[str, Any]], title: str, level: float) -> None:
+    """The two schools side by side or, if the terminal is too narrow for that, one above the other."""
+    schools = (
+        {"mle": "MLE", "firth": "Firth", "smoothed": "smoothed", "ci_low": f"{level:.4g}% confidence"},
+        {"map": "MAP", "mean": "post. mean", "median": "post. median", "cri_low": f"{level:.4g}% credible"},
+    )
+    known = {"mle"} | {field for row in rows for field, value in row.items() if value is not None}
+    first, second = ({field: text for field, text in school.items() if field in known} for school in schools)
+    both = _estimates(rows, title, first | second)
+    fits = out.measure(both, options=out.options.update_width(10_000)).maximum <= out.width
+    for table in [both] if fits or not second else [_estimates(rows, title, first), _estimates(rows, title, second)]:
+        out.print(table, "")
 
 
 def print_result(out: Console, result: Mapping[str, Any]) -> None:
     rows, level = result["rows"], 100 * result["request"]["level"]
     counted = f", {rows['observations']:,} observations" if rows["observations"] != rows["used"] else ""
     say(out, f"{result['model']}: {result['subject']} ({rows['used']:,} rows{counted})\n", "bold")
-    out.print(_estimates(result["parameters"], "parameter", {"map": "MAP", "mean": "post. mean"}, level), "")
+    _print_estimates(out, result["parameters"], "parameter", level)
     if result["derived"]:
-        out.print(_estimates(result["derived"], "derived", {"median": "post. median"}, level), "")
+        _print_estimates(out, result["derived"], "derived", level)
     for statement in result["statements"]:
         say(out, statement)
     for finding in result["findings"]:
