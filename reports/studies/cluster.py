@@ -25,7 +25,7 @@ def connected(address: str | None) -> Iterator[Any]:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("--scheduler needs Dask; install it with: pip install 'ppl-compare[cluster]'") from None
+        raise InputError("--scheduler needs Dask; install the cluster extra, or run: pip install distributed") from None
     with _quiet():
         try:
             client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)

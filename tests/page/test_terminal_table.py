@@ -8,8 +8,8 @@ from reports import compare, terminal
 
 @pytest.mark.parametrize(("width", "tables"), [(80, 2), (160, 1)])
 def test_a_narrow_terminal_gets_a_table_for_each_school_and_no_broken_names(width, tables):
-    result = compare("bayes-classifier", "demo:penguins", target="species", columns=["bill_depth_mm"]).result
+    result = compare("naive-bayes", "demo:penguins", target="species", columns=["sex", "bill_depth_mm"]).result
     text = io.StringIO()
     terminal.print_result(Console(file=text, width=width), result)
-    assert text.getvalue().count("\ncov[Chinstrap, bill_depth_mm, bill_depth_mm]") == tables
+    assert text.getvalue().count("\nsigma[Chinstrap, bill_depth_mm]") == tables
     assert "95% credible" in text.getvalue()
