@@ -64,8 +64,7 @@ def starts(rows: Named, scales: Named) -> list[Named]:
 def improper(rows: Named, scales: Named, priors: Priors) -> Improper | None:
     if priors.preset == "jeffreys":
         return None
-    whole = priors.group("beta")
-    own = (dict.fromkeys(scales["slopes"].tolist(), whole) if whole else {}) | priors.single("beta")
+    own = priors.own("beta", scales["slopes"])
     flat = [j for j in range(rows["X"].shape[1]) if (own[j].improper if j in own else priors.preset == "flat")]
     one_sided = np.array([j in own and own[j].lower == 0 for j in flat], dtype=bool)
     if flat and propriety.separable(rows["X"][:, flat], rows["y"], one_sided):

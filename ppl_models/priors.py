@@ -93,6 +93,11 @@ class Priors:
         chosen = {key[1]: text for key, text in self.custom.items() if isinstance(key, tuple) and key[0] == name}
         return {position: parse(chosen[position]) for position in sorted(chosen)}
 
+    def own(self, name: str, group: Array) -> dict[int, Prior]:
+        """The user's prior at each position that has one. A prior on the whole of `name` covers those in `group`."""
+        whole = self.group(name)
+        return (dict.fromkeys(group.tolist(), whole) if whole else {}) | self.single(name)
+
     def improper(self, name: str, size: int) -> Array:
         """For each element of a real or positive parameter, whether its prior has infinite mass."""
         group, single = self.group(name), self.single(name)

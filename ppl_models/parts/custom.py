@@ -31,8 +31,7 @@ class Custom(NamedTuple):
 
 def custom_priors(name: str, priors: Priors, group: Array, lowest: float = -np.inf) -> list[Custom]:
     """One entry for each distinct prior. A prior on the whole of `name` covers the positions in `group`."""
-    whole = priors.group(name)
-    chosen = (dict.fromkeys(group.tolist(), whole) if whole else {}) | priors.single(name)
+    chosen = priors.own(name, group)
     positions: dict[str, list[int]] = {}
     for position, prior in chosen.items():
         if prior.family in ("Dirichlet", "InverseWishart"):
