@@ -8,7 +8,7 @@ from sklearn.naive_bayes import GaussianNB
 
 from benchmarks.timing import Benchmark, Measurement, best_time
 from mle_reference import bayes_classifier, gaussian_mixture, naive_bayes
-from mle_reference.arrays import Codes, Matrix
+from mle_reference.numerics.arrays import Codes, Matrix
 
 
 def clusters(rows: int, columns: int, classes: int) -> tuple[Matrix, Codes]:

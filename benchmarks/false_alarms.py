@@ -15,8 +15,8 @@ import numpy as np
 import pandas as pd
 
 from reports import compare
-from reports.catalogue import MODELS
-from reports.changes import find_changes
+from reports.analysis.changes import find_changes
+from reports.core.catalogue import MODELS
 
 SHIFT = 0.3
 MOST_PAIRS = 2000

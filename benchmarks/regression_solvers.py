@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from benchmarks.timing import Benchmark, Measurement, best_time
 from mle_reference import linear, logistic
-from mle_reference.arrays import Matrix, Vector
+from mle_reference.numerics.arrays import Matrix, Vector
 
 ROWS, COLUMNS = 500_000, 20
 SAME_ANSWER = 1e-4  # standard errors

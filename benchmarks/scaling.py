@@ -14,8 +14,8 @@ import pandas as pd
 
 from benchmarks.timing import best_time, run_process
 from reports import InputError, fitting
-from reports.catalogue import MODELS
-from reports.request import Request
+from reports.core.catalogue import MODELS
+from reports.core.request import Request
 
 ROWS, NEW_ROWS = (5_000, 50_000), 10_000
 # Columns, levels or components: a usual number, then about ten times as many parameters or more.

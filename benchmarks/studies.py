@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import Benchmark, Measurement, best_time
 from reports import Comparison, compare, study
-from reports.bayesian import pooled
+from reports.analysis.bayesian import pooled
 from reports.studies import fits
 from reports.studies.source import Source
 

@@ -12,11 +12,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mle_reference import categorical, classes, mvnormal
-from mle_reference.arrays import Array, Codes, Matrix, Vector
-from mle_reference.interval import Interval
-from mle_reference.moments import class_moments
-from mle_reference.observations import as_matrix
+from mle_reference import categorical, mvnormal
+from mle_reference.numerics import classes
+from mle_reference.numerics.arrays import Array, Codes, Matrix, Vector
+from mle_reference.numerics.moments import class_moments
+from mle_reference.numerics.observations import as_matrix
+from mle_reference.uncertainty.interval import Interval
 
 
 class Params(NamedTuple):

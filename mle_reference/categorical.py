@@ -14,9 +14,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import chdtrc, kl_div, ndtri
 
-from mle_reference.arrays import Array, Codes, Vector, row_weights
-from mle_reference.interval import Interval
-from mle_reference.observations import as_codes, as_matrix, is_code, tail_area
+from mle_reference.numerics.arrays import Array, Codes, Vector, row_weights
+from mle_reference.numerics.observations import as_codes, as_matrix, is_code, tail_area
+from mle_reference.uncertainty.interval import Interval
 
 type Axes = int | tuple[int, ...]
 

@@ -17,7 +17,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from mle_reference.arrays import Array, Vector
+from mle_reference.numerics.arrays import Array, Vector
 
 TOLERANCE = 1e-13  # a climb has converged when WINDOW iterations together gain less than this for each row
 WINDOW = 4

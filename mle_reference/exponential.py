@@ -14,9 +14,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import gammainccinv, gammaincinv
 
-from mle_reference.arrays import Vector, row_weights
-from mle_reference.interval import Interval
-from mle_reference.observations import as_vector, require_finite, tail_area
+from mle_reference.numerics.arrays import Vector, row_weights
+from mle_reference.numerics.observations import as_vector, require_finite, tail_area
+from mle_reference.uncertainty.interval import Interval
 
 
 class Params(NamedTuple):

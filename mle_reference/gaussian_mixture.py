@@ -14,23 +14,16 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mle_reference import (
-    bayes_classifier,
-    categorical,
-    em,
-    gaussian_starts,
-    mixture,
-    mvnormal,
-    observed_information,
-    search,
-)
-from mle_reference.arrays import Array, Matrix, Vector, row_weights
+from mle_reference import bayes_classifier, categorical, em, mvnormal
 from mle_reference.bayes_classifier import Params
-from mle_reference.gaussian_steps import GaussianSteps, unpack
-from mle_reference.interval import Interval
-from mle_reference.observations import as_matrix, require_finite
-from mle_reference.one_thread import one_thread
-from mle_reference.whitening import whitening
+from mle_reference.mixtures import gaussian_starts, mixture, search
+from mle_reference.mixtures.gaussian_steps import GaussianSteps, unpack
+from mle_reference.numerics.arrays import Array, Matrix, Vector, row_weights
+from mle_reference.numerics.observations import as_matrix, require_finite
+from mle_reference.numerics.one_thread import one_thread
+from mle_reference.numerics.whitening import whitening
+from mle_reference.uncertainty import observed_information
+from mle_reference.uncertainty.interval import Interval
 
 type Fit = em.Fit[Params]
 

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from scipy.linalg import solve_triangular
 from scipy.special import entr, rel_entr, xlogy
 
-from mle_reference.arrays import Array, Matrix
+from mle_reference.numerics.arrays import Array, Matrix
 
 type Axes = int | tuple[int, ...] | None
 

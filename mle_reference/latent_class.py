@@ -14,14 +14,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mle_reference import categorical, em, mixture, observed_information, search
-from mle_reference import levels as side_by_side
-from mle_reference.arrays import Codes, Matrix, Vector, row_weights
-from mle_reference.interval import Interval
-from mle_reference.latent_steps import LatentSteps
-from mle_reference.observations import as_codes, as_matrix
-from mle_reference.one_thread import one_thread
-from mle_reference.whitening import EPSILON
+from mle_reference import categorical, em
+from mle_reference.mixtures import mixture, search
+from mle_reference.mixtures.latent_steps import LatentSteps
+from mle_reference.numerics import levels as side_by_side
+from mle_reference.numerics.arrays import Codes, Matrix, Vector, row_weights
+from mle_reference.numerics.observations import as_codes, as_matrix
+from mle_reference.numerics.one_thread import one_thread
+from mle_reference.numerics.whitening import EPSILON
+from mle_reference.uncertainty import observed_information
+from mle_reference.uncertainty.interval import Interval
 
 
 class Params(NamedTuple):

@@ -23,10 +23,10 @@ from numpy.typing import ArrayLike
 from scipy import special
 from scipy.linalg import solve_triangular
 
-from mle_reference import design
-from mle_reference.arrays import Matrix, Vector
-from mle_reference.interval import Interval
-from mle_reference.one_thread import one_thread
+from mle_reference.numerics import design
+from mle_reference.numerics.arrays import Matrix, Vector
+from mle_reference.numerics.one_thread import one_thread
+from mle_reference.uncertainty.interval import Interval
 
 REFINED_SIZE = 200_000  # entries of X up to which arithmetic in extended precision costs next to nothing
 

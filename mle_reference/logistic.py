@@ -19,11 +19,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from mle_reference import design, firth_penalty, logit_loss, logit_solver, optimizers, profile_likelihood, separation
-from mle_reference.arrays import Codes, Matrix, Vector
-from mle_reference.interval import Interval
-from mle_reference.one_thread import one_thread
-from mle_reference.separation import Separation
+from mle_reference.numerics import design
+from mle_reference.numerics.arrays import Codes, Matrix, Vector
+from mle_reference.numerics.one_thread import one_thread
+from mle_reference.optimize import optimizers
+from mle_reference.regression import firth_penalty, logit_loss, logit_solver, separation
+from mle_reference.regression.separation import Separation
+from mle_reference.uncertainty import profile_likelihood
+from mle_reference.uncertainty.interval import Interval
 
 
 class Params(NamedTuple):

@@ -16,11 +16,11 @@ from numpy.typing import ArrayLike
 from scipy.special import chdtri, ndtri
 
 from mle_reference import normal
-from mle_reference.arrays import Array, Matrix, Vector, row_weights
-from mle_reference.interval import Interval
-from mle_reference.moments import blocks, moments
-from mle_reference.observations import as_matrix, tail_area
-from mle_reference.whitening import whitening
+from mle_reference.numerics.arrays import Array, Matrix, Vector, row_weights
+from mle_reference.numerics.moments import blocks, moments
+from mle_reference.numerics.observations import as_matrix, tail_area
+from mle_reference.numerics.whitening import whitening
+from mle_reference.uncertainty.interval import Interval
 
 
 class Params(NamedTuple):

@@ -13,12 +13,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mle_reference import categorical, classes, normal
-from mle_reference import levels as side_by_side
-from mle_reference.arrays import Codes, Matrix, Vector, row_weights
-from mle_reference.interval import Interval
-from mle_reference.moments import blocks, class_moments
-from mle_reference.observations import as_codes, as_matrix
+from mle_reference import categorical, normal
+from mle_reference.numerics import classes
+from mle_reference.numerics import levels as side_by_side
+from mle_reference.numerics.arrays import Codes, Matrix, Vector, row_weights
+from mle_reference.numerics.moments import blocks, class_moments
+from mle_reference.numerics.observations import as_codes, as_matrix
+from mle_reference.uncertainty.interval import Interval
 
 
 class Params(NamedTuple):

@@ -15,10 +15,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import chdtri, stdtrit
 
-from mle_reference.arrays import Array, Vector, row_weights
-from mle_reference.interval import Interval
-from mle_reference.moments import moments
-from mle_reference.observations import as_vector, tail_area
+from mle_reference.numerics.arrays import Array, Vector, row_weights
+from mle_reference.numerics.moments import moments
+from mle_reference.numerics.observations import as_vector, tail_area
+from mle_reference.uncertainty.interval import Interval
 
 LOG_ROOT_2PI = 0.5 * np.log(2 * np.pi)
 

@@ -14,8 +14,8 @@ from scipy.special import gammaln
 from ppl_models.arrays import Array, Named, as_columns
 from ppl_models.parts import data, dirichlet, weighted
 from ppl_models.parts.probabilities import concentration
+from ppl_models.preparation.propriety import Improper
 from ppl_models.priors import DEFAULT, Priors
-from ppl_models.propriety import Improper
 
 
 def build(

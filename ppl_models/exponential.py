@@ -9,8 +9,8 @@ import pymc as pm
 
 from ppl_models.arrays import Array, Named, row_weights
 from ppl_models.parts import data, positive, weighted
+from ppl_models.preparation.propriety import Improper
 from ppl_models.priors import DEFAULT, Priors
-from ppl_models.propriety import Improper
 
 
 def build(x: Array, *, weights: Array | None = None, priors: Priors = DEFAULT, scales: Named | None = None) -> pm.Model:

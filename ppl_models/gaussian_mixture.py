@@ -15,16 +15,17 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from ppl_models import bayes_classifier, clustering
+from ppl_models import bayes_classifier
 from ppl_models.arrays import Array, Named, Tensor, as_columns, row_weights
-from ppl_models.compression import distinct_rows
-from ppl_models.groups import Groups, mean_scales, summarise
 from ppl_models.parts import data, dirichlet, inverse_wishart, real, weighted
 from ppl_models.parts.covariance import covariance_scales, normal_draws, normal_logp
 from ppl_models.parts.mixing import check_exchangeable, component_draws, log_sum_exp
 from ppl_models.parts.probabilities import concentration
+from ppl_models.preparation import clustering
+from ppl_models.preparation.compression import distinct_rows
+from ppl_models.preparation.groups import Groups, mean_scales, summarise
+from ppl_models.preparation.propriety import Improper
 from ppl_models.priors import DEFAULT, Priors
-from ppl_models.propriety import Improper
 
 
 def build(

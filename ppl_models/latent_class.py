@@ -11,14 +11,14 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from ppl_models import clustering
 from ppl_models.arrays import Array, Named, Tensor, as_columns
-from ppl_models.compression import distinct_rows
 from ppl_models.parts import data, dirichlet, dirichlet_tables, weighted
 from ppl_models.parts.mixing import check_exchangeable, component_draws, log_sum_exp
 from ppl_models.parts.probabilities import concentration, indicator_draws, indicators, table_of_level, table_sums
+from ppl_models.preparation import clustering
+from ppl_models.preparation.compression import distinct_rows
+from ppl_models.preparation.propriety import Improper
 from ppl_models.priors import DEFAULT, Priors
-from ppl_models.propriety import Improper
 
 
 def build(

@@ -11,13 +11,13 @@ import numpy as np
 import pymc as pm
 from scipy.linalg import solve_triangular
 
-from ppl_models import propriety
 from ppl_models.arrays import Array, Named, as_columns, row_weights
-from ppl_models.compression import triangular_root
 from ppl_models.parts import coefficients, data, positive, weighted
 from ppl_models.parts.coefficients import coefficient_scales, intercept_column
+from ppl_models.preparation import propriety
+from ppl_models.preparation.compression import triangular_root
+from ppl_models.preparation.propriety import Improper
 from ppl_models.priors import DEFAULT, Priors
-from ppl_models.propriety import Improper
 
 
 def build(

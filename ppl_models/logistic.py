@@ -10,13 +10,13 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from ppl_models import propriety
 from ppl_models.arrays import Array, Named, Tensor, as_columns, row_weights
-from ppl_models.compression import distinct_rows
 from ppl_models.parts import coefficients, data, weighted
 from ppl_models.parts.coefficients import coefficient_scales
+from ppl_models.preparation import propriety
+from ppl_models.preparation.compression import distinct_rows
+from ppl_models.preparation.propriety import Improper
 from ppl_models.priors import DEFAULT, PriorError, Priors
-from ppl_models.propriety import Improper
 
 
 def build(

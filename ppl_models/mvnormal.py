@@ -9,14 +9,14 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from ppl_models import propriety
 from ppl_models.arrays import Array, Named, Tensor, as_columns, row_weights
-from ppl_models.compression import matching_moments
-from ppl_models.groups import Groups, summarise
 from ppl_models.parts import data, inverse_wishart, real, weighted
 from ppl_models.parts.covariance import covariance_scales, normal_draws, normal_logp
+from ppl_models.preparation import propriety
+from ppl_models.preparation.compression import matching_moments
+from ppl_models.preparation.groups import Groups, summarise
+from ppl_models.preparation.propriety import Improper
 from ppl_models.priors import DEFAULT, Priors
-from ppl_models.propriety import Improper
 
 
 def build(X: Array, *, weights: Array | None = None, priors: Priors = DEFAULT, scales: Named | None = None) -> pm.Model:

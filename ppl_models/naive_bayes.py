@@ -14,14 +14,14 @@ from collections.abc import Sequence
 import numpy as np
 import pymc as pm
 
-from ppl_models import propriety
 from ppl_models.arrays import Array, Named, Tensor, as_columns, row_weights
-from ppl_models.compression import mean_and_sd
-from ppl_models.groups import mean_scales
 from ppl_models.parts import data, dirichlet, dirichlet_tables, positive, real, weighted
 from ppl_models.parts.probabilities import concentration, indicator_draws, indicators, table_of_level, table_sums
+from ppl_models.preparation import propriety
+from ppl_models.preparation.compression import mean_and_sd
+from ppl_models.preparation.groups import mean_scales
+from ppl_models.preparation.propriety import Improper
 from ppl_models.priors import DEFAULT, Priors
-from ppl_models.propriety import Improper
 
 
 def build(

@@ -8,12 +8,12 @@ x ~ Normal(μ, σ)
 import numpy as np
 import pymc as pm
 
-from ppl_models import propriety
 from ppl_models.arrays import Array, Named, row_weights
-from ppl_models.compression import mean_and_sd
 from ppl_models.parts import data, positive, real, weighted
+from ppl_models.preparation import propriety
+from ppl_models.preparation.compression import mean_and_sd
+from ppl_models.preparation.propriety import Improper
 from ppl_models.priors import DEFAULT, Priors
-from ppl_models.propriety import Improper
 
 
 def build(x: Array, *, weights: Array | None = None, priors: Priors = DEFAULT, scales: Named | None = None) -> pm.Model:

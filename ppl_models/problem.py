@@ -12,8 +12,8 @@ from pytensor.compile.mode import Mode
 from ppl_models.arrays import Array, Named, row_weights
 from ppl_models.engine.density import Density
 from ppl_models.engine.graph import Graph, without_c_compiler
+from ppl_models.preparation.propriety import Improper
 from ppl_models.priors import DEFAULT, PriorError, Priors
-from ppl_models.propriety import Improper
 
 
 class Model(Protocol):

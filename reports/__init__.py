@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from reports.comparison import Comparison
-    from reports.errors import InputError
+    from reports.core.errors import InputError
     from reports.fitting import compare
-    from reports.run_folder import load
+    from reports.storage.run_folder import load
     from reports.studies.runner import study
     from reports.studies.saved import load_study
 
@@ -16,9 +16,9 @@ __all__ = ["Comparison", "InputError", "compare", "load", "load_study", "study"]
 # Imported on first use, so that the command line can answer --help without loading NumPy.
 _HOMES = {
     "Comparison": "comparison",
-    "InputError": "errors",
+    "InputError": "core.errors",
     "compare": "fitting",
-    "load": "run_folder",
+    "load": "storage.run_folder",
     "load_study": "studies.saved",
     "study": "studies.runner",
 }

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from reports import data_path, fitting, run_folder
-from reports.changes import Change, Json, find_changes, paired_rows
-from reports.errors import InputError, printable
+from reports import fitting
+from reports.analysis.changes import Change, Json, find_changes, paired_rows
+from reports.core.errors import InputError, printable
+from reports.core.request import Request, flag
+from reports.core.wording import listed
 from reports.models.adapter import Adapter
-from reports.request import Request, flag
-from reports.wording import listed
+from reports.storage import data_path, run_folder
 
 MOST_SHOWN = 40
 

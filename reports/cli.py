@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
-from reports.errors import InputError, printable
+from reports.core.errors import InputError, printable
 
 COMMANDS = ("demo", "fit", "predict", "rank", "study", "check")
 GRACE = 1.5  # seconds that an interrupted command has to tidy up

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from reports.bayesian import pooled, problem_of
+from reports.analysis.bayesian import pooled, problem_of
+from reports.core.parameters import Values
 from reports.models.adapter import Adapter
-from reports.parameters import Values
 
 if TYPE_CHECKING:
     from xarray import DataTree
@@ -73,29 +73,29 @@ class Comparison:
     @cached_property
     def loo(self) -> dict[str, Any] | None:
         """Leave-one-out cross-validation, as result.json holds it; None without a posterior."""
-        from reports.loo import leave_one_out
+        from reports.analysis.loo import leave_one_out
 
         return self.result["loo"] if "loo" in self.result else leave_one_out(self)
 
     def predict(self, data: Any, sheet: str | None = None) -> pd.DataFrame:
         """Plug-in and posterior predictions, with one row for each row of a frame or file."""
-        from reports.prediction import predict
+        from reports.analysis.prediction import predict
 
         return predict(self, data, sheet)
 
     def save(self, folder: str | Path) -> Path:
         """Write the run folder, replacing an earlier run there."""
-        from reports.run_folder import save
+        from reports.storage.run_folder import save
 
         save(self, Path(folder))
         return Path(folder)
 
     def __repr__(self) -> str:
-        from reports.terminal import as_text
+        from reports.output.terminal import as_text
 
         return as_text(self.result)
 
     def _repr_html_(self) -> str:
-        from reports.page.report import fragment
+        from reports.output.report import fragment
 
         return fragment(self)

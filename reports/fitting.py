@@ -9,15 +9,16 @@ from typing import Any
 import numpy as np
 
 from ppl_models.engine.sampling import Progress, silent
-from reports import catalogue, summary, verdict
-from reports.bayesian import Bayesian, fit_bayesian, pooled, priors_of, problem_of, settings_of
+from reports.analysis import summary, verdict
+from reports.analysis.bayesian import Bayesian, fit_bayesian, pooled, priors_of, problem_of, settings_of
+from reports.analysis.peaks import peak_columns
 from reports.comparison import FORMAT, Comparison
-from reports.errors import InputError
+from reports.core import catalogue
+from reports.core.errors import InputError
+from reports.core.request import Request
 from reports.inputs import Table, read_table
 from reports.models.adapter import Adapter, Estimate
-from reports.peaks import peak_columns
-from reports.request import Request
-from reports.run_folder import check_destination
+from reports.storage.run_folder import check_destination
 
 BUNDLED = Path(__file__).parent / "data"
 LIBRARIES = ("ppl-compare", "numpy", "scipy", "pandas", "formulaic", "pymc", "pytensor", "nutpie", "numba", "arviz")
@@ -105,7 +106,7 @@ def _bayesian_columns(model: Adapter, bayesian: Bayesian, frequentist: summary.C
     columns["prior_pull"] = columns["map"] - frequentist["mle"]
     if bayesian.draws is None:
         return columns
-    from reports.sensitivity import sensitivity_columns
+    from reports.analysis.sensitivity import sensitivity_columns
 
     draws, stats = layout.flatten(bayesian.draws, leading=2).reshape(-1, len(layout.names)), _sample_stats(bayesian)
     columns |= {name: layout.flatten(values) for name, values in bayesian.diagnostics.items()}

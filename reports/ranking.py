@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reports import loo
-from reports.comparable import in_step, require_comparable
+from reports.analysis import loo
+from reports.analysis.comparable import in_step, require_comparable
 from reports.comparison import Comparison
-from reports.errors import InputError
-from reports.request import flag
-from reports.run_folder import load
-from reports.wording import listed
+from reports.core.errors import InputError
+from reports.core.request import flag
+from reports.core.wording import listed
+from reports.storage.run_folder import load
 
 CRITERIA = {"aic": "AIC", "bic": "BIC", "looic": "LOO"}
 COLUMNS = ["model", "subject", "parameters", "aic", "d_aic", "bic", "d_bic", "looic", "d_looic", "d_looic_se", "p_loo"]

@@ -3,9 +3,10 @@
 import os
 from pathlib import Path
 
-from reports import checking, files, run_folder
+from reports import checking
 from reports.comparison import Comparison
-from reports.errors import InputError
+from reports.core.errors import InputError
+from reports.storage import files, run_folder
 
 UPDATE = "PPL_COMPARE_UPDATE_BASELINES"
 

@@ -10,9 +10,9 @@ from scipy import special, stats
 
 from ppl_models.engine.graph import without_c_compiler
 from reports import fitting
-from reports.bayesian import problem_of
-from reports.catalogue import MODELS
-from reports.parameters import one_draw
+from reports.analysis.bayesian import problem_of
+from reports.core.catalogue import MODELS
+from reports.core.parameters import one_draw
 
 UNCOMPILED = Mode("py", None)
 

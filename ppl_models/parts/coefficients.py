@@ -13,9 +13,9 @@ import pymc as pm
 from scipy.linalg import solve_triangular
 
 from ppl_models.arrays import Array, Named, Tensor
-from ppl_models.compression import triangular_root
 from ppl_models.parts.custom import custom_priors, relabel, remaining
 from ppl_models.parts.declaration import Declaration, Start, declare, spell
+from ppl_models.preparation.compression import triangular_root
 from ppl_models.priors import Priors
 
 

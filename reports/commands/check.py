@@ -4,7 +4,7 @@ from argparse import ArgumentParser
 from contextlib import suppress
 from pathlib import Path
 
-from reports.errors import InputError, printable
+from reports.core.errors import InputError, printable
 
 TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet", ".pq")
 
@@ -20,7 +20,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(baseline: Path, other: Path | None, data: str | None) -> int:
     if other and data:
         raise InputError("--data is for running the baseline again; give either RUN or --data.")
-    from reports import checking, fitting, run_folder, terminal
+    from reports import checking, fitting
+    from reports.output import terminal
+    from reports.storage import run_folder
 
     if other and other.is_file() and other.suffix.lower() in TABLES:
         raise InputError(f"{other} is a table, not a saved run; to run the baseline on it, write --data {other}.")

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser
 from pathlib import Path
 
-from reports.catalogue import MODELS, model_name
+from reports.core.catalogue import MODELS, model_name
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -13,12 +13,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(models: list[str], out: Path) -> None:
     names = list(dict.fromkeys(map(model_name, models))) or list(MODELS)
-    from reports import terminal
+    from reports.output import terminal
 
     results = []
     with terminal.progress_bar() as progress:
-        from reports import fitting, run_folder
-        from reports.page import index
+        from reports import fitting
+        from reports.storage import index, run_folder
 
         index.check_index(out)
         for name in names:

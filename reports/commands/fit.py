@@ -4,8 +4,8 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from reports.catalogue import MODELS
-from reports.request import CHOICES, Request, flag
+from reports.core.catalogue import MODELS
+from reports.core.request import CHOICES, Request, flag
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -46,10 +46,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(model: str, data: str, out: Path | None, **options: Any) -> None:
     request = Request.checked(model, **options)
-    from reports import terminal
+    from reports.output import terminal
 
     with terminal.progress_bar() as progress:
-        from reports import fitting, run_folder
+        from reports import fitting
+        from reports.storage import run_folder
 
         bound = fitting.read_model(request, data)
         out = out or run_folder.default_folder(bound)

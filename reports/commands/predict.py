@@ -4,7 +4,7 @@ import sys
 from argparse import ArgumentParser
 from pathlib import Path
 
-from reports.errors import printable
+from reports.core.errors import printable
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -15,7 +15,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(folder: Path, data: str, sheet: str | None, out: Path | None) -> None:
-    from reports import load, prediction
+    from reports import load
+    from reports.analysis import prediction
 
     if out:
         prediction.check_destination(out)

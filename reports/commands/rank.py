@@ -12,8 +12,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(folders: list[Path]) -> None:
-    from reports import ranking, terminal
-    from reports.numbers import show
+    from reports import ranking
+    from reports.core.numbers import show
+    from reports.output import terminal
 
     table, console = ranking.rank(folders), terminal.console()
     rows = (

@@ -40,7 +40,7 @@ def run(
     request = StudyRequest.checked(kind, sizes and [n for group in sizes for n in group], replicates, seed)
     check_engine(workers, scheduler)
     model_or_folder(source)
-    from reports import terminal
+    from reports.output import terminal
 
     with terminal.progress_bar() as progress:
         from reports.studies import cluster, runner, saved

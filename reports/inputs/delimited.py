@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from reports.errors import InputError
+from reports.core.errors import InputError
 from reports.inputs.layout import NO_ROWS, OPENING_ROWS, find_header, table_below
 from reports.inputs.names import show
 from reports.inputs.numbers import decimal_mark, is_figure

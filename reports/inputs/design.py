@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from reports.errors import InputError
+from reports.core.errors import InputError
 from reports.inputs.expressions import Factor, State, evaluate, find_level, require_finite
 from reports.inputs.formula import Formula
 from reports.inputs.levels import is_number

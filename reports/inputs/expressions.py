@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reports.errors import InputError
+from reports.core.errors import InputError
 from reports.inputs.levels import level_key, level_value, number_label
 from reports.inputs.names import listing, show
 from reports.inputs.rows import Column, Rows

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from reports.errors import InputError
+from reports.core.errors import InputError
 from reports.inputs.expressions import Apply, Expression, Factor, IsLevel, Learnt
 from reports.inputs.names import show
 from reports.inputs.transforms import Polynomial, Scale, Spline, Transform

@@ -10,7 +10,7 @@ from formulaic.errors import FormulaicError
 from formulaic.parser.algos.tokenize import tokenize
 from formulaic.parser.types import Token
 
-from reports.errors import InputError
+from reports.core.errors import InputError
 from reports.inputs.expressions import Factor
 from reports.inputs.factors import read_factor
 from reports.inputs.names import resolve, show

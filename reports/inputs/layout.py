@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reports.errors import InputError
+from reports.core.errors import InputError
 from reports.inputs.names import listing
 from reports.inputs.numbers import DATE, MISSING, UNIT, is_figure
 from reports.inputs.table import Table

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reports.errors import InputError
+from reports.core.errors import InputError
 from reports.inputs.names import fold, listing, show
 from reports.inputs.numbers import NUMBER, UNIT, read_numbers
 from reports.inputs.table import Cells

@@ -4,7 +4,7 @@ import difflib
 import unicodedata
 from collections.abc import Sequence
 
-from reports.errors import InputError
+from reports.core.errors import InputError
 
 
 def fold(text: str) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reports.errors import InputError
+from reports.core.errors import InputError
 from reports.inputs.table import Cells, DecimalMark
 
 _MISSING = ["", ".", "..", "-", "--", "–", "—", "?", "NA", "N/A", "N.A.", "#N/A", "<NA>", "NaN", "null", "none"]

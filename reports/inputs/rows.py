@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from reports.errors import InputError
+from reports.core.errors import InputError
 from reports.inputs.levels import level_key, level_value
 from reports.inputs.names import fold, resolve
 

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 import pyarrow as pa
 
-from reports.errors import InputError
+from reports.core.errors import InputError
 from reports.inputs.levels import Labels, encode_levels, level_key, read_labels
 from reports.inputs.names import show
 from reports.inputs.numbers import is_meant_as_numbers, read_numbers, stray_fault

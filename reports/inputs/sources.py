@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from reports.errors import InputError
+from reports.core.errors import InputError
 from reports.inputs.delimited import read_delimited
 from reports.inputs.layout import NO_ROWS, OPENING_ROWS, find_header, table_below
 from reports.inputs.names import listing, resolve, show

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import pyarrow as pa
 
-from reports.errors import InputError
+from reports.core.errors import InputError
 from reports.inputs.names import fold, resolve, show
 
 # The decimal mark that a file shows elsewhere, which settles "1,234" and "1.234". ";" is a semicolon file that shows

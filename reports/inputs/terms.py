@@ -12,7 +12,7 @@ from formulaic.errors import FormulaicError
 from formulaic.parser import DefaultFormulaParser, DefaultOperatorResolver
 from formulaic.parser.types import Operator
 
-from reports.errors import InputError
+from reports.core.errors import InputError
 
 MAX_COEFFICIENTS = 1_000
 MAX_PRODUCTS = 50_000  # pairs of terms multiplied while one formula is expanded

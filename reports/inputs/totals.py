@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from reports.errors import InputError
+from reports.core.errors import InputError
 from reports.inputs.levels import number_label
 from reports.inputs.names import fold, show
 from reports.inputs.rows import Rows

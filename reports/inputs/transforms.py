@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 from formulaic.transforms import basis_spline, poly
 
-from reports.errors import InputError
+from reports.core.errors import InputError
 
 MAX_DEGREE = 20
 MAX_SPLINE_COLUMNS = 100

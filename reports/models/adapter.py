@@ -9,19 +9,19 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from mle_reference.interval import Interval
-from reports import catalogue
-from reports.errors import InputError
+from mle_reference.uncertainty.interval import Interval
+from reports.core import catalogue
+from reports.core.errors import InputError
+from reports.core.parameters import Block, Layout, Values, one_draw
+from reports.core.request import Request
 from reports.inputs import Column, Kind, Rows, Table, select
 from reports.models import averaging
-from reports.parameters import Block, Layout, Values, one_draw
-from reports.request import Request
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from reports.comparison import Comparison
-    from reports.pictures.sheet import Sheet
+    from reports.figures.sheet import Sheet
 
 TOO_LARGE = "its values are too large to compute with"
 
@@ -232,7 +232,7 @@ class Adapter(ABC):
 
     def picture(self, comparison: "Comparison") -> tuple["Figure", str]:
         """Both fits over the data, and a caption. Call it within `canvas.styled()`."""
-        from reports.pictures.sheet import Sheet
+        from reports.figures.sheet import Sheet
 
         sheet = Sheet(comparison)
         self.draw(sheet)

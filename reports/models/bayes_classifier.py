@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mle_reference import bayes_classifier, mvnormal
-from mle_reference.interval import Interval
+from mle_reference.uncertainty.interval import Interval
+from reports.core.parameters import Block
 from reports.models.adapter import Estimate
 from reports.models.classifier import Classifier
 from reports.models.mvnormal import normal_blocks, singular_finding
-from reports.parameters import Block
 
 if TYPE_CHECKING:
-    from reports.pictures.sheet import Sheet
+    from reports.figures.sheet import Sheet
 
 
 class Model(Classifier):
@@ -47,7 +47,7 @@ class Model(Classifier):
         return self.classified(Estimate(values, intervals, np.nan, exists=False, findings=findings))
 
     def draw(self, sheet: "Sheet") -> None:
-        from reports.pictures import normals
+        from reports.figures import normals
 
         normals.draw(sheet, self.numbers, self.classes, self.data[1])
 

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mle_reference import categorical, information
-from reports import catalogue
-from reports.errors import InputError
+from reports.analysis.summary import derived
+from reports.core import catalogue
+from reports.core.errors import InputError
+from reports.core.parameters import Block, Values
+from reports.core.request import Request
+from reports.core.wording import listed
 from reports.inputs import Kind
 from reports.models.adapter import Adapter, Data, Estimate, Extras, Finding
-from reports.parameters import Block, Values
-from reports.request import Request
-from reports.summary import derived
-from reports.wording import listed
 
 if TYPE_CHECKING:
-    from reports.pictures.sheet import Sheet
+    from reports.figures.sheet import Sheet
 
 MOST_CELLS = 5000
 MOST_CONTRASTS = 12
@@ -98,7 +98,7 @@ class Model(Adapter):
         return Extras(statements, (self._contrasts(drawn) if p.ndim == 2 else []) + rows, {"independence": test})
 
     def draw(self, sheet: "Sheet") -> None:
-        from reports.pictures import probabilities
+        from reports.figures import probabilities
 
         cells = [", ".join(cell) for cell in itertools.product(*(column.levels or () for column in self.rows.columns))]
         sheet.sentences.append(f"The probability of each cell of {self.subject}, over its share of the rows.")

@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from reports.errors import InputError
+from reports.core.errors import InputError
+from reports.core.parameters import Values
+from reports.core.request import Request
 from reports.inputs import Column, Kind
 from reports.inputs.expressions import find_level
 from reports.models.adapter import Data, Estimate, Extras
 from reports.models.grouped import Grouped
-from reports.parameters import Values
-from reports.request import Request
 
 
 class Classifier(Grouped):

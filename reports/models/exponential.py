@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from reports.errors import InputError
+from reports.core.errors import InputError
+from reports.core.parameters import Block
 from reports.models.sample import SingleColumn
-from reports.parameters import Block
 
 
 class Model(SingleColumn):

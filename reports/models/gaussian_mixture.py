@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mle_reference import bayes_classifier, gaussian_mixture, mvnormal
-from reports.errors import InputError
+from reports.core.errors import InputError
+from reports.core.parameters import Block, Values
 from reports.models.adapter import Estimate, Finding
 from reports.models.mixture import Mixture
 from reports.models.mvnormal import normal_blocks, singular_finding
-from reports.parameters import Block, Values
 
 if TYPE_CHECKING:
-    from reports.pictures.sheet import Sheet
+    from reports.figures.sheet import Sheet
 
 
 class Model(Mixture):
@@ -65,6 +65,6 @@ class Model(Mixture):
         return found if found.exists else replace(found, findings=[Finding("collapsed-component", message)])
 
     def draw(self, sheet: "Sheet") -> None:
-        from reports.pictures import normals
+        from reports.figures import normals
 
         normals.draw(sheet, self.numbers, self.classes)

@@ -7,10 +7,10 @@ from functools import reduce
 import numpy as np
 
 from mle_reference import categorical
+from reports.core.parameters import Block, Values, thinned
 from reports.inputs import Column, Rows
 from reports.models.adapter import Adapter
 from reports.models.decisions import decisions
-from reports.parameters import Block, Values, thinned
 
 PREDICTIVE_DRAWS = 1000
 ROWS_AT_ONCE = 4096

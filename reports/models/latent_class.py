@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mle_reference import latent_class
-from reports.errors import InputError
+from reports.core.errors import InputError
+from reports.core.parameters import Block, Values
+from reports.core.request import Request
+from reports.core.wording import listed
 from reports.inputs import Kind
 from reports.models.adapter import Data, Estimate, Finding
 from reports.models.mixture import Mixture
-from reports.parameters import Block, Values
-from reports.request import Request
-from reports.wording import listed
 
 if TYPE_CHECKING:
-    from reports.pictures.sheet import Sheet
+    from reports.figures.sheet import Sheet
 
 
 class Model(Mixture):
@@ -77,7 +77,7 @@ class Model(Mixture):
         return found
 
     def draw(self, sheet: "Sheet") -> None:
-        from reports.pictures import probabilities
+        from reports.figures import probabilities
 
         counts = [
             np.bincount(codes, self.weights, size) for codes, size in zip(self.data[0].T, self.levels, strict=True)

@@ -7,14 +7,14 @@ from scipy.linalg import solve_triangular
 from scipy.special import stdtrit
 
 from mle_reference import linear
-from reports.errors import InputError
+from reports.core.errors import InputError
+from reports.core.parameters import Block, Values
 from reports.models.adapter import Estimate, Finding
 from reports.models.predictive_interval import predictive_reach
 from reports.models.regression import Regression
-from reports.parameters import Block, Values
 
 if TYPE_CHECKING:
-    from reports.pictures.sheet import Sheet
+    from reports.figures.sheet import Sheet
 
 
 class Model(Regression):
@@ -76,6 +76,6 @@ class Model(Regression):
         return X @ values["beta"] + np.outer([0, -1, 1], reach)
 
     def draw(self, sheet: "Sheet") -> None:
-        from reports.pictures import curves
+        from reports.figures import curves
 
         curves.draw(sheet, self, self.design.response)

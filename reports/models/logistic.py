@@ -7,18 +7,18 @@ import numpy as np
 from scipy.special import expit, ndtri
 
 from mle_reference import logistic
-from reports.errors import InputError
+from reports.analysis.summary import derived
+from reports.core.errors import InputError
+from reports.core.numbers import count
+from reports.core.parameters import Values, thinned
 from reports.inputs import Column
 from reports.inputs.expressions import find_level
 from reports.models.adapter import Data, Estimate, Extras, Finding
 from reports.models.decisions import decisions
 from reports.models.regression import Regression, in_blocks
-from reports.numbers import count
-from reports.parameters import Values, thinned
-from reports.summary import derived
 
 if TYPE_CHECKING:
-    from reports.pictures.sheet import Sheet
+    from reports.figures.sheet import Sheet
 
 PREDICTIVE_DRAWS = 4000
 
@@ -151,7 +151,7 @@ class Model(Regression):
         return expit(X @ values["beta"] + np.outer([0, -1, 1], ndtri((1 + self.request.level) / 2) * se))
 
     def draw(self, sheet: "Sheet") -> None:
-        from reports.pictures import curves
+        from reports.figures import curves
 
         curves.draw(sheet, self, self.event)
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from mle_reference import categorical
-from reports.errors import InputError
+from reports.core.errors import InputError
+from reports.core.numbers import count
+from reports.core.parameters import Values
 from reports.models.adapter import Data, Estimate, Extras, Finding
 from reports.models.grouped import Grouped
-from reports.numbers import count
-from reports.parameters import Values
 
 MOST_MIXTURE_PARAMETERS = 3000  # their observed information is one dense matrix
 

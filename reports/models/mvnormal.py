@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mle_reference import mvnormal
+from reports.core.parameters import Block, Values
 from reports.models.adapter import Adapter, Data, Estimate, Finding
-from reports.parameters import Block, Values
 
 if TYPE_CHECKING:
-    from reports.pictures.sheet import Sheet
+    from reports.figures.sheet import Sheet
 
 
 class Model(Adapter):
@@ -50,7 +50,7 @@ class Model(Adapter):
         return mvnormal.log_density(data[0], draws["mu"], draws["cov"])
 
     def draw(self, sheet: "Sheet") -> None:
-        from reports.pictures import normals
+        from reports.figures import normals
 
         normals.draw(sheet, self.rows.values)
 

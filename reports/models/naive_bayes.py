@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mle_reference import naive_bayes, normal
+from reports.core.parameters import Block, Values
+from reports.core.wording import listed
 from reports.models.adapter import Data, Estimate, Finding
 from reports.models.classifier import Classifier
-from reports.parameters import Block, Values
-from reports.wording import listed
 
 if TYPE_CHECKING:
-    from reports.pictures.sheet import Sheet
+    from reports.figures.sheet import Sheet
 
 DRAWS_AT_ONCE = 100
 
@@ -77,7 +77,7 @@ class Model(Classifier):
         return self.classified(replace(found, exists=not constant, findings=findings))
 
     def draw(self, sheet: "Sheet") -> None:
-        from reports.pictures import normals, probabilities
+        from reports.figures import normals, probabilities
 
         if self.numbers:
             normals.draw(sheet, self.numbers, self.classes, self.data[1])

@@ -1,7 +1,7 @@
 """Adapter for a normal sample."""
 
+from reports.core.parameters import Block
 from reports.models.sample import SingleColumn
-from reports.parameters import Block
 
 
 class Model(SingleColumn):

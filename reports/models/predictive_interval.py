@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from reports.core.parameters import Values, thinned
 from reports.models.regression import in_blocks
-from reports.parameters import Values, thinned
 
 MOST_DRAWS = 1000
 LOW_LEVERAGE = 0.05

@@ -8,12 +8,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from mle_reference.design import Collinear
-from reports.errors import InputError
+from mle_reference.numerics.design import Collinear
+from reports.core.errors import InputError
+from reports.core.parameters import Block, Values
+from reports.core.request import Request
 from reports.inputs import Column, Design, Formula, Rows, Table, select
 from reports.models.adapter import TOO_LARGE, Adapter, Data
-from reports.parameters import Block, Values
-from reports.request import Request
 
 ROWS_AT_ONCE = 32  # new rows to predict together, each against every draw
 

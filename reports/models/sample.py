@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from reports.errors import InputError
+from reports.core.errors import InputError
+from reports.core.parameters import Values
+from reports.core.request import Request
 from reports.inputs import Kind
 from reports.models.adapter import Adapter, Data
-from reports.parameters import Values
-from reports.request import Request
 
 if TYPE_CHECKING:
-    from reports.pictures.sheet import Sheet
+    from reports.figures.sheet import Sheet
 
 
 class SingleColumn(Adapter):
@@ -27,7 +27,7 @@ class SingleColumn(Adapter):
         return (self.rows.values[self.names[0]],)
 
     def draw(self, sheet: "Sheet") -> None:
-        from reports.pictures import density
+        from reports.figures import density
 
         def curves(draws: Values, grid: np.ndarray) -> np.ndarray:
             return np.exp(self.log_likelihoods(draws, (grid,)))[:, None]

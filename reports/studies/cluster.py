@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from typing import Any
 
-from reports.errors import InputError
+from reports.core.errors import InputError
 from reports.fitting import LIBRARIES
 from reports.studies.experiment import Experiment, Task
 from reports.studies.pool import RESUME, Finished, perform

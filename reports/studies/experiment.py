@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from reports.errors import InputError
+from reports.core.errors import InputError
 from reports.studies.request import StudyRequest
 from reports.studies.source import Source
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from ppl_models.engine.sampling import Settings
-from reports.bayesian import Bayesian, fit_bayesian, problem_of
-from reports.errors import InputError
+from reports.analysis.bayesian import Bayesian, fit_bayesian, problem_of
+from reports.core.errors import InputError
+from reports.core.parameters import Values
 from reports.models.adapter import Adapter, Estimate
-from reports.parameters import Values
 
 # A report needs each interval to be precise. A study averages over many, so it needs them only to be unbiased.
 SETTINGS = Settings(draws=500, chains=2, most_r_hat=1.05, least_ess=100)

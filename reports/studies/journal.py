@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from reports import files
+from reports.storage import files
 from reports.studies.experiment import Outcome, Task
 
 

@@ -3,8 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from reports.page.canvas import data_uri, styled
-from reports.page.document import document
+from reports.figures.canvas import data_uri, styled
+from reports.output.document import document
 from reports.studies.tables import as_table
 
 if TYPE_CHECKING:

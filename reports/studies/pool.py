@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from threadpoolctl import threadpool_limits
 
-from reports.errors import InputError
+from reports.core.errors import InputError
 
 if TYPE_CHECKING:
     from reports.studies.experiment import Experiment, Outcome, Task

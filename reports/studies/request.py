@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from reports.catalogue import MODELS, model_name
-from reports.errors import InputError
-from reports.request import WHOLE_NUMBERS, Request, whole_number
+from reports.core.catalogue import MODELS, model_name
+from reports.core.errors import InputError
+from reports.core.request import WHOLE_NUMBERS, Request, whole_number
 
 KINDS = {
     "coverage": "bias, RMSE, interval coverage and width of both schools, as n grows",

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from reports import catalogue, fitting
+from reports import fitting
+from reports.core import catalogue
+from reports.core.request import Request
 from reports.inputs import Column
 from reports.models.adapter import Adapter
-from reports.request import Request
 
 MOST_CELLS = 200  # in the table of all combinations of levels
 

@@ -13,16 +13,17 @@ from typing import Any
 import numpy as np
 
 from ppl_models.engine.sampling import Progress
-from reports import run_folder, terminal
+from reports.analysis.summary import strict
 from reports.comparison import FORMAT, Comparison
 from reports.fitting import LIBRARIES
+from reports.output import terminal
+from reports.storage import run_folder
 from reports.studies import cluster, pool, saved
 from reports.studies.experiment import Experiment, Outcome, Task
 from reports.studies.journal import Journal
 from reports.studies.request import StudyRequest, check_engine
 from reports.studies.saved import Study
 from reports.studies.source import Source
-from reports.summary import strict
 
 
 def study(

@@ -11,8 +11,9 @@ from typing import Any
 import pandas as pd
 from rich.console import Console
 
-from reports import files, run_folder, terminal
-from reports.errors import InputError
+from reports.core.errors import InputError
+from reports.output import terminal
+from reports.storage import files, run_folder
 from reports.studies.request import KINDS
 from reports.studies.tables import as_table
 

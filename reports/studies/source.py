@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from mle_reference import mvnormal
-from reports import fitting, run_folder
+from reports import fitting
 from reports.comparison import Comparison
-from reports.errors import InputError
+from reports.core.errors import InputError
+from reports.core.parameters import Values
+from reports.core.request import Request
 from reports.models.adapter import Adapter
-from reports.parameters import Values
-from reports.request import Request
+from reports.storage import run_folder
 from reports.studies.request import model_or_folder
 
 ON_A_BOUNDARY = {"zero-count", "boundary", "perfect-fit"}  # codes of findings

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from reports.numbers import MISSING, show
+from reports.core.numbers import MISSING, show
 
 HEADERS = {
     "rmse": "RMSE",

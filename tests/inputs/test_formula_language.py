@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reports.errors import InputError
+from reports.core.errors import InputError
 from reports.inputs import Design, Formula, read_table, select, select_like
 
 rng = np.random.default_rng(0)

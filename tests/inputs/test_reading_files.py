@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reports.errors import InputError
+from reports.core.errors import InputError
 from reports.inputs import read_table, select
 
 CLEAN = pd.DataFrame(

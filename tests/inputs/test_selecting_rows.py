@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reports.errors import InputError
+from reports.core.errors import InputError
 from reports.inputs import Column, Rows, read_table, select, select_like
 
 

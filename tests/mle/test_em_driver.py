@@ -7,9 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from mle_reference import em, gaussian_starts, mvnormal
-from mle_reference.gaussian_steps import GaussianSteps, unpack
-from mle_reference.latent_steps import LatentSteps
+from mle_reference import em, mvnormal
+from mle_reference.mixtures import gaussian_starts
+from mle_reference.mixtures.gaussian_steps import GaussianSteps, unpack
+from mle_reference.mixtures.latent_steps import LatentSteps
 
 problems = given(st.integers(0, 2**32), st.integers(20, 80), st.integers(1, 4), st.integers(1, 4))
 

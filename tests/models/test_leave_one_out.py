@@ -6,8 +6,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from reports import catalogue, compare, loo
-from reports.parameters import one_draw, thinned
+from reports import compare
+from reports.analysis import loo
+from reports.core import catalogue
+from reports.core.parameters import one_draw, thinned
 
 
 def test_against_refitting_a_conjugate_model(table):

@@ -8,8 +8,9 @@ import pandas as pd
 import pytest
 from latex2mathml.converter import convert
 
-from reports import catalogue, compare
-from reports.page import canvas
+from reports import compare
+from reports.core import catalogue
+from reports.figures import canvas
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning:matplotlib")
 

@@ -10,8 +10,8 @@ from sklearn.mixture import GaussianMixture
 from sklearn.naive_bayes import CategoricalNB, GaussianNB
 
 from reports import InputError, cli, compare, load
+from reports.core.parameters import one_draw, thinned
 from reports.models.predictive_interval import predictive_reach
-from reports.parameters import one_draw, thinned
 
 BILL = ["bill_length_mm", "bill_depth_mm"]
 PREDICTING = ["linear", "logistic", "bayes-classifier", "naive-bayes", "gaussian-mixture", "latent-class"]

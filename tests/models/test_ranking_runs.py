@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 
-from reports import InputError, cli, compare, loo
+from reports import InputError, cli, compare
+from reports.analysis import loo
 from reports.ranking import conclusion, rank
 
 

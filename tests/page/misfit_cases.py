@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from reports import compare, misfit
-from reports.page.criticism import fitted_replicates
-from reports.replicates import sample_rows
+from reports import compare
+from reports.analysis import misfit
+from reports.analysis.replicates import sample_rows
+from reports.output.criticism import fitted_replicates
 
 
 def sample(model, draw):

@@ -1,7 +1,7 @@
 import re
 
 from reports.cli import main
-from reports.page.index import write_index
+from reports.storage.index import write_index
 
 
 def test_the_index_lists_earlier_runs_and_skips_damaged_ones(tmp_path, capsys):

@@ -4,9 +4,10 @@ import pytest
 from page.misfit_cases import FITTING, MISFITTING, alarms
 from scipy import stats
 
-from reports import compare, misfit
-from reports.page.criticism import fitted_replicates
-from reports.replicates import MOST_ROWS, sample_rows
+from reports import compare
+from reports.analysis import misfit
+from reports.analysis.replicates import MOST_ROWS, sample_rows
+from reports.output.criticism import fitted_replicates
 
 
 def test_data_from_the_model_raise_no_more_alarms_than_the_stated_rate():

@@ -12,8 +12,8 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from reports import compare, fitting, load
-from reports.catalogue import MODELS
-from reports.page.report import fragment, render
+from reports.core.catalogue import MODELS
+from reports.output.report import fragment, render
 
 LABELS = ["<b>", "$5-$10", "[red]", "中文标签"]
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]

@@ -3,7 +3,8 @@ import io
 import pytest
 from rich.console import Console
 
-from reports import compare, terminal
+from reports import compare
+from reports.output import terminal
 
 
 @pytest.mark.parametrize(("width", "tables"), [(80, 2), (160, 1)])

@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from reports import compare, gap
-from reports.headline import headline
+from reports import compare
+from reports.analysis import gap
+from reports.analysis.peaks import two_peaks
+from reports.core.numbers import interval, probability, scale_of, show
 from reports.models.averaging import Expected
-from reports.numbers import interval, probability, scale_of, show
-from reports.page.report import render
-from reports.peaks import two_peaks
+from reports.output.headline import headline
+from reports.output.report import render
 
 X = np.linspace(-1, 1, 20)
 

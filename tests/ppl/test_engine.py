@@ -10,11 +10,11 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from ppl_models import linear, logistic, normal
-from ppl_models.compression import distinct_rows
 from ppl_models.engine import density, independence
 from ppl_models.engine.diagnostics import diagnose
 from ppl_models.engine.relabel import relabel
 from ppl_models.inference import Settings, infer
+from ppl_models.preparation.compression import distinct_rows
 from ppl_models.priors import Priors
 from ppl_models.problem import Problem
 

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from reports import compare
-from reports.catalogue import MODELS
+from reports.core.catalogue import MODELS
 from reports.testing import UPDATE, assert_unchanged
 
 HERE = Path(__file__).parent

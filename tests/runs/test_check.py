@@ -6,7 +6,7 @@ import json
 import pytest
 
 from reports import InputError, compare, load
-from reports.changes import find_changes
+from reports.analysis.changes import find_changes
 from reports.checking import check
 from reports.testing import UPDATE, assert_unchanged
 

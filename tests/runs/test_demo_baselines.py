@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from reports import compare
-from reports.catalogue import MODELS
+from reports.core.catalogue import MODELS
 from reports.testing import assert_unchanged
 
 

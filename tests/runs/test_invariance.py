@@ -14,8 +14,8 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from reports import compare
-from reports.catalogue import MODELS
-from reports.changes import find_changes
+from reports.analysis.changes import find_changes
+from reports.core.catalogue import MODELS
 from reports.fitting import BUNDLED
 
 LOCATIONS = ("mle", "ci_low", "ci_high", "firth", "map", "mean", "cri_low", "cri_high")

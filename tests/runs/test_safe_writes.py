@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from reports import InputError, files, load
+from reports import InputError, load
+from reports.storage import files
 
 pytestmark = pytest.mark.usefixtures("plain_page")
 

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from reports import InputError, compare, study
-from reports.catalogue import MODELS
+from reports.core.catalogue import MODELS
 from reports.studies import coverage_verdict
 from reports.studies.figures.coverage import figures
 from reports.studies.kinds.coverage import performance

@@ -8,8 +8,8 @@ from arviz_plots import plot_ecdf_pit
 from matplotlib.figure import Figure
 from xarray import DataTree
 
-from reports.page.canvas import MLE, POSTERIOR
-from reports.page.panels import arviz_on, dataset
+from reports.figures.canvas import MLE, POSTERIOR
+from reports.figures.panels import arviz_on, dataset
 from reports.studies.figures.panels import MOST_PANELS, Captioned, panels, where
 from reports.studies.kinds.calibration import SAMPLERS
 

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from reports.page.canvas import DATA, MLE, POSTERIOR, PRIOR
+from reports.figures.canvas import DATA, MLE, POSTERIOR, PRIOR
 from reports.studies.figures.panels import (
     PURPLE,
     Captioned,

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
-from reports.page.canvas import DATA, MLE, POSTERIOR, PRIOR
-from reports.page.panels import shorten
+from reports.figures.canvas import DATA, MLE, POSTERIOR, PRIOR
+from reports.figures.panels import shorten
 from reports.studies.tables import SHARES
 
 type Rows = Sequence[Mapping[str, Any]]

@@ -16,10 +16,10 @@ from typing import Any
 import numpy as np
 
 from ppl_models.priors import PriorError
-from reports.bayesian import Bayesian, pooled, problem_of
-from reports.errors import InputError
+from reports.analysis.bayesian import Bayesian, pooled, problem_of
+from reports.core.errors import InputError
+from reports.core.parameters import Values, one_draw, thinned
 from reports.models.adapter import Adapter
-from reports.parameters import Values, one_draw, thinned
 from reports.studies import fits
 from reports.studies.experiment import FALSE_ALARMS, Experiment, Outcome, Row
 from reports.studies.request import StudyRequest

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from scipy.special import logsumexp
 
-from reports.bayesian import pooled
-from reports.errors import InputError
-from reports.parameters import thinned
+from reports.analysis.bayesian import pooled
+from reports.core.errors import InputError
+from reports.core.parameters import thinned
 from reports.studies import fits
 from reports.studies.experiment import Experiment, Outcome, Row, average
 from reports.studies.request import StudyRequest

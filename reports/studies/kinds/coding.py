@@ -11,7 +11,7 @@ import numpy as np
 
 from mle_reference import information
 from ppl_models.priors import Priors
-from reports.errors import InputError
+from reports.core.errors import InputError
 from reports.studies import codes
 from reports.studies.experiment import Experiment, Outcome, Row, average
 from reports.studies.request import StudyRequest

@@ -16,9 +16,9 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.special import ndtri
 
-from reports.bayesian import Bayesian, pooled
+from reports.analysis.bayesian import Bayesian, pooled
+from reports.core.parameters import Values
 from reports.models.adapter import Adapter, Estimate
-from reports.parameters import Values
 from reports.studies import coverage_verdict, fits
 from reports.studies.experiment import Experiment, Outcome, Row, average
 

@@ -1,7 +1,7 @@
 """Optimisers: the logistic solvers side by side, or EM from many starts, whichever the model has."""
 
-from reports.catalogue import MODELS
-from reports.errors import InputError
+from reports.core.catalogue import MODELS
+from reports.core.errors import InputError
 from reports.studies.experiment import Experiment
 from reports.studies.kinds.descent import Descent
 from reports.studies.kinds.em_starts import EmStarts

@@ -1,0 +1,143 @@
+"""The Gaussian mixture's E-step, M-step and degeneracy rule, for many starts at once, on standardised columns."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from mle_reference import categorical, em
+from mle_reference.mixtures import mixture
+from mle_reference.normal import LOG_ROOT_2PI
+from mle_reference.numerics.arrays import Array, Matrix, Vector
+from mle_reference.numerics.moments import blocks
+from mle_reference.numerics.whitening import EPSILON, whitening
+
+FEW = 5  # a component is small below FEW · (d + 1) effective rows
+THIN = 0.04  # and thin if its variance in some direction is below this share of the pooled variance
+EVIDENCE = np.log(1000)  # the least that a small, thin component must add to the log-likelihood, beyond chance
+MAX_CANCELLATION = 1e4  # raw moments may lose four digits; beyond that, rows are centred on each component
+MAX_FEATURES = 25_000_000  # numbers
+
+
+def pack(weight: Array, mu: Array, cov: Array) -> Array:
+    """A state has one row for each component: its weight, its mean, its covariance."""
+    return np.concatenate([weight[..., None], mu, cov.reshape(*weight.shape, -1)], axis=-1)
+
+
+def unpack(states: Array) -> tuple[Array, Array, Array]:
+    d = int(np.sqrt(states.shape[-1]))
+    return states[..., 0], states[..., 1 : d + 1], states[..., d + 1 :].reshape(*states.shape[:-1], d, d)
+
+
+class GaussianSteps:
+    """An `em.Model`. `origin` is where the user's zero lies, which tells how finely the values could be stored."""
+
+    def __init__(self, Z: Matrix, w: Vector, origin: Vector) -> None:
+        self.columns, self.w, self.origin = np.ascontiguousarray(Z.T), w, abs(origin)
+        self.rows, self.d = float(w.sum()), Z.shape[1]
+        a, b = np.triu_indices(self.d)
+        self.pairs, self.multiplicity = a * self.d + b, np.where(a == b, 1, 2)
+        self.pair_of_entry = np.zeros((self.d, self.d), dtype=np.int64)
+        self.pair_of_entry[a, b] = self.pair_of_entry[b, a] = np.arange(len(a))
+        self.features = None
+        if len(a) * len(w) <= MAX_FEATURES:
+            self.features = np.vstack([np.ones(len(w)), self.columns, self.columns[a] * self.columns[b]])
+
+    def e_step(self, states: Array) -> tuple[Vector, tuple[Array, Array]]:
+        """Returns the sums of wr, wr(z − c) and wr(z − c)(z − c)ᵀ, packed like a state, and their centres c."""
+        weight, mu, cov = unpack(states)
+        W, log_det = whitening(cov)
+        precision = W.swapaxes(-1, -2) @ W
+        sharpness, size = precision.diagonal(axis1=-2, axis2=-1), abs(mu)
+        constant = np.log(weight / weight.sum(axis=1, keepdims=True)) + log_det - self.d * LOG_ROOT_2PI
+        rounding = np.einsum("ski,ski->sk", sharpness, (EPSILON * (4 * size + self.origin)) ** 2)
+        valid = (np.isfinite(constant) & (rounding < 1)).all(axis=1)
+        cancellation = np.einsum("ski,ski->sk", sharpness, size**2 + cov.diagonal(axis1=-2, axis2=-1)).max(axis=1)
+        raw = valid & (cancellation < MAX_CANCELLATION) & (self.features is not None)
+        centred = valid & ~raw
+
+        log_likelihood, sums = np.full(len(states), np.nan), np.full(states.shape, np.nan)
+        if raw.any():
+            log_likelihood[raw], sums[raw] = self._raw_sums(constant[raw], mu[raw], precision[raw])
+        if centred.any():
+            log_likelihood[centred], sums[centred] = self._centred_sums(constant[centred], mu[centred], W[centred])
+        return log_likelihood, (sums, mu * centred[:, None, None])
+
+    def m_step(self, expected: tuple[Array, Array]) -> Array:
+        """A categorical fit of the weights and a multivariate normal fit of each component, weighted by wr."""
+        sums, centres = expected
+        _, shift, second = unpack(sums / sums[..., :1])
+        return pack(sums[..., 0] / self.rows, centres + shift, second - shift[..., :, None] * shift[..., None, :])
+
+    def _centred_sums(self, constant: Array, mu: Array, W: Array) -> tuple[Vector, Array]:
+        """The E-step as it is usually written."""
+        log_likelihood, n, first, second = np.zeros(len(mu)), np.zeros(constant.shape), 0 * mu, 0 * W
+        for rows in blocks(len(self.w), mu.size):
+            deviations = self.columns[:, rows] - mu[..., None]
+            z = W @ deviations
+            log_joint = constant[..., None] - 0.5 * np.einsum("skin,skin->skn", z, z)
+            r, log_density = categorical.normalise_logs(log_joint, axis=1)
+            r *= self.w[rows]
+            log_likelihood += log_density @ self.w[rows]
+            n += r.sum(axis=-1)
+            first += (deviations @ r[..., None])[..., 0]
+            second += np.multiply(deviations, r[:, :, None], out=z) @ deviations.swapaxes(-1, -2)
+        return log_likelihood, pack(n, first, (second + second.swapaxes(-1, -2)) / 2)
+
+    def _raw_sums(self, constant: Array, mu: Array, precision: Array) -> tuple[Vector, Array]:
+        """The same, faster: multiplied out, the log-density is linear in the features (1, z, zzᵀ)."""
+        assert self.features is not None
+        linear = np.einsum("skij,skj->ski", precision, mu)
+        quadratic = precision.reshape(*constant.shape, -1)[..., self.pairs] * (-0.5 * self.multiplicity)
+        intercept = constant - 0.5 * np.einsum("ski,ski->sk", linear, mu)
+        coefficients = np.concatenate([intercept[..., None], linear, quadratic], axis=-1)
+        log_likelihood, sums = mixture.expected_features(coefficients, self.features, self.w)
+        return log_likelihood, pack(sums[..., 0], sums[..., 1 : self.d + 1], sums[..., self.d + 1 + self.pair_of_entry])
+
+    def is_spurious(self, state: Array) -> bool:
+        """Has a component too few rows for a covariance, or is it thin for no good reason? See docs/em.md."""
+        if len(state) == 1:
+            return False
+        weight, _, cov = unpack(state)
+        W, log_det = whitening(np.einsum("k,kij->ij", weight, cov))
+        if weight.min() * self.rows < self.d + 0.5 or np.isnan(log_det):
+            return True
+        relative = np.linalg.eigvalsh(W @ cov @ W.T)
+        return any(
+            self._is_coincidence(state, k, relative[k]) or self._prefers_repeated_row(state, k)
+            for k in np.flatnonzero(relative[:, 0] < THIN).tolist()
+        )
+
+    def _is_coincidence(self, state: Array, k: int, relative: Vector) -> bool:
+        """Is the thin component k small, and no better than a few rows that happen to lie close together?
+
+        Any d + 1 rows fit some covariance, however thin, so what those gain from thinness, ½ Σ log(1/λ) each over the
+        relative eigenvalues λ < 1, is no evidence. The rest of the gain must pay BIC's price for a component.
+        """
+        if state[k, 0] * self.rows >= FEW * (self.d + 1):
+            return False
+        by_chance = -(self.d + 1) / 2 * np.log(np.clip(relative, EPSILON**2, 1)).sum()
+        price = max((self.d + 1) * (self.d + 2) / 4 * np.log(self.rows), EVIDENCE)
+        return bool(self.gains(state, [k])[0][0] - by_chance < price)
+
+    def _prefers_repeated_row(self, state: Array, k: int) -> bool:
+        """Would the thin component k, no thinner than it is, do better holding nothing but copies of one row?
+
+        Then those copies are the real cluster, and this maximum is only a poor substitute for collapsing onto them.
+        """
+        if self.w.max() < self.d + 2:
+            return False
+        row = np.argmax(np.where(self.w >= self.d + 2, self.w * (1 + (self.columns**2).sum(axis=0)), 0))
+        share, moved = self.w[row] / self.rows, state[None].copy()
+        pinned = pack(share, self.columns[:, row], unpack(state)[2][k])
+        for _ in range(3):
+            moved[0, k] = pinned
+            height, moved = em.step(self, moved)
+        return bool(moved[0, k, 0] < 1.1 * share and height[0] > self.e_step(state[None])[0][0])
+
+    def gains(self, state: Array, components: Iterable[int]) -> tuple[Vector, Array]:
+        """What each of these components adds to the log-likelihood, and the states without it, after two EM steps."""
+        without = np.array([np.delete(state, k, axis=0) for k in components])
+        with np.errstate(all="ignore"):
+            for _ in range(2):
+                without = em.step(self, without)[1]
+            return self.e_step(state[None])[0] - self.e_step(without)[0], without

@@ -1,0 +1,1 @@
+"""Checked arrays, blocks of rows, factorisations and weighted moments."""

@@ -1,0 +1,1 @@
+"""What the regressions need besides their own equations."""

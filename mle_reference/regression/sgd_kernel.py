@@ -1,0 +1,65 @@
+"""The updates of stochastic gradient descent. Each needs the one before, so the loop is compiled."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+
+from mle_reference.numerics.arrays import Matrix, Vector
+
+
+def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    try:
+        return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+    except RuntimeError:  # no folder for the cache is writable
+        return numba.njit(nogil=True, error_model="numpy")(function)
+
+
+@numba.njit(inline="always")
+def _dot(a: Vector, b: Vector) -> float:
+    """In four running sums, which the processor can add at the same time."""
+    s0 = s1 = s2 = s3 = 0.0
+    for k in range(len(a) // 4):
+        s0 += a[4 * k] * b[4 * k]
+        s1 += a[4 * k + 1] * b[4 * k + 1]
+        s2 += a[4 * k + 2] * b[4 * k + 2]
+        s3 += a[4 * k + 3] * b[4 * k + 3]
+    for j in range(len(a) // 4 * 4, len(a)):
+        s0 += a[j] * b[j]
+    return (s0 + s1) + (s2 + s3)
+
+
+@numba.njit(inline="always")
+def _add(target: Vector, multiple: float, vector: Vector) -> None:
+    for j in range(len(target)):
+        target[j] += multiple * vector[j]
+
+
+@numba.njit(inline="always")
+def _pull(z: Vector, signed_weight: float, position: Vector) -> float:
+    """w(y - p): a row's score is this multiple of it."""
+    return signed_weight / (1 + np.exp(np.copysign(1.0, signed_weight) * _dot(z, position)))
+
+
+@_compiled
+def update(
+    Z: Matrix, signed_weight: Vector, position: Vector, total: Vector, squares: float, rate: float, batch_size: int
+) -> float:
+    """Move `position` once for each batch of rows, and add each new position to `total`.
+
+    `squares` is the sum of the squared lengths of all gradients so far. Its new value is returned.
+    """
+    gradient = np.empty(len(position))
+    for first in range(0, len(Z), batch_size):
+        if batch_size == 1:  # the gradient is a multiple of the row, and need not be stored
+            size, direction = _pull(Z[first], signed_weight[first], position), Z[first]
+        else:
+            gradient[:] = 0
+            for i in range(first, min(first + batch_size, len(Z))):
+                _add(gradient, _pull(Z[i], signed_weight[i], position), Z[i])
+            size, direction = 1.0, gradient
+        squares += size**2 * _dot(direction, direction)
+        _add(position, rate * size / np.sqrt(squares) if squares > 0 else 0.0, direction)
+        _add(total, 1.0, position)
+    return squares

@@ -1,0 +1,1 @@
+"""What is taken from the data before a fit: compressed rows, prior scales, starts and propriety."""

@@ -1,0 +1,51 @@
+"""Summaries of groups of rows, to scale priors by the spread within a group and not the spread between groups."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ppl_models.arrays import Array, Named
+from ppl_models.preparation.compression import mean_and_root, mean_and_sd
+
+
+class Groups(NamedTuple):
+    rows: Array  # (K)
+    mean: Array  # (K, d)
+    cov: Array  # (K, d, d)
+
+    @property
+    def regular(self) -> Array:
+        """Which groups have a covariance of full rank."""
+        return np.array([full_rank(cov) for cov in self.cov])
+
+    def within(self, X: Array, weights: Array) -> Array:
+        """For each group its own covariance or, if it has too few rows to show one, the pooled covariance."""
+        pooled = np.average(self.cov, axis=0, weights=self.rows)
+        if not full_rank(pooled):
+            variance = np.diag(pooled)
+            pooled = np.diag(np.where(variance > 0, variance, mean_and_sd(X, weights)[1] ** 2))
+        own = self.regular & (self.rows >= 2 * X.shape[1] + 2)
+        return np.where(own[:, None, None], self.cov, pooled)
+
+
+def summarise(X: Array, labels: Array, weights: Array, count: int) -> Groups:
+    """A group with no rows is put at the mean of all."""
+    rows = np.bincount(labels, weights, count)
+    mean, cov = np.tile(np.average(X, axis=0, weights=weights), (count, 1)), np.zeros((count, X.shape[1], X.shape[1]))
+    for k in np.flatnonzero(rows):
+        mean[k], R = mean_and_root(X[labels == k], weights[labels == k])
+        cov[k] = R.T @ R
+    return Groups(rows, mean, cov)
+
+
+def full_rank(cov: Array) -> bool:
+    """Judged on the correlation matrix, so that units do not matter."""
+    sd = np.sqrt(np.diag(cov))
+    return bool((sd > 0).all() and np.linalg.eigvalsh(cov / sd / sd[:, None])[0] > 1e-13 * len(sd))
+
+
+def mean_scales(X: Array, weights: Array, count: int) -> Named:
+    """A prior for each group's mean: 2.5 standard deviations wide, or wide enough to reach the farthest row."""
+    mean, sd = mean_and_sd(X, weights)
+    reach = np.maximum(2.5 * sd, np.maximum(X.max(axis=0) - mean, mean - X.min(axis=0)))
+    return {"centre": np.tile(mean, (count, 1)), "reach": np.tile(reach, (count, 1))}

@@ -1,0 +1,60 @@
+"""When a posterior has infinite mass. Each function gives the reason, or None if the posterior is proper."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ppl_models.arrays import Array
+from ppl_models.preparation.compression import triangular_root
+from ppl_models.preparation.groups import Groups
+from ppl_models.priors import Priors
+
+
+class Improper(NamedTuple):
+    reason: str
+    has_mode: bool  # whether it is still worth looking for a MAP
+
+
+TOO_FEW_ROWS = Improper("there are too few rows to pin down a spread under a prior of infinite mass", has_mode=True)
+
+
+def of_normal_spread(rows: Array | float, flat_means: Array | int, priors: Priors) -> Improper | None:
+    """With the flat means integrated out, the likelihood falls as σ^−(rows − flat means) for large σ."""
+    rows = np.atleast_1d(rows)
+    flat = np.reshape(priors.improper("sigma", rows.size), rows.shape)
+    jeffreys = priors.preset == "jeffreys" and not priors.group("sigma") and not priors.single("sigma")
+    return TOO_FEW_ROWS if (flat & (rows - flat_means <= (0 if jeffreys else 1))).any() else None
+
+
+def of_covariances(groups: Groups, priors: Priors) -> Improper | None:
+    """Under the objective priors, Σ is inverse Wishart with n − 1 (Jeffreys) or n − d − 2 degrees of freedom."""
+    if priors.preset == "default" or priors.group("cov"):
+        return None
+    d = groups.mean.shape[1]
+    needed = d + 1 if priors.preset == "jeffreys" else 2 * d + 2
+    regular = bool(groups.regular.all())
+    if (groups.rows.round(6) < needed).any():
+        return Improper(f"under {priors.preset} priors a covariance of {d} columns needs {needed} rows", regular)
+    return None if regular else Improper(f"under {priors.preset} priors a singular covariance attracts its mass", False)
+
+
+def separable(X: Array, y: Array, one_sided: Array) -> bool:
+    """Is there a direction b ≠ 0 with (2y − 1) x·b ≥ 0 in every row, and b ≥ 0 where `one_sided`?
+
+    The linear programme is solved on some of the rows, adding those that its answer gets wrong.
+    """
+    from scipy.optimize import linprog
+
+    basis = np.linalg.inv(triangular_root([X], np.ones(len(X))))
+    margins = (2.0 * y - 1)[:, None] * (X @ basis)
+    total = margins.sum(axis=0)
+    constraints = np.vstack([basis[one_sided], margins])
+    constraints /= np.linalg.norm(constraints, axis=1, keepdims=True).clip(min=np.finfo(float).tiny)
+    active = np.arange(min(len(constraints), 500 + 5 * X.shape[1]))
+    while True:
+        b = linprog(-total, A_ub=-constraints[active], b_ub=np.zeros(len(active)), bounds=(-1, 1)).x
+        slack = constraints @ b
+        wrong = np.setdiff1d(np.flatnonzero(slack < -1e-9), active)
+        if not len(wrong):
+            return bool(total @ b > 1e-6)
+        active = np.append(active, wrong[np.argsort(slack[wrong])[:500]])

@@ -1,0 +1,94 @@
+"""The list of models. Each has a file of its name in mle_reference, ppl_models and reports.models."""
+
+import difflib
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from reports.core.errors import InputError
+
+if TYPE_CHECKING:
+    from reports.models.adapter import Adapter
+
+
+class Entry(NamedTuple):
+    summary: str
+    needs: tuple[str, ...]  # options that must be given
+    takes: tuple[str, ...]  # options that may be, besides those of every model
+    demo: dict[str, Any]  # a request on bundled data
+
+
+BILL = ["bill_length_mm", "bill_depth_mm"]
+MODELS = {
+    "exponential": Entry("waiting times", ("columns",), (), {"data": "demo:strikes", "columns": ["days"]}),
+    "normal": Entry("a mean and a spread", ("columns",), (), {"data": "demo:nile", "columns": ["volume"]}),
+    "mvnormal": Entry(
+        "means, covariances and correlations",
+        ("columns",),
+        (),
+        {"data": "demo:gentoo", "columns": [*BILL, "body_mass_g"]},
+    ),
+    "linear": Entry(
+        "regression of a number",
+        ("formula",),
+        ("categorical",),
+        {"data": "demo:penguins", "formula": "body_mass_g ~ flipper_length_mm + species + sex"},
+    ),
+    "logistic": Entry(
+        "regression of a yes or no",
+        ("formula",),
+        ("categorical", "event", "solver"),
+        {"data": "demo:election", "formula": "vote ~ views + degree + age"},
+    ),
+    "categorical": Entry(
+        "proportions, A/B tests and independence",
+        ("columns",),
+        ("categorical", "given", "smoothing"),
+        {"data": "demo:election", "columns": ["degree", "vote"]},
+    ),
+    "bayes-classifier": Entry(
+        "a multivariate normal for each class",
+        ("target", "columns"),
+        ("categorical", "class_prior", "smoothing"),
+        {"data": "demo:penguins", "target": "species", "columns": BILL},
+    ),
+    "naive-bayes": Entry(
+        "independent features in each class",
+        ("target", "columns"),
+        ("categorical", "class_prior", "smoothing"),
+        {"data": "demo:penguins", "target": "species", "columns": ["island", *BILL]},
+    ),
+    "gaussian-mixture": Entry(
+        "hidden groups in numbers",
+        ("columns", "components"),
+        ("smoothing",),
+        {"data": "demo:penguins", "columns": ["flipper_length_mm", "bill_depth_mm"], "components": 2},
+    ),
+    "latent-class": Entry(
+        "hidden groups in categories",
+        ("columns", "components"),
+        ("categorical", "smoothing"),
+        {"data": "demo:election", "columns": ["party", "views", "sees_clinton", "sees_dole"], "components": 2},
+    ),
+}
+
+
+def model_name(typed: str) -> str:
+    if not isinstance(typed, str):
+        raise InputError(
+            f"The model's name comes first and the data second, as in compare('linear', data, …); "
+            f"the first argument was of type {type(typed).__name__}."
+        )
+    name = typed.strip().lower().replace("_", "-")
+    if name in MODELS:
+        return name
+    close = difflib.get_close_matches(name, MODELS, n=1, cutoff=0.5)
+    advice = f"did you mean {close[0]}?" if close else f"choose from {', '.join(MODELS)}."
+    raise InputError(f"There is no model called {typed!r}; {advice}")
+
+
+def module(package: str, model: str) -> Any:
+    return import_module(f"{package}.{model.replace('-', '_')}")
+
+
+def adapter_class(model: str) -> "type[Adapter]":
+    return module("reports.models", model).Model

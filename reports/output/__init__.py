@@ -1,0 +1,1 @@
+"""Conclusions as sentences, in the terminal, and as pages that work offline."""

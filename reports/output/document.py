@@ -1,0 +1,20 @@
+"""Templates to HTML. Everything is escaped unless a template says otherwise."""
+
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from reports.core import numbers
+
+_environment = Environment(
+    loader=PackageLoader("reports.output"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_environment.filters |= {"show": numbers.show, "fixed": numbers.fixed, "counted": numbers.count}
+
+
+def document(template: str, **context: Any) -> str:
+    return _environment.get_template(template).render(context)

@@ -1,1 +1,0 @@
-"""Pages: each is one HTML file that works offline."""
