@@ -31,12 +31,13 @@ class Design:
     """A formula, the levels of its categories and the state of its transforms."""
 
     def __init__(self, formula: Formula, columns: Sequence[Column], state: State) -> None:
-        self.formula, self._state = formula, state
+        self.formula = formula
+        self._state = state
         known = {column.name: column for column in columns}
         self._columns = {name: known[name] for name in formula.wanted}
         in_c = {name for factor in formula.predictors.values() for name in factor.categories} - {*formula.categorical}
         self._also_numbers = {name for name in in_c if all(map(is_number, known[name].levels or ()))}
-        self._products = self._plan()
+        self._products = self._column_parts()
         self.names = tuple(":".join(part.name for part in parts) or "Intercept" for parts in self._products)
         self.response = formula.response.label
         self.response_column = self._bare_column(formula.response)
@@ -47,7 +48,7 @@ class Design:
 
     @classmethod
     def learn(cls, formula: Formula, rows: Rows) -> "Design":
-        """Learn the transforms from the fitted rows, and check that every term is finite on them."""
+        """The design whose transforms are learnt from these rows. Every term must be finite on them."""
         design = cls(formula, rows.columns, {})
         design._refuse_huge(rows)
         response = formula.response
@@ -59,12 +60,13 @@ class Design:
                 largest = reduce(
                     np.multiply, (values[k] if values[k].ndim == 1 else abs(values[k]).max(1) for k in term)
                 )
-            label, names = ":".join(f.label for f in factors), [name for f in factors for name in f.columns]
+            label = ":".join(factor.label for factor in factors)
+            names = [name for factor in factors for name in factor.columns]
             require_finite(largest, label, names, rows)
         return design
 
     def matrix(self, rows: Rows) -> np.ndarray:
-        """One column for each coefficient. A row is all NaN if any of its terms is missing or not finite."""
+        """The design matrix (rows, coefficients). A row is all NaN if any of its terms is missing or not finite."""
         self._refuse_huge(rows)
         values = {k: self._values(factor, rows) for k, factor in self.formula.predictors.items()}
         unknown = np.any([np.isnan(rows.values[name]) for name in self.predictor_columns], axis=0)
@@ -83,11 +85,11 @@ class Design:
         return matrix
 
     def response_values(self, rows: Rows) -> np.ndarray:
-        """Numbers, or level codes if the response is a category."""
+        """The response of each row: a number, or a level's code if the response is a category."""
         return self._values(self.formula.response, rows).reshape(len(rows))
 
     def removal(self, column: int) -> str:
-        """How a user can be rid of one column, which the formula may not name."""
+        """Advice on how to remove one column of the matrix, which the formula may not name."""
         parts = self._products[column]
         term = ":".join(self.formula.factors[part.factor].label for part in parts)
         if any(part.is_level for part in parts):
@@ -109,7 +111,7 @@ class Design:
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any], columns: Sequence[Column]) -> "Design":
-        """The formula passes the same checks as a typed one, and all else must agree with it."""
+        """The saved design. Its formula passes the same checks as a typed one, and all else must agree with it."""
         try:
             formula = Formula.restore(saved["formula"], saved["mentioned"], saved["others"], saved["categorical"])
             state = {label: [float(number) for number in numbers] for label, numbers in saved["state"].items()}
@@ -139,7 +141,7 @@ class Design:
         with np.errstate(all="ignore"):
             return evaluate(factor.expression, rows, self._state, learn)
 
-    def _plan(self) -> list[tuple[Part, ...]]:
+    def _column_parts(self) -> list[tuple[Part, ...]]:
         """The parts of each column, in formulaic's order: the first factor of a term varies fastest."""
         terms, factors = self.formula.terms, self.formula.predictors
         parts = {(k, reduced): self._parts(k, reduced) for k in factors for reduced in (False, True)}
@@ -150,13 +152,15 @@ class Design:
         return [product[::-1] for block in blocks for product in itertools.product(*block[::-1])]
 
     def _parts(self, k: int, reduced: bool) -> list[Part]:
+        """The columns of factor k. A `reduced` category has none for its reference level."""
         factor = self.formula.factors[k]
         column = self._bare_column(factor)
         if column is None or column.levels is None:
             return [Part(factor.label + suffix, k, j, False) for j, suffix in enumerate(factor.suffixes)]
         reference = 0 if factor.reference is None else find_level(column, factor.reference)
+        prefix = "T." if reduced else ""
         return [
-            Part(f"{factor.label}[{'T.' * reduced}{level}]", k, j, True)
+            Part(f"{factor.label}[{prefix}{level}]", k, j, True)
             for j, level in enumerate(column.levels)
             if not (reduced and j == reference)
         ]

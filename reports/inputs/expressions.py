@@ -14,12 +14,16 @@ from reports.inputs.transforms import Transform
 
 @dataclass(frozen=True)
 class Apply:
+    """A function or operator applied to other expressions, row by row."""
+
     function: Callable[..., np.ndarray]
     arguments: tuple["Expression", ...]
 
 
 @dataclass(frozen=True)
-class Learnt:
+class Stateful:
+    """A transform that learns from the fitted rows, such as `scale(x)`."""
+
     label: str  # the key of its state
     transform: Transform
     argument: "Expression"
@@ -27,11 +31,13 @@ class Learnt:
 
 @dataclass(frozen=True)
 class IsLevel:
+    """The indicator of one level of a category."""
+
     column: str
     level: str
 
 
-type Expression = float | str | Apply | Learnt | IsLevel  # a str is a column's name
+type Expression = float | str | Apply | Stateful | IsLevel  # a str is a column's name
 type State = dict[str, list[float]]
 
 
@@ -58,7 +64,7 @@ def evaluate(expression: Expression, rows: Rows, state: State, learn: bool = Fal
             values = [evaluate(argument, rows, state, learn) for argument in arguments]
             result = function(*values).astype(np.float64, copy=False)
             return np.where(np.any([np.isnan(value) for value in values], axis=0), np.nan, result)
-        case Learnt(label, transform, argument):
+        case Stateful(label, transform, argument):
             x = evaluate(argument, rows, state, learn)
             if learn:
                 state[label] = _learn(expression, x, rows)
@@ -71,7 +77,7 @@ def evaluate(expression: Expression, rows: Rows, state: State, learn: bool = Fal
             return np.full(len(rows), expression)
 
 
-def _learn(expression: Learnt, x: np.ndarray, rows: Rows) -> list[float]:
+def _learn(expression: Stateful, x: np.ndarray, rows: Rows) -> list[float]:
     require_finite(x, expression.label, _columns_in(expression), rows)
     try:
         state = expression.transform.learn(x, np.ones(len(x)) if rows.weights is None else rows.weights)
@@ -86,7 +92,7 @@ def _columns_in(expression: Expression) -> list[str]:
     match expression:
         case Apply(_, arguments):
             return [name for argument in arguments for name in _columns_in(argument)]
-        case Learnt(_, _, argument):
+        case Stateful(_, _, argument):
             return _columns_in(argument)
         case IsLevel(column, _) | str(column):
             return [column]
@@ -95,6 +101,7 @@ def _columns_in(expression: Expression) -> list[str]:
 
 
 def require_finite(values: np.ndarray, label: str, names: Sequence[str], rows: Rows) -> None:
+    """Raise an error that names the first row where a term is not finite, with its cells in the named columns."""
     finite = np.isfinite(values).reshape(len(rows), -1).all(axis=1)
     if finite.all():
         return
@@ -112,6 +119,7 @@ def _cell(rows: Rows, name: str, position: int) -> str:
 
 
 def find_level(column: Column, level: str) -> int:
+    """The position of a level, however it is spelt."""
     keys = [level_key(other) for other in column.levels or ()]
     if level_key(level) not in keys:
         raise InputError(f"Column {show(column.name)} has no level {show(level)}; use {listing(column.levels or ())}.")
@@ -119,7 +127,7 @@ def find_level(column: Column, level: str) -> int:
 
 
 def _as_numbers(column: Column, values: np.ndarray) -> np.ndarray:
-    """A column can be a category in one term and a number in another, if its levels are numbers."""
+    """The column's values as numbers. A category in one term can be a number in another, if its levels are."""
     if column.levels is None:
         return values
     numbers = [level_value(level) for level in column.levels]

@@ -1,4 +1,4 @@
-"""The whitelist: reading a call such as `log(x + 1)` into a Factor, or refusing it."""
+"""Reading a call such as `log(x + 1)` into a Factor. Only the functions and operators listed here are allowed."""
 
 import ast
 import re
@@ -10,13 +10,28 @@ from typing import Any
 import numpy as np
 
 from reports.core.errors import InputError
-from reports.inputs.expressions import Apply, Expression, Factor, IsLevel, Learnt
+from reports.inputs.expressions import Apply, Expression, Factor, IsLevel, Stateful
 from reports.inputs.names import show
 from reports.inputs.transforms import Polynomial, Scale, Spline, Transform
 
 FUNCTIONS: dict[str, np.ufunc] = {
-    **{f.__name__: f for f in (np.log, np.log2, np.log10, np.log1p, np.exp, np.expm1, np.sqrt, np.square, np.power)},
-    **{f.__name__: f for f in (np.sin, np.cos, np.tan, np.tanh, np.floor, np.ceil, np.minimum, np.maximum)},
+    "log": np.log,
+    "log2": np.log2,
+    "log10": np.log10,
+    "log1p": np.log1p,
+    "exp": np.exp,
+    "expm1": np.expm1,
+    "sqrt": np.sqrt,
+    "square": np.square,
+    "power": np.power,
+    "sin": np.sin,
+    "cos": np.cos,
+    "tan": np.tan,
+    "tanh": np.tanh,
+    "floor": np.floor,
+    "ceil": np.ceil,
+    "minimum": np.minimum,
+    "maximum": np.maximum,
     "abs": np.abs,
 }
 TRANSFORMS: dict[str, Callable[..., Transform]] = {
@@ -27,10 +42,23 @@ TRANSFORMS: dict[str, Callable[..., Transform]] = {
     "bs": Spline,
 }
 OPERATORS: dict[type, np.ufunc] = {
-    **{ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide, ast.Pow: np.power},
-    **{ast.FloorDiv: np.floor_divide, ast.Mod: np.mod, ast.USub: np.negative, ast.UAdd: np.positive},
-    **{ast.Lt: np.less, ast.LtE: np.less_equal, ast.Gt: np.greater, ast.GtE: np.greater_equal},
-    **{ast.Eq: np.equal, ast.NotEq: np.not_equal, ast.BitAnd: np.logical_and, ast.BitOr: np.logical_or},
+    ast.Add: np.add,
+    ast.Sub: np.subtract,
+    ast.Mult: np.multiply,
+    ast.Div: np.divide,
+    ast.Pow: np.power,
+    ast.FloorDiv: np.floor_divide,
+    ast.Mod: np.mod,
+    ast.USub: np.negative,
+    ast.UAdd: np.positive,
+    ast.Lt: np.less,
+    ast.LtE: np.less_equal,
+    ast.Gt: np.greater,
+    ast.GtE: np.greater_equal,
+    ast.Eq: np.equal,
+    ast.NotEq: np.not_equal,
+    ast.BitAnd: np.logical_and,
+    ast.BitOr: np.logical_or,
 }
 MAX_LENGTH = 500
 OTHER_NAMES_FOR_C = re.compile(r"(?:(?:as[._])?factor|ordered|category|(?:pd\.)?Categorical|c)\s*\((`[^`]*`|[^,]*).*\)")
@@ -43,7 +71,7 @@ WORD = re.compile(
 
 
 def read_factor(text: str, resolve: Callable[[str], str]) -> Factor:
-    """`resolve` gives the table's spelling of a column."""
+    """The factor that a call such as `log(x)` stands for. `resolve` gives the table's spelling of a column."""
     if len(text) > MAX_LENGTH:
         raise InputError(f"The term {show(text)} is over {MAX_LENGTH} characters long; compute it in the table.")
     if call := OTHER_NAMES_FOR_C.fullmatch(text):
@@ -57,8 +85,11 @@ def read_factor(text: str, resolve: Callable[[str], str]) -> Factor:
 
 
 class _Reader:
+    """Turns the syntax tree of one factor into an expression, and notes the columns that it uses."""
+
     def __init__(self, text: str, resolve: Callable[[str], str]) -> None:
-        self.text, self.resolve = text, resolve
+        self.text = text
+        self.resolve = resolve
         self.columns: dict[str, str] = {}  # from a column as it prints to its name
         self.numbers: list[str] = []
         self.categories: list[str] = []
@@ -68,10 +99,11 @@ class _Reader:
         label = ast.unparse(node)
         match node:
             case ast.Call(ast.Name("C"), [ast.Name(shown), *options], keywords):
-                name, reference = self.columns[shown], self.reference([*options, *keywords])
+                name = self.columns[shown]
+                reference = self.reference([*options, *keywords])
                 return Factor(label, name, categories=(name,), reference=reference)
             case ast.Call(ast.Name("poly" | "bs")):
-                basis = self.learnt(node)
+                basis = self.stateful(node)
                 first = 0 if getattr(basis.transform, "raw", False) else 1  # as formulaic counts them
                 suffixes = tuple(f"[{first + j}]" for j in range(basis.transform.width))
                 return Factor(label, basis, tuple(self.numbers), tuple(self.categories), suffixes=suffixes)
@@ -129,26 +161,26 @@ class _Reader:
         if name in ("C", "poly", "bs"):
             raise self.refusal(f"is not allowed: {name}() must be outermost, and C() takes one column")
         if name in TRANSFORMS:
-            return self.learnt(node)
+            return self.stateful(node)
         function = np.positive if name == "I" else FUNCTIONS.get(name.removeprefix("np."))
         if function is None:
             raise self.refusal(f"calls an unknown function; use {', '.join(['I', 'C', *TRANSFORMS, *FUNCTIONS])}")
         if node.keywords or len(node.args) != function.nin:
-            raise self.refusal(f"must give {name}() exactly {function.nin} argument{'s' * (function.nin > 1)}")
+            arguments = "1 argument" if function.nin == 1 else f"{function.nin} arguments"
+            raise self.refusal(f"must give {name}() exactly {arguments}")
         return Apply(function, tuple(map(self.expression, node.args)))
 
-    def learnt(self, node: ast.Call) -> Learnt:
+    def stateful(self, node: ast.Call) -> Stateful:
         name = ast.unparse(node.func)
         try:
             argument, *options = node.args
-            transform = TRANSFORMS[name](
-                *map(_option, options), **{str(k.arg): _option(k.value) for k in node.keywords}
-            )
+            keywords = {str(keyword.arg): _option(keyword.value) for keyword in node.keywords}
+            transform = TRANSFORMS[name](*map(_option, options), **keywords)
         except InputError as cause:
             raise self.refusal(str(cause)) from None
         except (TypeError, ValueError):
             raise self.refusal(f"gives {name}() options it does not take; use a column, then plain numbers") from None
-        return Learnt(ast.unparse(node), transform, self.expression(argument))
+        return Stateful(ast.unparse(node), transform, self.expression(argument))
 
     def reference(self, options: list[ast.expr | ast.keyword]) -> str | None:
         match options:

@@ -32,7 +32,10 @@ class Formula:
 
     @classmethod
     def parse(cls, text: str, table: Table, categorical: Iterable[str] = (), exclude: Iterable[str] = ()) -> "Formula":
-        """`categorical` names numeric codes, and `exclude` the columns that "." leaves out."""
+        """The formula that `text` spells, over the columns of `table`.
+
+        `categorical` names the columns of numeric codes, and `exclude` the columns that "." leaves out.
+        """
         excluded = set(map(table.resolve, exclude))
         others = [name for name in table.names if name not in excluded]
         return cls._read(text, table.resolve, others, tuple(map(table.resolve, categorical)))
@@ -41,7 +44,7 @@ class Formula:
     def restore(
         cls, text: str, mentioned: Sequence[str], others: Sequence[str], categorical: Sequence[str]
     ) -> "Formula":
-        """Parse and check a saved formula again, without its table."""
+        """A saved formula, parsed and checked again without its table."""
         return cls._read(text, partial(resolve, names=mentioned), others, tuple(categorical))
 
     @classmethod
@@ -49,8 +52,8 @@ class Formula:
         left, right = _sides(text)
         response = _factor(left, find)
         others = [name for name in names if name not in response.columns] if any(map(_is_dot, right)) else []
-        factors, stand_ins = _with_stand_ins(right, find, others)
-        formula = cls(text, response, factors, tuple(expand(stand_ins)), tuple(others), codes)
+        factors, right_side = _with_placeholders(right, find, others)
+        formula = cls(text, response, factors, tuple(expand(right_side)), tuple(others), codes)
         if not formula.terms:
             raise InputError("The formula has no terms on its right side; add a column, or 1 for an intercept alone.")
         if len(response.suffixes) > 1 or response.label in [factor.label for factor in formula.predictors.values()]:
@@ -63,20 +66,17 @@ class Formula:
         return {k: self.factors[k] for k in sorted({k for term in self.terms for k in term})}
 
     @property
-    def response_columns(self) -> tuple[str, ...]:
-        return _columns([self.response])
-
-    @property
     def predictor_columns(self) -> tuple[str, ...]:
         return _columns(self.predictors.values())
 
     @property
     def mentioned(self) -> tuple[str, ...]:
+        """Every column that the text names, even in a term that it subtracts."""
         return _columns([self.response, *self.factors])
 
     @property
     def wanted(self) -> dict[str, Kind]:
-        """What to `select` from the table."""
+        """The columns to `select` from the table, each with the kind of value that the formula needs."""
         used = [self.response, *self.predictors.values()]
         kinds: dict[str, Kind] = {name: "number" for factor in used for name in factor.numbers}
         kinds |= dict.fromkeys([*self.categorical, *(name for f in used for name in f.categories)], "category")
@@ -130,13 +130,13 @@ def _factor(token: Token, find: Callable[[str], str]) -> Factor:
     return Factor(name, name)
 
 
-def _with_stand_ins(
+def _with_placeholders(
     tokens: list[Token], find: Callable[[str], str], others: list[str]
 ) -> tuple[tuple[Factor, ...], str]:
     """The distinct factors, and the right side with f0, f1, … in their places."""
     numbers: dict[tuple[str, bool], tuple[int, Factor]] = {}
 
-    def stand_in(factor: Factor) -> str:
+    def placeholder(factor: Factor) -> str:
         key = factor.label, factor.label == factor.expression  # a column may be called "log(x)"
         return f"f{numbers.setdefault(key, (len(numbers), factor))[0]}"
 
@@ -145,22 +145,24 @@ def _with_stand_ins(
     pieces: list[str] = []
     for token in tokens:
         if _is_factor(token):
-            pieces.append(stand_in(_factor(token, find)))
+            pieces.append(placeholder(_factor(token, find)))
         elif _is_dot(token):
-            pieces.append(f"({' + '.join(stand_in(Factor(name, name)) for name in others) or 1})")
+            pieces.append(f"({' + '.join(placeholder(Factor(name, name)) for name in others) or 1})")
         else:
             pieces.append(_symbol(token.token, pieces[-1] if pieces else ""))
     return tuple(factor for _, factor in numbers.values()), " ".join(pieces)
 
 
 def _symbol(text: str, previous: str) -> str:
-    """An operator, a bracket, 0, 1, or the order of interactions after ** or ^."""
+    """The symbol as formulaic spells it: an operator, a bracket, 0, 1, or the order of interactions after **."""
     if text == "in":
         return "%in%"
     if previous in ("**", "^"):
         allowed = r"[1-9]\d{0,8}"
+    elif previous in ("*", ":", "/", "%in%"):
+        allowed = r"[+-]+|[*:/^()]|\*\*"
     else:
-        allowed = r"[+-]+|[*:/^()]|\*\*" if previous in ("*", ":", "/", "%in%") else r"[+-]+|[*:/^()01]|\*\*"
+        allowed = r"[+-]+|[*:/^()01]|\*\*"
     if not re.fullmatch(allowed, text):
         raise InputError(SYNTAX.replace("cannot be read", f"cannot have {show(text)} there"))
     return text

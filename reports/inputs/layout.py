@@ -27,9 +27,9 @@ def find_header(opening: Sequence[Sequence[str]]) -> int:
     if len(rows) < 2:
         raise InputError(NO_ROWS)
     positions, cells = list(rows), list(rows.values())
-    reach = int(np.quantile([_reach(row) for row in cells], 0.75, method="lower"))
+    width = int(np.quantile([_width(row) for row in cells], 0.75, method="lower"))
     k = 0
-    while k + 2 < len(cells) and _is_note(cells[k:], positions[k:], reach):
+    while k + 2 < len(cells) and _is_note(cells[k:], positions[k:], width):
         k += 1
     if _is_data(cells[k], cells[k + 1 :]):
         raise InputError(
@@ -43,8 +43,8 @@ def _filled(row: list[str]) -> list[str]:
     return [cell for cell in row if cell]
 
 
-def _reach(row: list[str]) -> int:
-    """How far to the right a row is filled."""
+def _width(row: list[str]) -> int:
+    """The number of columns up to the last filled cell."""
     return max(j for j, cell in enumerate(row, 1) if cell)
 
 
@@ -56,19 +56,19 @@ def _could_be_header(row: list[str]) -> bool:
     return not _has_figures(row) and not all(cell in MISSING or is_figure(cell) for cell in row)
 
 
-def _is_note(rows: list[list[str]], positions: list[int], reach: int) -> bool:
-    """Whether the first of these rows is text above the table, whose rows are mostly filled up to column `reach`."""
+def _is_note(rows: list[list[str]], positions: list[int], width: int) -> bool:
+    """Whether the first of these rows is text above the table, whose rows are mostly filled up to column `width`."""
     row, filled = rows[0], len(_filled(rows[0]))
     headers = [k for k, other in enumerate(rows[:-1]) if k and _could_be_header(other)]
     if DIRECTIVE.fullmatch(row[0]) or (row[0].startswith("# ") and filled == 1 and headers):
         return True
-    if _reach(row) < reach or 2 * filled < len(_filled(rows[-1])):
-        body = next((k for k, other in enumerate(rows) if _reach(other) >= reach and _has_figures(other)), len(rows))
+    if _width(row) < width or 2 * filled < len(_filled(rows[-1])):
+        body = next((k for k, other in enumerate(rows) if _width(other) >= width and _has_figures(other)), len(rows))
         return filled == 1 or any(len(_filled(rows[k])) > filled for k in headers if k < body)
     # A row as wide as the table is a note only if it reads like one, or stands apart, and a better header follows.
     remark = any(cell.endswith(":") or re.match(DATE, cell) for cell in row) or row[0].startswith("# ")
     words = " ".join(row).split()
-    sentence = reach == 1 and len(words) > 1 and not (len(words) == 2 and UNIT.fullmatch(words[1]))
+    sentence = width == 1 and len(words) > 1 and not (len(words) == 2 and UNIT.fullmatch(words[1]))
     for k in (k for k in headers if k <= 10 and not any(is_figure(other[0]) for other in rows[:k])):
         apart = positions[k] > positions[k - 1] + 1
         if (remark or sentence or apart) and _heads(rows[k], rows[k + 1 :], sentence and apart) and rows[k] != row:

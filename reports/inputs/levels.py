@@ -45,14 +45,14 @@ def level_value(level: str) -> float | None:
 
 
 def level_key(level: str) -> str:
-    """The same for all the ways to spell one level."""
+    """A key that is the same for all the ways to spell one level."""
     if level.isascii() and level.isdigit():  # long codes differ beyond a float's precision
         return level.lstrip("0") or "0"
     return number_label(float(level)) if is_number(level) else fold(level).removesuffix(".")
 
 
 def read_labels(cells: Cells, keep_na: bool, known: tuple[str, ...] = ()) -> Labels:
-    """A `known` level is never taken for a missing value."""
+    """The cells as labels. A `known` level is never taken for a missing value."""
     encoded = pc.dictionary_encode(cells.data).combine_chunks()
     texts = pc.replace_substring_regex(encoded.dictionary.cast(pa.string()), PADDING, r"\1\2")
     if pa.types.is_boolean(cells.data.type):

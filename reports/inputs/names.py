@@ -8,17 +8,18 @@ from reports.core.errors import InputError
 
 
 def fold(text: str) -> str:
-    """What is left of a text when letter case, spacing and the way accents are encoded are ignored."""
+    """The text in a form that ignores letter case, spacing and the way accents are encoded."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def show(text: object) -> str:
-    """Quote a user's text on one short line, with control characters escaped."""
+    """A user's text in quotes, on one short line, with control characters escaped."""
     text = str(text)
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
 def listing(texts: Sequence[str], most: int = 12) -> str:
+    """The first texts in quotes, and a count of the rest."""
     rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
     return ", ".join(map(show, texts[:most])) + rest
 
@@ -26,7 +27,7 @@ def listing(texts: Sequence[str], most: int = 12) -> str:
 def resolve(name: str, names: Sequence[str], noun: str = "column", hint: str = "") -> str:
     """The one entry of `names` that `name` means: an exact match, or else one that folds to the same text."""
     folded = fold(name)
-    matches = [name] * names.count(name) or [other for other in names if fold(other) == folded]
+    matches = [other for other in names if other == name] or [other for other in names if fold(other) == folded]
     if len(matches) > 1:
         raise InputError(f"{len(matches)} {noun}s are called {show(name)}; give each its own name.")
     if matches:

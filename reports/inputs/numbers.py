@@ -78,7 +78,7 @@ def read_numbers(cells: Cells) -> Numbers:
 
 
 def _floats(data: pa.ChunkedArray) -> np.ndarray:
-    """A copy, so that it is not tied to the user's frame."""
+    """The values as floats, copied so that they are not tied to the user's frame."""
     return data.cast(pa.float64(), safe=False).to_numpy().copy()
 
 

@@ -60,7 +60,7 @@ class Rows:
             if column.levels is not None:
                 values = np.array([_level_number(level) for level in column.levels])[values]
             hashes += (values + 0.0).view(np.uint64)  # adding zero turns -0.0 into 0.0
-            _scramble(hashes)
+            _splitmix64(hashes)
         weights = np.ones(len(self), np.uint64) if self.weights is None else self.weights.astype(np.uint64)
         return hashlib.sha256(f"{hashes @ weights} {weights.sum()}".encode()).hexdigest()[:16]
 
@@ -68,11 +68,14 @@ class Rows:
         """A description for JSON, and numeric arrays under keys that do not depend on the user's names."""
         columns = [{"name": c.name, "levels": None if c.levels is None else list(c.levels)} for c in self.columns]
         arrays = {f"column_{j}": self.values[column.name] for j, column in enumerate(self.columns)}
-        arrays |= {"lines": self.lines} | ({} if self.weights is None else {"weights": self.weights})
+        arrays["lines"] = self.lines
+        if self.weights is not None:
+            arrays["weights"] = self.weights
         return {"columns": columns, "read": self.read, "dropped": self.dropped, "counts": "weights" in arrays}, arrays
 
     @classmethod
     def from_saved(cls, saved: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> "Rows":
+        """The rows that `to_saved` described, after checking every part."""
         try:
             columns = tuple(_saved_column(**column) for column in saved["columns"])
             lines = np.asarray(arrays["lines"]).astype(np.int64, casting="safe")
@@ -87,14 +90,14 @@ class Rows:
 
 
 def _level_number(level: str) -> float:
-    """A numeric code hashes as its value, so that `x` and `C(x)` see the same rows."""
+    """The number that is hashed for a level. For a numeric code it is its value, so `x` and `C(x)` hash alike."""
     value = level_value(level)
     if value is not None and abs(value) < 2**53:
         return value
     return float(int.from_bytes(hashlib.sha256(level_key(level).encode(errors="replace")).digest()[:8]))
 
 
-def _scramble(bits: np.ndarray) -> None:
+def _splitmix64(bits: np.ndarray) -> None:
     """One step of SplitMix64, in place: every bit of the input affects every bit of the output."""
     bits += np.uint64(0x9E3779B97F4A7C15)
     for shift, multiplier in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):

@@ -23,7 +23,7 @@ PARQUET_SIGNATURE = b"PAR1\x15"
 
 
 def read_table(source: Any, sheet: str | int | None = None) -> Table:
-    """Read a path, "-" for standard input, or a pandas or Polars frame. `sheet` is a name, or a number from 1."""
+    """The table in a file, on standard input ("-") or in a frame. `sheet` is a name, or a number from 1."""
     table = _read_file(os.fspath(source), sheet) if isinstance(source, str | os.PathLike) else _read_frame(source)
     if not len(table) or not table.names:
         raise InputError(NO_ROWS)
@@ -42,7 +42,7 @@ def _read_file(path: str, sheet: str | int | None) -> Table:
         raise InputError(f"{path!r} is not a workbook, so it has no sheet {show(sheet)}; leave out --sheet.")
     else:
         table = _read_parquet(data) if data.startswith(PARQUET_SIGNATURE) else read_delimited(data)
-    return replace(table, path=None if path == "-" else path, sha256=hashlib.sha256(data).hexdigest())
+    return replace(table, sha256=hashlib.sha256(data).hexdigest())
 
 
 def _read_parquet(data: bytes) -> Table:

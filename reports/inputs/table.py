@@ -39,7 +39,6 @@ class Table:
     lines: np.ndarray = field(repr=False)  # each row's number as the user sees it
     decimal: DecimalMark = "."
     hint: str = ""  # where else to look for a column that is not here
-    path: str | None = None
     sha256: str | None = None
 
     def __len__(self) -> int:
@@ -63,6 +62,7 @@ class Table:
         return resolve(name, self.names, hint=self.hint)
 
     def cells(self, name: str) -> Cells:
+        """The cells of the named column."""
         name = self.resolve(name)
         data = self.fetch(self.headings.index(name))
         declared = pa.types.is_dictionary(data.type)
@@ -73,7 +73,7 @@ class Table:
 
 
 def _plain(data: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Numbers and booleans as they are, and all else as text."""
+    """The column with numbers and booleans as they are, and all else as text."""
     kind = data.type
     if pa.types.is_dictionary(kind):
         chunks = [_plain(pa.chunked_array([chunk.dictionary])).take(chunk.indices) for chunk in data.chunks]

@@ -1,4 +1,4 @@
-"""The algebra of terms, which formulaic does on stand-in names (f0, f1, …), so it never sees a user's text."""
+"""The algebra of terms, which formulaic does on placeholders (f0, f1, …), so it never sees a user's text."""
 
 import itertools
 import math
@@ -74,7 +74,10 @@ class _BoundedOperators(DefaultOperatorResolver):
 
 
 def count_coefficients(terms: Sequence[Term], categories: Collection[int], widths: Mapping[int, int]) -> int:
-    """A term spans every product that leaves out some of its categories, and each product is counted once."""
+    """The number of columns in the design matrix.
+
+    A term spans every product that leaves out some of its categories, and each product is counted once.
+    """
     spanned = {
         frozenset(choice) - {None}
         for term in terms

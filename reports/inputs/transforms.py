@@ -21,9 +21,11 @@ class Transform(Protocol):
     def width(self) -> int:
         """How many columns it makes."""
 
-    def learn(self, x: np.ndarray, weights: np.ndarray) -> list[float]: ...
+    def learn(self, x: np.ndarray, weights: np.ndarray) -> list[float]:
+        """Its state: the numbers that it keeps from the fitted rows."""
 
-    def apply(self, x: np.ndarray, state: list[float]) -> np.ndarray: ...
+    def apply(self, x: np.ndarray, state: list[float]) -> np.ndarray:
+        """Its values, of shape (rows,) or (rows, width)."""
 
 
 @dataclass(frozen=True)
@@ -65,16 +67,18 @@ class Polynomial:
         return self.degree
 
     def learn(self, x: np.ndarray, weights: np.ndarray) -> list[float]:
-        """α₀, ‖P₀‖², α₁, ‖P₁‖², …"""
+        """The recurrence's coefficients: α₀, ‖P₀‖², α₁, ‖P₁‖², …"""
         if len(np.unique(x)) <= self.degree:
             raise InputError(f"needs more than {self.degree} different values; lower the degree")
         state: list[float] = []
-        previous, current, previous_norm = np.zeros_like(x), np.ones_like(x), 1.0
+        previous, current = np.zeros_like(x), np.ones_like(x)
+        previous_norm = 1.0
         for _ in range(0 if self.raw else self.degree + 1):
             norm = weights @ current**2
             alpha = weights @ (x * current**2) / norm
             state += [alpha, norm]
-            previous, current, previous_norm = current, (x - alpha) * current - norm / previous_norm * previous, norm
+            previous, current = current, (x - alpha) * current - norm / previous_norm * previous
+            previous_norm = norm
         return state
 
     def apply(self, x: np.ndarray, state: list[float]) -> np.ndarray:
@@ -121,7 +125,7 @@ class Spline:
 
 
 def _quantiles(x: np.ndarray, weights: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
-    """np.quantile(np.repeat(x, weights), probabilities), without the repeating."""
+    """Weighted quantiles, equal to np.quantile(np.repeat(x, weights), probabilities)."""
     order = np.argsort(x)
     ends = np.cumsum(weights[order])
     rank = probabilities * (ends[-1] - 1)

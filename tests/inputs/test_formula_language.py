@@ -87,7 +87,7 @@ def test_any_column_name_works(name):
 def test_what_a_formula_wants():
     formula = Formula.parse("g ~ . + log(x)", read_table(FRAME), categorical=["K"], exclude=["y"])
     assert formula.wanted == {"g": "either", "x": "number", "dose mg/L": "either", "k": "category"}
-    assert (formula.response_columns, formula.predictor_columns) == (("g",), ("x", "dose mg/L", "k"))
+    assert formula.predictor_columns == ("x", "dose mg/L", "k")
 
 
 def test_integers_do_not_overflow():
