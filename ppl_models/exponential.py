@@ -10,6 +10,7 @@ import pymc as pm
 from ppl_models.arrays import Array, Named, row_weights
 from ppl_models.parts import data, positive, weighted
 from ppl_models.preparation.propriety import Improper
+from ppl_models.preparation.requirements import require_scale
 from ppl_models.priors import DEFAULT, Priors
 
 
@@ -23,7 +24,9 @@ def build(x: Array, *, weights: Array | None = None, priors: Priors = DEFAULT, s
 
 
 def prior_scales(x: Array, *, weights: Array, priors: Priors) -> Named:
-    return {"mean": np.average(x, weights=weights)}
+    mean = np.average(x, weights=weights)
+    require_scale(mean)
+    return {"mean": mean}
 
 
 def compress(x: Array, *, weights: Array) -> Named:

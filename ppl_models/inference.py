@@ -15,6 +15,7 @@ from ppl_models.engine.graph import without_c_compiler
 from ppl_models.engine.mode import Frame, find_map, find_modes
 from ppl_models.engine.sampling import Chains, Progress, Settings, silent
 from ppl_models.engine.threads import one_blas_thread
+from ppl_models.errors import NoPosterior
 from ppl_models.problem import Problem
 
 DEFAULT_SETTINGS = Settings()
@@ -46,6 +47,8 @@ def infer(problem: Problem, settings: Settings = DEFAULT_SETTINGS, progress: Pro
         if improper and not improper.has_mode:
             return Posterior(priors, improper=improper.reason)
         summits = find_modes(density, jacobian=not improper)
+        if not improper and not any(np.isfinite(summit.height) for summit in summits):
+            raise NoPosterior("The posterior density is not finite at any starting point.")
         best, peak = max(summits, key=lambda summit: summit.height), find_map(density, summits)
         sample = None if improper else _sample(problem, best.frame, settings, progress)
         values = None

@@ -17,6 +17,7 @@ from ppl_models.parts.coefficients import coefficient_scales, intercept_column
 from ppl_models.preparation import propriety
 from ppl_models.preparation.compression import triangular_root
 from ppl_models.preparation.propriety import Improper
+from ppl_models.preparation.requirements import require_independent_columns, require_scale
 from ppl_models.priors import DEFAULT, Priors
 
 
@@ -36,6 +37,7 @@ def build(
 def prior_scales(X: Array, y: Array, *, weights: Array, priors: Priors) -> Named:
     centre = 0.0 if intercept_column(X) is None else np.average(y, weights=weights)
     sd = np.sqrt(np.average((y - centre) ** 2, weights=weights))
+    require_scale(sd)
     return {"sd": sd, **coefficient_scales(X, weights, centre, 2.5 * sd, priors)}
 
 
@@ -50,6 +52,7 @@ def compress(X: Array, y: Array, *, weights: Array) -> Named:
 def _least_squares(rows: Named) -> tuple[Array, float]:
     """From the triangular rows: β, and the root mean square residual, which is 0 if it is only rounding."""
     X, y = rows["X"], rows["y"]
+    require_independent_columns(X[:-1])
     beta = solve_triangular(X[:-1], y[:-1])
     rounding = 128 * np.finfo(float).eps * (np.linalg.norm(X, axis=0) @ np.abs(beta) + np.linalg.norm(y))
     return beta, y[-1] / np.sqrt(len(y)) if y[-1] > rounding else 0.0

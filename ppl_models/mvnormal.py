@@ -16,6 +16,7 @@ from ppl_models.preparation import propriety
 from ppl_models.preparation.compression import matching_moments
 from ppl_models.preparation.groups import Groups, summarise
 from ppl_models.preparation.propriety import Improper
+from ppl_models.preparation.requirements import require_scale
 from ppl_models.priors import DEFAULT, Priors
 
 
@@ -47,6 +48,7 @@ def _as_group(X: Array, weights: Array) -> Groups:
 
 def prior_scales(X: Array, *, weights: Array, priors: Priors) -> Named:
     group = _as_group(X, weights)
+    require_scale(np.diag(group.cov[0]))
     spread = covariance_scales(group.within(X, weights)[0], priors)
     return {"mean": group.mean[0], "sd": np.sqrt(np.diag(group.cov[0])), **spread}
 

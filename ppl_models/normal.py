@@ -13,6 +13,7 @@ from ppl_models.parts import data, positive, real, weighted
 from ppl_models.preparation import propriety
 from ppl_models.preparation.compression import mean_and_sd
 from ppl_models.preparation.propriety import Improper
+from ppl_models.preparation.requirements import require_scale
 from ppl_models.priors import DEFAULT, Priors
 
 
@@ -29,6 +30,7 @@ def build(x: Array, *, weights: Array | None = None, priors: Priors = DEFAULT, s
 
 def prior_scales(x: Array, *, weights: Array, priors: Priors) -> Named:
     mean, sd = mean_and_sd(x, weights)
+    require_scale(sd)
     return {"mean": mean, "sd": sd}
 
 

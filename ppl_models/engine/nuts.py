@@ -14,6 +14,7 @@ from ppl_models.engine.mode import Frame
 from ppl_models.engine.sampling import Chains, Progress, Settings
 from ppl_models.engine.staging import Staged
 from ppl_models.engine.threads import allowed_threads
+from ppl_models.errors import NoPosterior
 
 # For each attempt: tuning steps, target acceptance, and how many times the requested draws to take.
 ATTEMPTS = ((200, 0.85, 1), (600, 0.95, 2), (1000, 0.99, 4))
@@ -65,6 +66,10 @@ def sample(density: Density, frame: Frame, settings: Settings, attempt: int, pro
     except KeyboardInterrupt:
         running.cancel()
         raise
+    except RuntimeError as error:
+        if "All initialization points failed" not in str(error):  # nutpie has no exception of its own for this
+            raise
+        raise NoPosterior("NUTS found no point of finite density to start from.") from None
     points = frame.point(trace.posterior["z"].values)
     terms = density.terms(points.reshape(-1, density.size)).reshape(*points.shape[:2], -1)
     details = {"gradients_per_draw": float(trace.sample_stats["n_steps"].mean()), "target_accept": target}

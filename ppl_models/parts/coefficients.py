@@ -16,6 +16,7 @@ from ppl_models.arrays import Array, Named, Tensor
 from ppl_models.parts.custom import custom_priors, relabel, remaining
 from ppl_models.parts.declaration import Declaration, Start, declare, spell
 from ppl_models.preparation.compression import triangular_root
+from ppl_models.preparation.requirements import require_independent_columns
 from ppl_models.priors import Priors
 
 
@@ -30,6 +31,7 @@ def coefficient_scales(X: Array, weights: Array, centre: float, spread: float, p
     slopes = np.array([j for j in range(p) if j != intercept], dtype=int)
     own = [j for custom in custom_priors("beta", priors, slopes) for j in custom.positions]
     R = triangular_root([X], weights) / np.sqrt(weights.sum())
+    require_independent_columns(R)
     anchor = [] if intercept is None else [intercept]
     free = anchor + [j for j in slopes if j not in own]
     mean, root, carry = np.zeros(p), np.zeros((p, len(free))), np.eye(p)[:, own]

@@ -10,6 +10,7 @@ import numpy as np
 
 from ppl_models.arrays import Array
 from ppl_models.preparation.compression import mean_and_sd
+from ppl_models.preparation.requirements import require_scale
 
 STARTS, SWEEPS, KEPT, MOST_ROWS = 36, 12, 4, 2000
 
@@ -29,6 +30,7 @@ def representatives(X: Array, weights: Array) -> tuple[Array, Array]:
 def gaussian_shares(X: Array, weights: Array, components: int) -> list[Array]:
     """The best few distinct soft partitions (K, rows) into normal clusters."""
     mean, sd = mean_and_sd(X, weights)
+    require_scale(sd)
     Z, d = (X - mean) / sd, X.shape[1]
     features = np.column_stack([np.ones(len(Z)), Z, (Z[:, :, None] * Z[:, None, :]).reshape(len(Z), -1)])
 

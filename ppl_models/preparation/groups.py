@@ -6,6 +6,7 @@ import numpy as np
 
 from ppl_models.arrays import Array, Named
 from ppl_models.preparation.compression import mean_and_root, mean_and_sd
+from ppl_models.preparation.requirements import require_scale
 
 
 class Groups(NamedTuple):
@@ -47,5 +48,6 @@ def full_rank(cov: Array) -> bool:
 def mean_scales(X: Array, weights: Array, count: int) -> Named:
     """A prior for each group's mean: 2.5 standard deviations wide, or wide enough to reach the farthest row."""
     mean, sd = mean_and_sd(X, weights)
+    require_scale(sd)
     reach = np.maximum(2.5 * sd, np.maximum(X.max(axis=0) - mean, mean - X.min(axis=0)))
     return {"centre": np.tile(mean, (count, 1)), "reach": np.tile(reach, (count, 1))}
