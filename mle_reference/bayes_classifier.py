@@ -13,10 +13,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mle_reference import categorical, mvnormal
-from mle_reference.numerics import classes
+from mle_reference.numerics import labels as class_labels
+from mle_reference.numerics import normal_densities
 from mle_reference.numerics.arrays import Array, Codes, Matrix, Vector
 from mle_reference.numerics.moments import class_moments
 from mle_reference.numerics.observations import as_matrix
+from mle_reference.numerics.probabilities import log, normalise_logs
 from mle_reference.uncertainty.interval import Interval
 
 
@@ -26,28 +28,42 @@ class Params(NamedTuple):
     cov: Array  # (K, d, d)
 
 
-def fit(X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None, class_prior: ArrayLike | None = None) -> Params:
+def fit(
+    X: ArrayLike,
+    y: ArrayLike,
+    weights: ArrayLike | None = None,
+    class_prior: ArrayLike | None = None,
+    *,
+    classes: int | None = None,
+) -> Params:
     """Maximise (1). A class's singular covariance is returned as it is: see `mvnormal.is_singular`."""
     X = as_matrix(X)
-    labels, sizes = classes.labels_and_sizes(y, len(X), weights)
+    labels, sizes = class_labels.labels_and_sizes(y, len(X), weights, classes)
     _, mu, cov = class_moments(X, labels, weights)
-    return Params(classes.class_weights(sizes, class_prior), mu, cov)
+    return Params(class_labels.class_weights(sizes, class_prior), mu, cov)
 
 
-def log_joint(params: Params, X: ArrayLike) -> Matrix:
-    """log p(x, k) for each class and row, shape (K, n). NaN for a singular class."""
-    X = as_matrix(X, np.shape(params.mu)[1])
-    return categorical.log(params.weight)[:, None] + mvnormal.log_density(X, params.mu, params.cov)
+def log_joint(params: Params, X: ArrayLike) -> Array:
+    """log p(x, k): shape (K, n), or (draws, K, n) for draws of the parameters. NaN for a singular class."""
+    X = as_matrix(X, np.shape(params.mu)[-1])
+    return log(params.weight)[..., None] + normal_densities.multivariate(X, params.mu, params.cov)
 
 
-def log_likelihood(params: Params, X: ArrayLike, y: ArrayLike) -> Vector:
-    """Each row's term of (1)."""
-    return classes.of_own_class(log_joint(params, X), y)
+def log_likelihood(params: Params, X: ArrayLike, y: ArrayLike) -> Array:
+    """Each row's term of (1): shape (n,), or (draws, n) for draws of the parameters. A row needs only its own class."""
+    weight, mu, cov = map(np.asarray, params)
+    X = as_matrix(X, mu.shape[-1])
+    terms = np.full((*weight.shape[:-1], len(X)), -np.inf)
+    for k, rows in enumerate(class_labels.rows_of_each_class(y, len(X), weight.shape[-1])):
+        if rows.size:
+            own = mvnormal.Params(mu[..., k, :], cov[..., k, :, :])
+            terms[..., rows] = log(weight[..., k, None]) + mvnormal.log_likelihood(own, X[rows])
+    return terms
 
 
 def class_probabilities(params: Params, X: ArrayLike) -> Matrix:
     """(2), shape (n, K). NaN if a class is singular."""
-    return categorical.normalise_logs(log_joint(params, X))[0].T
+    return normalise_logs(log_joint(params, X))[0].T
 
 
 def simulate(params: Params, n: int, rng: np.random.Generator) -> tuple[Matrix, Codes]:
@@ -62,13 +78,13 @@ def intervals(
     params: Params, X: ArrayLike, y: ArrayLike, *, weights: ArrayLike | None = None, level: float = 0.95
 ) -> dict[str, Interval]:
     """Those of the parts, given the class sizes."""
-    _, sizes = classes.labels_and_sizes(y, len(as_matrix(X)), weights)
+    _, sizes = class_labels.labels_and_sizes(y, len(as_matrix(X)), weights)
     parts = [
         mvnormal.intervals_from_size(mvnormal.Params(mu, cov), n, level)
         for mu, cov, n in zip(params.mu, params.cov, sizes, strict=True)
     ]
     stacked = {name: _stack([part[name] for part in parts]) for name in ("mu", "cov")}
-    return {"weight": classes.weight_interval(params.weight, sizes, level), **stacked}
+    return {"weight": class_labels.weight_interval(params.weight, sizes, level), **stacked}
 
 
 def _stack(parts: list[Interval]) -> Interval:

@@ -12,11 +12,14 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import chdtrc, kl_div, ndtri
+from scipy.special import chdtrc, kl_div
 
-from mle_reference.numerics.arrays import Array, Codes, Vector, row_weights
-from mle_reference.numerics.observations import as_codes, as_matrix, is_code, tail_area
+from mle_reference.numerics.arrays import Array, Codes, row_weights
+from mle_reference.numerics.errors import NoEstimate
+from mle_reference.numerics.observations import as_codes, as_matrix, is_code
+from mle_reference.numerics.probabilities import log, normalise_logs
 from mle_reference.uncertainty.interval import Interval
+from mle_reference.uncertainty.proportions import wilson
 
 type Axes = int | tuple[int, ...]
 
@@ -62,19 +65,17 @@ def with_pseudo_counts(counts: ArrayLike, smoothing: float) -> Array:
     return _table(counts) + smoothing
 
 
-def log_likelihood(params: Params, x: ArrayLike) -> Vector:
-    """Each row's term of (1)."""
-    p = np.asarray(params.p)
-    x = as_matrix(x, p.ndim)
-    valid = is_code(x, p.shape)
+def log_likelihood(params: Params, x: ArrayLike) -> Array:
+    """Each row's term of (1): shape (n,), or (draws, n) if `p` has a first axis of draws before the columns' axes."""
+    p, x = np.asarray(params.p), as_matrix(x)
+    columns = x.shape[1]
+    if p.ndim not in (columns, columns + 1):
+        raise ValueError(f"expected {p.ndim} columns, not {columns}")
+    valid = is_code(x, p.shape[-columns:])
     cells = np.where(valid, x, 0).astype(np.int64)
-    return np.where(valid.all(axis=1), log(p)[tuple(cells.T)], -np.inf)
-
-
-def log(p: ArrayLike) -> Array:
-    """The logarithm of probabilities: −∞ at 0, without a warning."""
-    with np.errstate(divide="ignore"):
-        return np.log(p)
+    terms = log(p)[..., *cells.T]
+    terms[..., ~valid.all(axis=1)] = -np.inf
+    return terms
 
 
 def simulate(params: Params, n: int, rng: np.random.Generator) -> Codes:
@@ -88,14 +89,6 @@ def intervals(
     params: Params, x: ArrayLike, *, weights: ArrayLike | None = None, level: float = 0.95
 ) -> dict[str, Interval]:
     return {"p": wilson(params.p, row_weights(weights, len(as_matrix(x))).sum(), level)}
-
-
-def wilson(p: Array, n: Array | float, level: float) -> Interval:
-    """The values π that a score test accepts: the roots of (p − π)² = z² π(1 − π)/n. It exists at p = 0 and 1 too."""
-    c = ndtri(tail_area(level)) ** 2 / n
-    root = np.sqrt(c * p * (1 - p) + c**2 / 4)
-    low, high = p**2 / (p + c / 2 + root), 1 - (1 - p) ** 2 / (1 - p + c / 2 + root)  # forms that do not cancel
-    return Interval(np.where((p > 0) & (p < 1), np.sqrt(p * (1 - p) / n), np.nan), low, high, "wilson")
 
 
 def marginal(joint: ArrayLike, keep: Axes) -> Array:
@@ -121,17 +114,6 @@ def bayes_rule(prior: ArrayLike, likelihood: ArrayLike) -> Array:
     return normalise_logs((log(prior) + log(likelihood).T).T)[0]
 
 
-def normalise_logs(log_joint: Array, axis: int = 0) -> tuple[Array, Array]:
-    """Bayes' rule without underflow: from log P(h, e) to P(h | e) and log P(e). Impossible evidence gives NaN, −∞."""
-    top = log_joint.max(axis=axis, keepdims=True, initial=np.finfo(float).min)
-    p = log_joint - top
-    np.exp(p, out=p)
-    total = p.sum(axis=axis, keepdims=True)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        p *= 1 / total
-        return p, (top + np.log(total)).squeeze(axis)
-
-
 def g_test(counts: ArrayLike) -> GTest:
     """The likelihood-ratio test that two columns are independent; in a three-way table, given the last.
 
@@ -153,8 +135,10 @@ def g_test(counts: ArrayLike) -> GTest:
 def difference_of_proportions(successes: ArrayLike, totals: ArrayLike, level: float = 0.95) -> Difference:
     """The first proportion minus the second, with Newcombe's interval: the two Wilson margins, added in squares."""
     k, n = _table(successes), _table(totals)
-    if k.shape != (2,) or n.shape != (2,) or (k > n).any() or not n.all():
-        raise ValueError("give two positive totals, and two numbers of successes that do not exceed them")
+    if k.shape != (2,) or n.shape != (2,) or (k > n).any():
+        raise ValueError("give two totals, and two numbers of successes that do not exceed them")
+    if not n.all():
+        raise NoEstimate("a total is 0, so that group has no proportion: give two positive totals")
     p = k / n
     _, low, high, _ = wilson(p, n, level)
     down, up, estimate = p - low, high - p, float(p[0] - p[1])

@@ -14,9 +14,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import gammainccinv, gammaincinv
 
-from mle_reference.numerics.arrays import Vector, row_weights
-from mle_reference.numerics.observations import as_vector, require_finite, tail_area
-from mle_reference.uncertainty.interval import Interval
+from mle_reference.numerics.arrays import Array, Vector, row_weights
+from mle_reference.numerics.blocks import in_blocks_of_draws
+from mle_reference.numerics.errors import NoEstimate
+from mle_reference.numerics.observations import as_vector, require_finite
+from mle_reference.uncertainty.interval import Interval, tail_probability
 
 
 class Params(NamedTuple):
@@ -31,14 +33,16 @@ def fit(x: ArrayLike, weights: ArrayLike | None = None) -> Params:
     if (x < 0).any():
         raise ValueError(f"waiting times cannot be negative, but one is {x.min()}")
     if w @ x == 0:
-        raise ValueError("every waiting time is 0, so the rate has no finite estimate")
+        raise NoEstimate("every waiting time is 0, so the rate has no finite estimate")
     return Params(rate=float(w.sum() / (w @ x)))
 
 
-def log_likelihood(params: Params, x: ArrayLike) -> Vector:
-    """Each observation's term of (1)."""
+@in_blocks_of_draws(ndim=0)
+def log_likelihood(params: Params, x: ArrayLike) -> Array:
+    """Each row's term of (1): shape (n,), or (draws, n) for draws of the parameters."""
     x = as_vector(x)
-    return np.where(x < 0, -np.inf, np.log(params.rate) - params.rate * x)
+    rate = np.expand_dims(params.rate, -1)
+    return np.where(x < 0, -np.inf, np.log(rate) - rate * x)
 
 
 def simulate(params: Params, n: int, rng: np.random.Generator) -> Vector:
@@ -49,6 +53,6 @@ def intervals(
     params: Params, x: ArrayLike, *, weights: ArrayLike | None = None, level: float = 0.95
 ) -> dict[str, Interval]:
     """Gamma quantiles divided by Σx = n/λ."""
-    n, tail = row_weights(weights, len(as_vector(x))).sum(), tail_area(level)
+    n, tail = row_weights(weights, len(as_vector(x))).sum(), tail_probability(level)
     total = n / params.rate
     return {"rate": Interval(np.sqrt(n) / total, gammaincinv(n, tail) / total, gammainccinv(n, tail) / total, "gamma")}

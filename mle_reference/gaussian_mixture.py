@@ -14,13 +14,16 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mle_reference import bayes_classifier, categorical, em, mvnormal
+from mle_reference import bayes_classifier, em, mvnormal
 from mle_reference.bayes_classifier import Params
 from mle_reference.mixtures import gaussian_starts, mixture, search
 from mle_reference.mixtures.gaussian_steps import GaussianSteps, unpack
 from mle_reference.numerics.arrays import Array, Matrix, Vector, row_weights
+from mle_reference.numerics.blocks import in_blocks_of_draws
+from mle_reference.numerics.errors import NoEstimate
 from mle_reference.numerics.observations import as_matrix, require_finite
 from mle_reference.numerics.one_thread import one_thread
+from mle_reference.numerics.probabilities import normalise_logs
 from mle_reference.numerics.whitening import whitening
 from mle_reference.uncertainty import observed_information
 from mle_reference.uncertainty.interval import Interval
@@ -69,16 +72,22 @@ def _search(
 def _require_enough(cov: Matrix, rows: float, components: int) -> None:
     needed = components * (len(cov) + 1)
     if rows < needed:
-        raise ValueError(f"too few rows: {components} components in {len(cov)} columns need {needed}, not {rows:g}")
+        raise NoEstimate(f"too few rows: {components} components in {len(cov)} columns need {needed}, not {rows:g}")
     if not cov.diagonal().all():
-        raise ValueError(f"column {cov.diagonal().argmin()} is constant")
+        raise NoEstimate(f"column {cov.diagonal().argmin()} is constant")
     if mvnormal.is_singular(cov):
-        raise ValueError("one column is a linear combination of the others, so every covariance would be singular")
+        raise NoEstimate("one column is a linear combination of the others, so every covariance would be singular")
 
 
-def log_likelihood(params: Params, X: ArrayLike) -> Vector:
-    """Each row's term of (1)."""
-    return categorical.normalise_logs(bayes_classifier.log_joint(params, X))[1]
+def log_joint(params: Params, X: ArrayLike) -> Array:
+    """log πₖ N(x | μₖ, Σₖ): shape (K, n), or (draws, K, n) for draws of the parameters."""
+    return bayes_classifier.log_joint(params, X)
+
+
+@in_blocks_of_draws(ndim=1)
+def log_likelihood(params: Params, X: ArrayLike) -> Array:
+    """Each row's term of (1): shape (n,), or (draws, n) for draws of the parameters."""
+    return normalise_logs(log_joint(params, X), axis=-2)[1]
 
 
 def responsibilities(params: Params, X: ArrayLike) -> Matrix:

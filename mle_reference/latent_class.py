@@ -18,9 +18,12 @@ from mle_reference import categorical, em
 from mle_reference.mixtures import mixture, search
 from mle_reference.mixtures.latent_steps import LatentSteps
 from mle_reference.numerics import levels as side_by_side
-from mle_reference.numerics.arrays import Codes, Matrix, Vector, row_weights
+from mle_reference.numerics.arrays import Array, Codes, Matrix, Vector, row_weights
+from mle_reference.numerics.blocks import in_blocks_of_draws
+from mle_reference.numerics.errors import NoEstimate
 from mle_reference.numerics.observations import as_codes, as_matrix
 from mle_reference.numerics.one_thread import one_thread
+from mle_reference.numerics.probabilities import log, normalise_logs
 from mle_reference.numerics.whitening import EPSILON
 from mle_reference.uncertainty import observed_information
 from mle_reference.uncertainty.interval import Interval
@@ -50,7 +53,7 @@ def fit(
     rng = np.random.default_rng(seed)
     codes, w, levels = _patterns(X, weights, levels)
     if w.sum() < components:
-        raise ValueError(f"too few rows: {w.sum():g} cannot fill {components} classes")
+        raise NoEstimate(f"too few rows: {w.sum():g} cannot fill {components} classes")
 
     model = scout = LatentSteps(codes, w, levels)
     size = max(1500, 400 * components)
@@ -79,19 +82,21 @@ def _patterns(
     return patterns.astype(np.int64), w, levels
 
 
-def log_joint(params: Params, X: ArrayLike) -> Matrix:
+def log_joint(params: Params, X: ArrayLike) -> Array:
+    """log πₖ Πⱼ pₖⱼ(xⱼ): shape (K, n), or (draws, K, n) for draws of the parameters. A NaN answer is left out."""
     X = as_matrix(X, len(params.levels))
-    return categorical.log(params.weight)[:, None] + side_by_side.log_density(X, params.p, params.levels)
+    return log(params.weight)[..., None] + side_by_side.log_density(X, params.p, params.levels)
 
 
-def log_likelihood(params: Params, X: ArrayLike) -> Vector:
-    """Each row's term of (1)."""
-    return categorical.normalise_logs(log_joint(params, X))[1]
+@in_blocks_of_draws(ndim=1)
+def log_likelihood(params: Params, X: ArrayLike) -> Array:
+    """Each row's term of (1): shape (n,), or (draws, n) for draws of the parameters."""
+    return normalise_logs(log_joint(params, X), axis=-2)[1]
 
 
 def responsibilities(params: Params, X: ArrayLike) -> Matrix:
     """(2), shape (n, K). A NaN answer is left out; a row that is impossible in every class gives NaN."""
-    return categorical.normalise_logs(log_joint(params, X))[0].T
+    return normalise_logs(log_joint(params, X))[0].T
 
 
 def simulate(params: Params, n: int, rng: np.random.Generator) -> Codes:

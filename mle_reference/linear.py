@@ -23,10 +23,12 @@ from numpy.typing import ArrayLike
 from scipy import special
 from scipy.linalg import solve_triangular
 
-from mle_reference.numerics import design
-from mle_reference.numerics.arrays import Matrix, Vector
+from mle_reference.numerics import design, normal_densities
+from mle_reference.numerics.arrays import Array, Matrix, Vector
+from mle_reference.numerics.blocks import in_blocks_of_draws
+from mle_reference.numerics.errors import NoEstimate
 from mle_reference.numerics.one_thread import one_thread
-from mle_reference.uncertainty.interval import Interval
+from mle_reference.uncertainty.interval import Interval, tail_probability
 
 REFINED_SIZE = 200_000  # entries of X up to which arithmetic in extended precision costs next to nothing
 
@@ -48,6 +50,14 @@ class Fit(NamedTuple):
         return self.residual_sd == 0
 
     @property
+    def log_likelihood(self) -> float:
+        """The maximum of (1), which is +∞ for a perfect fit."""
+        if self.perfect:
+            return np.inf
+        n = self.df + len(self.root)
+        return float(-n * (np.log(self.params.sigma) + normal_densities.LOG_ROOT_2PI + 0.5))
+
+    @property
     def se(self) -> Vector:
         return self.residual_sd * design.lengths(design.invert(self.root))
 
@@ -59,11 +69,11 @@ class Fit(NamedTuple):
 
 @one_thread()
 def fit(X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Fit:
-    """Solve (4). Raises `design.Collinear` if a column of X is a combination of others."""
+    """Solve (4). Raises `Collinear` if a column of X is a combination of others."""
     X, y, w = design.regression_data(X, y, weights)
     n, p = float(w.sum()), X.shape[1]
     if n <= p:
-        raise ValueError(f"{p} coefficients and sigma need more than {p} rows, but there are {n:g}")
+        raise NoEstimate(f"{p} coefficients and sigma need more than {p} rows, but there are {n:g}")
     factor = design.factorise(X, w, y)
     dependence = design.first_dependence(factor)  # a perfect fit is a y that depends on the columns of X
     if dependence and dependence.column < p:
@@ -84,7 +94,7 @@ def _correction(beta: Vector, R: Matrix, X: Matrix, y: Vector, w: Vector) -> Vec
 
 def intervals(fit: Fit, level: float = 0.95) -> dict[str, Interval]:
     """The exact intervals that follow from (5)."""
-    tail = design.tail_probability(level)
+    tail = tail_probability(level)
     (beta, sigma), se = fit.params, fit.se
     reach = -special.stdtrit(fit.df, tail) * se
     low, high = fit.residual_sd * np.sqrt(fit.df / special.chdtri(fit.df, [tail, 1 - tail]))
@@ -102,23 +112,40 @@ def p_values(fit: Fit) -> Vector:
     return 2 * special.stdtr(fit.df, -np.abs(fit.params.beta) / fit.se)
 
 
+def mean_interval(fit: Fit, X: ArrayLike, level: float = 0.95) -> tuple[Vector, Vector, Vector]:
+    """The mean xᵀβ at each row x, and its lower and upper limits. By (5), its variance is σ² |R⁻ᵀx|²."""
+    return _t_interval(fit, X, level, noise=0)
+
+
 def prediction_interval(fit: Fit, X_new: ArrayLike, level: float = 0.95) -> tuple[Vector, Vector, Vector]:
-    """The mean and the limits for a new y at each row x. By (5), its error has variance σ² (1 + |R⁻ᵀx|²)."""
-    X = design.new_rows(X_new, len(fit.root))
-    leverage = np.square(solve_triangular(fit.root, X.T, trans="T")).sum(axis=0)
-    reach = -special.stdtrit(fit.df, design.tail_probability(level)) * fit.residual_sd * np.sqrt(1 + leverage)
+    """The mean at each row x, and the limits for a new y there. Its error has variance σ² (1 + |R⁻ᵀx|²)."""
+    return _t_interval(fit, X_new, level, noise=1)
+
+
+def _t_interval(fit: Fit, X: ArrayLike, level: float, noise: float) -> tuple[Vector, Vector, Vector]:
+    """xᵀβ, and the limits for an error whose variance is σ² (noise + |R⁻ᵀx|²)."""
+    X = design.new_rows(X, len(fit.root))
     mean = X @ fit.params.beta
-    return mean, mean - reach, mean + reach
+    leverage = np.square(solve_triangular(fit.root, X.T, trans="T")).sum(axis=0)
+    half_width = -special.stdtrit(fit.df, tail_probability(level)) * fit.residual_sd * np.sqrt(noise + leverage)
+    return mean, mean - half_width, mean + half_width
 
 
-def log_likelihood(params: Params, X: ArrayLike, y: ArrayLike) -> Vector:
-    """Each row's term of (1). At σ = 0 it is the limit: +∞ on the fitted plane, up to rounding, and -∞ off it."""
+@in_blocks_of_draws(ndim=1)
+def log_likelihood(params: Params, X: ArrayLike, y: ArrayLike) -> Array:
+    """Each row's term of (1): shape (n,), or (draws, n) for draws of the parameters.
+
+    At σ = 0 it is the limit: +∞ on the fitted plane, up to rounding, and -∞ off it.
+    """
     X, y = np.asarray(X, dtype=float), np.asarray(y, dtype=float)
-    residual = y - X @ params.beta
-    if params.sigma > 0:
-        return -0.5 * np.square(residual / params.sigma) - np.log(params.sigma * np.sqrt(2 * np.pi))
-    rounding = design.ARITHMETIC_NOISE * np.linalg.norm(np.abs(y) + np.abs(X) @ np.abs(params.beta))
-    return np.where((params.sigma == 0) & (np.abs(residual) <= rounding), np.inf, -np.inf)
+    mean = params.beta @ X.T
+    sigma = np.expand_dims(params.sigma, -1)
+    terms = normal_densities.univariate(y, mean, sigma)
+    if (sigma > 0).all():
+        return terms
+    size = np.linalg.norm(np.abs(y) + np.abs(params.beta) @ np.abs(X).T, axis=-1, keepdims=True)
+    on_plane = (sigma == 0) & (np.abs(y - mean) <= design.ARITHMETIC_NOISE * size)
+    return np.where(sigma > 0, terms, np.where(on_plane, np.inf, -np.inf))
 
 
 def simulate(params: Params, X: ArrayLike, rng: np.random.Generator) -> Vector:

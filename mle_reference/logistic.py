@@ -20,13 +20,15 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from mle_reference.numerics import design
-from mle_reference.numerics.arrays import Codes, Matrix, Vector
+from mle_reference.numerics.arrays import Array, Codes, Matrix, Vector
+from mle_reference.numerics.blocks import in_blocks_of_draws
+from mle_reference.numerics.errors import NoEstimate
 from mle_reference.numerics.one_thread import one_thread
 from mle_reference.optimize import optimizers
 from mle_reference.regression import firth_penalty, logit_loss, logit_solver, separation
 from mle_reference.regression.separation import Separation
 from mle_reference.uncertainty import profile_likelihood
-from mle_reference.uncertainty.interval import Interval
+from mle_reference.uncertainty.interval import Interval, normal_quantile
 
 
 class Params(NamedTuple):
@@ -87,7 +89,7 @@ def _signed(X: ArrayLike, y: ArrayLike, weights: ArrayLike | None) -> tuple[Matr
     if not ((y == 0) | (y == 1)).all():
         raise ValueError("y must hold only 0 and 1")
     if y.min() == y.max():
-        raise ValueError(f"y is {y[0]:g} in every row, and a logistic regression needs both outcomes")
+        raise NoEstimate(f"y is {y[0]:g} in every row, and a logistic regression needs both outcomes")
     return X, 2 * y - 1, w
 
 
@@ -171,7 +173,7 @@ def intervals(
     fit: Fit, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None, level: float = 0.95
 ) -> dict[str, Interval]:
     """Profile-likelihood intervals, with Wald's standard errors. Under separation, Firth's likelihood is profiled."""
-    z = -special.ndtri(design.tail_probability(level))
+    z = normal_quantile(level)
     surface, beta, se, axes = _profiles(fit, X, y, weights)
     below, above = profile_likelihood.interval_ends(surface, np.vstack([-axes, axes]), z).reshape(2, -1)
     wald, method = (np.sqrt(fit.covariance.diagonal()), "firth-profile") if fit.separation else (se, "profile")
@@ -196,10 +198,22 @@ def predict(fit: Fit, X_new: ArrayLike) -> Vector:
     return separation.limiting_probability(fit.separation.limit, X) if fit.separation else probability(fit.params, X)
 
 
-def log_likelihood(params: Params, X: ArrayLike, y: ArrayLike) -> Vector:
-    """Each row's term of (1), written as -log(1 + e⁻ᵐ) for the margin m = ±xᵀβ so that it cannot overflow."""
+def mean_interval(
+    params: Params, covariance: Matrix, X: ArrayLike, level: float = 0.95
+) -> tuple[Vector, Vector, Vector]:
+    """P(y = 1) at each row x, and its lower and upper limits: Wald's for the log-odds xᵀβ, turned to probabilities."""
+    X = design.new_rows(X, len(params.beta))
+    log_odds = X @ params.beta
+    variance = np.vecdot(X @ covariance, X).clip(min=0)
+    half_width = normal_quantile(level) * np.sqrt(variance)
+    return special.expit(log_odds), special.expit(log_odds - half_width), special.expit(log_odds + half_width)
+
+
+@in_blocks_of_draws(ndim=1)
+def log_likelihood(params: Params, X: ArrayLike, y: ArrayLike) -> Array:
+    """Each row's term of (1): shape (n,), or (draws, n) for draws of the parameters."""
     outcome = np.asarray(y, dtype=float)
-    margin = (2 * outcome - 1) * (np.asarray(X, dtype=float) @ params.beta)
+    margin = (2 * outcome - 1) * (params.beta @ np.asarray(X, dtype=float).T)
     terms = np.minimum(margin, 0) - np.log1p(np.exp(-np.abs(margin)))
     return np.where((outcome == 0) | (outcome == 1), terms, -np.inf)
 

@@ -16,11 +16,13 @@ from numpy.typing import ArrayLike
 from scipy.special import chdtri, ndtri
 
 from mle_reference import normal
+from mle_reference.numerics import normal_densities
 from mle_reference.numerics.arrays import Array, Matrix, Vector, row_weights
-from mle_reference.numerics.moments import blocks, moments
-from mle_reference.numerics.observations import as_matrix, tail_area
+from mle_reference.numerics.blocks import in_blocks_of_draws
+from mle_reference.numerics.moments import moments
+from mle_reference.numerics.observations import as_matrix
 from mle_reference.numerics.whitening import whitening
-from mle_reference.uncertainty.interval import Interval
+from mle_reference.uncertainty.interval import Interval, tail_probability
 
 
 class Params(NamedTuple):
@@ -34,19 +36,10 @@ def fit(x: ArrayLike, weights: ArrayLike | None = None) -> Params:
     return Params(mean, cov)
 
 
-def log_likelihood(params: Params, x: ArrayLike) -> Vector:
-    """Each row's term of (1); NaN if the covariance is singular."""
-    return log_density(as_matrix(x, len(params.mu)), params.mu, params.cov)
-
-
-def log_density(X: Matrix, mu: Array, cov: Array) -> Array:
-    """The same for a stack of distributions: means (K, d) and covariances (K, d, d) give (K, n)."""
-    W, log_det = whitening(np.asarray(cov, dtype=float))
-    centres, distance = np.asarray(mu)[..., None], np.empty((*W.shape[:-2], len(X)))
-    for rows in blocks(len(X), centres.size):
-        z = W @ np.subtract(X[rows].T, centres, order="C")
-        distance[..., rows] = np.einsum("...in,...in->...n", z, z)
-    return (log_det - X.shape[1] * normal.LOG_ROOT_2PI)[..., None] - 0.5 * distance
+@in_blocks_of_draws(ndim=1)
+def log_likelihood(params: Params, x: ArrayLike) -> Array:
+    """Each row's term of (1): shape (n,), or (draws, n) for draws of the parameters. NaN if Σ is singular."""
+    return normal_densities.multivariate(as_matrix(x, np.shape(params.mu)[-1]), params.mu, params.cov)
 
 
 def simulate(params: Params, n: int, rng: np.random.Generator) -> Matrix:
@@ -88,8 +81,8 @@ def intervals_from_size(params: Params, n: float, level: float) -> dict[str, Int
     """The intervals depend on the data only through the estimates and n."""
     return {
         "mu": normal.exact_intervals(params.mu, standard_deviations(params.cov), n, level)["mu"],
-        "cov": _covariance_interval(params.cov, n, tail_area(level)),
-        "corr": _correlation_interval(correlation(params.cov), n, tail_area(level)),
+        "cov": _covariance_interval(params.cov, n, tail_probability(level)),
+        "corr": _correlation_interval(correlation(params.cov), n, tail_probability(level)),
     }
 
 

@@ -14,12 +14,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mle_reference import categorical, normal
-from mle_reference.numerics import classes
+from mle_reference.numerics import labels as class_labels
 from mle_reference.numerics import levels as side_by_side
-from mle_reference.numerics.arrays import Codes, Matrix, Vector, row_weights
-from mle_reference.numerics.moments import blocks, class_moments
+from mle_reference.numerics import normal_densities
+from mle_reference.numerics.arrays import Array, Codes, Matrix, Vector, row_weights
+from mle_reference.numerics.blocks import in_blocks_of_draws
+from mle_reference.numerics.moments import class_moments
 from mle_reference.numerics.observations import as_codes, as_matrix
+from mle_reference.numerics.probabilities import log, normalise_logs
 from mle_reference.uncertainty.interval import Interval
+from mle_reference.uncertainty.proportions import wilson
 
 
 class Params(NamedTuple):
@@ -37,40 +41,51 @@ def fit(
     levels: Sequence[int] | None = None,
     smoothing: float = 0.0,
     class_prior: ArrayLike | None = None,
+    *,
+    classes: int | None = None,
 ) -> Params:
     """Maximise (1), after adding `smoothing` to every count of a level in a class."""
     X = as_matrix(X, None if levels is None else len(levels))
     levels = (0,) * X.shape[1] if levels is None else tuple(levels)
-    labels, sizes = classes.labels_and_sizes(y, len(X), weights)
+    labels, sizes = class_labels.labels_and_sizes(y, len(X), weights, classes)
     coded, numeric, present = _split(X, levels)
     counts = categorical.with_pseudo_counts(_counts(coded, labels, weights, present), smoothing)
     _, mu, variance = class_moments(numeric, labels, weights, diagonal=True)
     p = side_by_side.proportions(counts, present)
-    return Params(classes.class_weights(sizes, class_prior), p, mu, np.sqrt(variance), levels)
+    return Params(class_labels.class_weights(sizes, class_prior), p, mu, np.sqrt(variance), levels)
 
 
-def log_joint(params: Params, X: ArrayLike) -> Matrix:
-    """log p(x, k) for each class and row, shape (K, n). NaN where a sigma of 0 is needed."""
+def log_joint(params: Params, X: ArrayLike) -> Array:
+    """log p(x, k): shape (K, n), or (draws, K, n) for draws of the parameters. NaN where a sigma of 0 is needed."""
     coded, numeric, present = _split(as_matrix(X, len(params.levels)), params.levels)
-    result = categorical.log(params.weight)[:, None].repeat(len(coded), axis=1)
-    for rows in blocks(len(coded), params.mu.size + len(present)):
-        if present:
-            result[:, rows] += side_by_side.log_density(coded[rows], params.p, present)
-        if numeric.size:
-            terms = normal.log_density(numeric[rows].T, params.mu[..., None], params.sigma[..., None])
-            terms[:, np.isnan(numeric[rows].T)] = 0
-            result[:, rows] += terms.sum(axis=1)
+    result = log(params.weight)[..., None]
+    if coded.size:
+        result = result + side_by_side.log_density(coded, params.p, present)
+    if numeric.size:
+        result = result + normal_densities.independent(numeric, params.mu, params.sigma)
     return result
 
 
-def log_likelihood(params: Params, X: ArrayLike, y: ArrayLike) -> Vector:
-    """Each row's term of (1)."""
-    return classes.of_own_class(log_joint(params, X), y)
+def log_likelihood(params: Params, X: ArrayLike, y: ArrayLike) -> Array:
+    """Each row's term of (1): shape (n,), or (draws, n) for draws of the parameters. A row needs only its own class."""
+    weight, p, mu, sigma = map(np.asarray, params[:4])
+    X = as_matrix(X, len(params.levels))
+    terms = np.full((*weight.shape[:-1], len(X)), -np.inf)
+    for k, rows in enumerate(class_labels.rows_of_each_class(y, len(X), weight.shape[-1])):
+        if rows.size:
+            own = Params(weight[..., [k]], p[..., [k], :], mu[..., [k], :], sigma[..., [k], :], params.levels)
+            terms[..., rows] = _log_joint_of_one_class(own, X[rows])
+    return terms
+
+
+@in_blocks_of_draws(ndim=1)
+def _log_joint_of_one_class(params: Params, X: Matrix) -> Array:
+    return log_joint(params, X)[..., 0, :]
 
 
 def class_probabilities(params: Params, X: ArrayLike) -> Matrix:
     """(2), shape (n, K). NaN for a row that is impossible in every class."""
-    return categorical.normalise_logs(log_joint(params, X))[0].T
+    return normalise_logs(log_joint(params, X))[0].T
 
 
 def simulate(params: Params, n: int, rng: np.random.Generator) -> tuple[Matrix, Codes]:
@@ -86,11 +101,11 @@ def intervals(
 ) -> dict[str, Interval]:
     """Those of the parts, given the class sizes. They rest on the raw counts, whatever the smoothing."""
     coded, _, present = _split(as_matrix(X, len(params.levels)), params.levels)
-    labels, sizes = classes.labels_and_sizes(y, len(coded), weights)
+    labels, sizes = class_labels.labels_and_sizes(y, len(coded), weights)
     p = side_by_side.proportions(_counts(coded, labels, weights, present), present)
     return {
-        "weight": classes.weight_interval(params.weight, sizes, level),
-        "p": categorical.wilson(p, sizes[:, None], level),
+        "weight": class_labels.weight_interval(params.weight, sizes, level),
+        "p": wilson(p, sizes[:, None], level),
         **normal.exact_intervals(params.mu, params.sigma, sizes[:, None], level),
     }
 

@@ -15,12 +15,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import chdtri, stdtrit
 
+from mle_reference.numerics import normal_densities
 from mle_reference.numerics.arrays import Array, Vector, row_weights
+from mle_reference.numerics.blocks import in_blocks_of_draws
+from mle_reference.numerics.errors import NoEstimate
 from mle_reference.numerics.moments import moments
-from mle_reference.numerics.observations import as_vector, tail_area
-from mle_reference.uncertainty.interval import Interval
-
-LOG_ROOT_2PI = 0.5 * np.log(2 * np.pi)
+from mle_reference.numerics.observations import as_vector
+from mle_reference.uncertainty.interval import Interval, tail_probability
 
 
 class Params(NamedTuple):
@@ -32,19 +33,14 @@ def fit(x: ArrayLike, weights: ArrayLike | None = None) -> Params:
     """Solve (2) = (3) = 0."""
     _, (mean,), (variance,) = moments(as_vector(x)[:, None], weights, diagonal=True)
     if variance == 0:
-        raise ValueError("the column is constant: sigma needs at least two rows with different values")
+        raise NoEstimate("the column is constant: sigma needs at least two rows with different values")
     return Params(float(mean), float(np.sqrt(variance)))
 
 
-def log_likelihood(params: Params, x: ArrayLike) -> Vector:
-    """Each observation's term of (1)."""
-    return log_density(as_vector(x), params.mu, params.sigma)
-
-
-def log_density(x: Array, mu: Array | float, sigma: Array | float) -> Array:
-    """The same for arrays that broadcast. NaN where sigma is 0."""
-    sigma = np.where(sigma > 0, sigma, np.nan)
-    return -0.5 * ((x - mu) / sigma) ** 2 - (np.log(sigma) + LOG_ROOT_2PI)
+@in_blocks_of_draws(ndim=0)
+def log_likelihood(params: Params, x: ArrayLike) -> Array:
+    """Each row's term of (1): shape (n,), or (draws, n) for draws of the parameters."""
+    return normal_densities.univariate(as_vector(x), np.expand_dims(params.mu, -1), np.expand_dims(params.sigma, -1))
 
 
 def simulate(params: Params, n: int, rng: np.random.Generator) -> Vector:
@@ -60,7 +56,7 @@ def intervals(
 
 def exact_intervals(mu: Array, sigma: Array, n: Array | float, level: float) -> dict[str, Interval]:
     """The t and chi-square intervals around estimates from n rows, for arrays that broadcast."""
-    tail = tail_area(level)
+    tail = tail_probability(level)
     df = np.where(n > 1, n - 1, np.nan)
     sigma = np.where(sigma > 0, sigma, np.nan)
     se = sigma / np.sqrt(df)

@@ -4,11 +4,12 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from mle_reference import categorical, em
+from mle_reference import em
 from mle_reference.mixtures import mixture
-from mle_reference.normal import LOG_ROOT_2PI
 from mle_reference.numerics.arrays import Array, Matrix, Vector
-from mle_reference.numerics.moments import blocks
+from mle_reference.numerics.blocks import row_blocks
+from mle_reference.numerics.normal_densities import LOG_ROOT_2PI
+from mle_reference.numerics.probabilities import normalise_logs
 from mle_reference.numerics.whitening import EPSILON, whitening
 
 FEW = 5  # a component is small below FEW · (d + 1) effective rows
@@ -71,11 +72,11 @@ class GaussianSteps:
     def _centred_sums(self, constant: Array, mu: Array, W: Array) -> tuple[Vector, Array]:
         """The E-step as it is usually written."""
         log_likelihood, n, first, second = np.zeros(len(mu)), np.zeros(constant.shape), 0 * mu, 0 * W
-        for rows in blocks(len(self.w), mu.size):
+        for rows in row_blocks(len(self.w), mu.size):
             deviations = self.columns[:, rows] - mu[..., None]
             z = W @ deviations
             log_joint = constant[..., None] - 0.5 * np.einsum("skin,skin->skn", z, z)
-            r, log_density = categorical.normalise_logs(log_joint, axis=1)
+            r, log_density = normalise_logs(log_joint, axis=1)
             r *= self.w[rows]
             log_likelihood += log_density @ self.w[rows]
             n += r.sum(axis=-1)

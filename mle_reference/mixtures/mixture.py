@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from mle_reference import categorical, em
+from mle_reference import em
 from mle_reference.numerics.arrays import Array, Matrix, Vector
-from mle_reference.numerics.moments import blocks
+from mle_reference.numerics.blocks import row_blocks
+from mle_reference.numerics.probabilities import normalise_logs
 
 
 def distinct_rows(X: Array, w: Vector) -> tuple[Array, Vector]:
@@ -26,9 +27,9 @@ def expected_features(coefficients: Array, features: Matrix, w: Vector) -> tuple
     starts, components, size = coefficients.shape
     flat = coefficients.swapaxes(0, 1).reshape(-1, size)
     log_likelihood, sums = np.zeros(starts), np.zeros(flat.shape)
-    for rows in blocks(len(w), len(flat) + size // 4):
+    for rows in row_blocks(len(w), len(flat) + size // 4):
         block = features[:, rows]
-        r, log_density = categorical.normalise_logs((flat @ block).reshape(components, starts, -1))
+        r, log_density = normalise_logs((flat @ block).reshape(components, starts, -1))
         log_likelihood += log_density @ w[rows]
         r *= w[rows]
         sums += r.reshape(len(flat), -1) @ block.T

@@ -13,22 +13,12 @@ from numpy.typing import ArrayLike
 from scipy.linalg import blas, lapack
 
 from mle_reference.numerics.arrays import Codes, Matrix, Vector, row_weights
+from mle_reference.numerics.blocks import design_blocks
+from mle_reference.numerics.errors import Collinear
 
 EPSILON = float(np.finfo(float).eps)
 DECIMAL_NOISE = 10 * EPSILON  # of a column's length: numbers written with 15 digits
 ARITHMETIC_NOISE = 100 * EPSILON  # of a centred column's length: the factorisation's own rounding
-
-
-class Collinear(ValueError):
-    """`column` is a linear combination of the earlier columns `others`; with no others, it is all zeros."""
-
-    def __init__(self, column: int, others: tuple[int, ...]) -> None:
-        super().__init__(column, others)
-        self.column, self.others = column, others
-
-    def __str__(self) -> str:
-        cause = f"a linear combination of columns {list(self.others)}" if self.others else "all zeros"
-        return f"column {self.column} of X is {cause}, so its coefficient is not identified"
 
 
 class Factor(NamedTuple):
@@ -58,19 +48,6 @@ def new_rows(X: ArrayLike, columns: int) -> Matrix:
     if X.ndim != 2 or X.shape[1] != columns or not np.isfinite(X).all():
         raise ValueError(f"the new rows must be a matrix of finite numbers with {columns} columns")
     return X
-
-
-def tail_probability(level: float) -> float:
-    """What an equal-tailed interval leaves out on each side."""
-    if not 0 < level < 1:
-        raise ValueError(f"level must be between 0 and 1, not {level}")
-    return (1 - level) / 2
-
-
-def row_blocks(rows: int, columns: int) -> list[slice]:
-    """Runs of rows that fit in the processor's cache, yet are much taller than wide."""
-    size = max(40_000 // max(columns, 1), min(16 * columns, 4096))
-    return [slice(start, start + size) for start in range(0, rows, size)]
 
 
 def triangle(A: Matrix) -> Matrix:
@@ -107,7 +84,7 @@ def outlier_weights(X: Matrix) -> Vector:
     centre = typical_row(X)
     gaps = np.abs(X[:: max(1, len(X) // 512)] - centre).T
     usual = np.array([np.median(gap[gap > 0]) if gap.any() else np.inf for gap in gaps])
-    far = [(np.abs(X[block] - centre) / usual).max(axis=1) for block in row_blocks(*X.shape)]
+    far = [(np.abs(X[block] - centre) / usual).max(axis=1) for block in design_blocks(*X.shape)]
     return np.maximum(np.concatenate(far) / 8, 1) ** -2.0
 
 
@@ -122,7 +99,7 @@ def factorise(X: Matrix, w: Vector, y: Vector | None = None) -> Factor:
     scale = None if (w == 1).all() else np.sqrt(w)
     roots = []
     with np.errstate(invalid="ignore", over="ignore"):
-        for rows in row_blocks(len(X), len(centre)):
+        for rows in design_blocks(len(X), len(centre)):
             block = np.empty((1 + len(centre), len(w[rows])))
             block[0] = 1
             np.concatenate([part[rows].T for part in parts], out=block[1:])
@@ -167,7 +144,7 @@ def transform(X: Matrix, T: Matrix) -> Matrix:
     """XT, with the columns' offsets multiplied apart so that they do not swamp the differences between rows."""
     centre = typical_row(X)
     offset, Z = centre @ T, np.empty((len(X), T.shape[1]))
-    for rows in row_blocks(*X.shape):
+    for rows in design_blocks(*X.shape):
         np.matmul(X[rows] - centre, T, out=Z[rows])
         Z[rows] += offset
     return Z
@@ -177,7 +154,7 @@ def gram(X: Matrix, w: Vector) -> Matrix:
     """XᵀWX. On narrow blocks, BLAS's general product is twice as fast as the symmetric one that NumPy would choose."""
     total, weighted = np.zeros((X.shape[1], X.shape[1])), (w != 1).any()
     with np.errstate(invalid="ignore", over="ignore"):
-        for rows in row_blocks(*X.shape):
+        for rows in design_blocks(*X.shape):
             columns = X[rows].T
             total += blas.dgemm(1.0, columns * w[rows] if weighted else columns, columns, trans_b=True)
     return total

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mle_reference import categorical
 from mle_reference.numerics.arrays import Array, Codes, Matrix, Vector
+from mle_reference.numerics.blocks import row_blocks
 from mle_reference.numerics.observations import is_code
+from mle_reference.numerics.probabilities import log
 
 
 def first_levels(levels: Sequence[int]) -> Codes:
@@ -39,13 +40,46 @@ def class_counts(codes: Codes, y: Codes, w: Vector, levels: Sequence[int]) -> Ma
     return np.bincount(cells.ravel(), w.repeat(len(levels)), shape[0] * shape[1]).reshape(shape)
 
 
-def log_density(X: Matrix, p: Matrix, levels: Sequence[int]) -> Matrix:
-    """The sum over columns of log p[k, level], shape (K, n). NaN is left out; any other non-code has probability 0."""
-    classes, total = np.shape(p)
-    table = np.hstack([categorical.log(p), np.zeros((classes, 1)), np.full((classes, 1), -np.inf)])
-    cells = np.where(is_code(X, levels), X + first_levels(levels), total + ~np.isnan(X)).astype(np.int64)
+def log_density(X: Matrix, p: Array, levels: Sequence[int]) -> Array:
+    """Σⱼ log p[k, xⱼ] for each class and row: tables (K, total levels) give (K, n), and draws of them (draws, K, n).
+
+    A NaN in X is left out of the sum. Any other value that is not a level has probability 0.
+    """
+    p = np.asarray(p)
+    result = np.empty((*p.shape[:-1], len(X)))
+    if p.ndim == 3:
+        _multiply(X, p.reshape(-1, p.shape[-1]), levels, out=result.reshape(len(p) * p.shape[1], len(X)))
+    else:
+        _look_up(X, p, levels, out=result)
+    return result
+
+
+def _look_up(X: Matrix, p: Matrix, levels: Sequence[int], out: Matrix) -> None:
+    """Fill `out` by looking each value up, which is the faster way for a few tables."""
+    missing, impossible = p.shape[1], p.shape[1] + 1  # two more cells in each table
+    tables = np.hstack([log(p), np.tile([0, -np.inf], (len(p), 1))])
     ones = np.ones(len(levels))
-    return np.array([row.take(cells) @ ones for row in table])
+    for rows in row_blocks(len(X), len(levels)):
+        block = X[rows]
+        other_cells = np.where(np.isnan(block), missing, impossible)
+        cells = np.where(is_code(block, levels), block + first_levels(levels), other_cells).astype(np.int64)
+        for k, table in enumerate(tables):
+            out[k, rows] = table.take(cells) @ ones
+
+
+def _multiply(X: Matrix, p: Matrix, levels: Sequence[int], out: Matrix) -> None:
+    """Fill `out` with the product of log p and the levels' indicators, which is the faster way for many tables."""
+    zero = p == 0  # set apart, because −∞ times an indicator of 0 is NaN
+    log_p = np.log(np.where(zero, 1, p))
+    code_of_level = np.concatenate([np.arange(size) for size in levels])
+    for rows in row_blocks(len(X), len(code_of_level) // 16):
+        block, result = X[rows], out[:, rows]
+        has_level = (block.T.repeat(levels, axis=0) == code_of_level[:, None]).astype(float)
+        np.matmul(log_p, has_level, out=result)
+        if zero.any():
+            result[zero @ has_level > 0] = -np.inf
+        levels_found = has_level.sum(axis=0)
+        result[:, levels_found + np.isnan(block).sum(axis=1) < len(levels)] = -np.inf
 
 
 def simulate(p: Matrix, levels: Sequence[int], y: Codes, rng: np.random.Generator) -> Codes:

@@ -8,17 +8,16 @@ The subtraction is harmless while δ is smaller than the spread, so c is the med
 once more if that guess was poor. A constant column has c equal to its value, and so a variance of exactly 0.
 """
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mle_reference.numerics.arrays import Array, Codes, Matrix, Vector, row_weights
+from mle_reference.numerics.blocks import CACHED_NUMBERS
+from mle_reference.numerics.errors import NoEstimate
 from mle_reference.numerics.observations import require_finite
 from mle_reference.numerics.whitening import without_rounding_noise
-
-BLOCK = 60_000  # numbers in a temporary array
 
 
 class Moments(NamedTuple):
@@ -27,12 +26,6 @@ class Moments(NamedTuple):
     n: Array
     mean: Array
     spread: Array  # the covariance matrix, or only the variances; divided by n
-
-
-def blocks(rows: int, numbers_per_row: int) -> Iterator[slice]:
-    """Runs of rows few enough for the cache, and many enough for an efficient matrix product."""
-    size = max(BLOCK // max(numbers_per_row, 1), 256)
-    return (slice(start, start + size) for start in range(0, rows, size))
 
 
 def moments(X: Matrix, weights: ArrayLike | None, *, diagonal: bool = False) -> Moments:
@@ -53,7 +46,7 @@ def class_moments(X: Matrix, y: Codes, weights: ArrayLike | None, *, diagonal: b
         result = Moments(*map(np.array, zip(*(_of_rows(X, rows, w, diagonal) for rows in members), strict=True)))
     if not np.isfinite(result.spread).all():
         require_finite(X)
-        raise ValueError("the data are too large to square; give them in a larger unit")
+        raise NoEstimate("the data are too large to square; give them in a larger unit")
     return result
 
 
@@ -69,7 +62,7 @@ def _of_rows(X: Matrix, rows: Codes, w: Vector | None, diagonal: bool) -> Moment
 
 def _about(centre: Vector, X: Matrix, rows: Codes, w: Vector | None, diagonal: bool) -> Moments:
     d = len(centre)
-    size = min(len(rows), max(BLOCK // max(d, 1), 32 if diagonal else 512))
+    size = min(len(rows), max(CACHED_NUMBERS // max(d, 1), 32 if diagonal else 512))
     centres, ones = np.tile(centre, (size, 1)), np.ones(size)  # tiled, the subtraction is one long loop
     n, first, second = np.float64(0), np.zeros(d), np.zeros(d if diagonal else (d, d))
     for start in range(0, len(rows), size):

@@ -52,10 +52,3 @@ def as_codes(X: ArrayLike, levels: int | Sequence[int] | None = None) -> tuple[C
             f"codes must be whole numbers from 0 and below the number of levels, but row {row} has {table[row, column]}"
         )
     return table.astype(np.int64), tuple(int(size) for size in sizes)
-
-
-def tail_area(level: float) -> float:
-    """The probability that an equal-tailed interval leaves on each side."""
-    if not 0 < level < 1:
-        raise ValueError(f"level must lie between 0 and 1, not {level}")
-    return (1 - level) / 2

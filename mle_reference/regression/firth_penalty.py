@@ -12,6 +12,8 @@ from scipy.special import expit
 
 from mle_reference.numerics import design
 from mle_reference.numerics.arrays import Matrix, Vector
+from mle_reference.numerics.blocks import design_blocks
+from mle_reference.numerics.errors import NoEstimate
 from mle_reference.optimize import optimizers, quasi_newton
 from mle_reference.regression.logit_loss import Point, Rows, expand, row_terms, value_and_score, variances
 from mle_reference.uncertainty.profile_likelihood import Surface
@@ -23,7 +25,7 @@ RESTART_BUDGET = 50_000
 
 def leverages(rows: Rows, point: Point) -> Vector:
     h = variances(rows, point.theta)
-    for block in design.row_blocks(*rows.Z.shape):
+    for block in design_blocks(*rows.Z.shape):
         scaled = rows.Z[block] @ point.spread
         h[block] *= np.einsum("ij,ij->i", scaled, scaled)
     return h
@@ -48,7 +50,10 @@ def estimate(rows: Rows) -> tuple[Vector, float]:
     if usual.any() and leverages(Rows(*(part[~usual] for part in rows)), near).sum() > 0.01:
         with np.errstate(all="ignore"):  # the other rows may be collinear, or their fit absurd for the far ones
             maxima.append(_maximum_near(rows, _close_to_the_top(Rows(*(part[usual] for part in rows)))))
-    return max((found for found in maxima if np.isfinite(found[1])), key=itemgetter(1))
+    finite = [found for found in maxima if np.isfinite(found[1])]
+    if not finite:
+        raise NoEstimate("X is too ill-conditioned for Firth's estimate")
+    return max(finite, key=itemgetter(1))
 
 
 def _close_to_the_top(rows: Rows) -> Point:

@@ -10,6 +10,7 @@ import numpy as np
 
 from mle_reference.numerics import design
 from mle_reference.numerics.arrays import Array, Matrix, Vector
+from mle_reference.numerics.blocks import design_blocks
 
 
 class Rows(NamedTuple):
@@ -91,7 +92,7 @@ def variances(rows: Rows, theta: Vector) -> Vector:
 def expand(rows: Rows, theta: Vector) -> Point:
     """The log-likelihood, the score and the information at θ, in one pass over the data."""
     value, score, information = 0.0, np.zeros(len(theta)), np.zeros((len(theta), len(theta)))
-    for block in design.row_blocks(*rows.Z.shape):
+    for block in design_blocks(*rows.Z.shape):
         Z, sign, w = rows.Z[block], rows.sign[block], rows.w[block]
         loss, q, total = row_terms(-sign * (Z @ theta))
         q *= w

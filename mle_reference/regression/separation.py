@@ -14,6 +14,7 @@ from scipy.special import expit
 
 from mle_reference.numerics import design
 from mle_reference.numerics.arrays import Codes, Matrix, Vector
+from mle_reference.numerics.errors import NoEstimate
 
 type Mask = NDArray[np.bool_]
 
@@ -90,7 +91,7 @@ def _margins(A: Matrix, rounding: float) -> Vector:
         slack = np.full(active.sum(), SOLVER_SCALE * rounding)
         solution = linprog(-gain, -SOLVER_SCALE * A[active], slack, bounds=(-1, 1), options=SOLVER_OPTIONS)
         if not solution.success:
-            raise ValueError(
+            raise NoEstimate(
                 f"X is too ill-conditioned to decide whether the outcomes are separated: {solution.message}"
             )
         if np.abs(solution.x).max() < 0.5:  # a real direction would have been followed to the edge of the box

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtri
 
 from mle_reference.numerics.arrays import Array
 
@@ -15,3 +16,15 @@ class Interval(NamedTuple):
     low: Array
     high: Array
     method: str | NDArray[np.str_]  # an array where the entries differ in method
+
+
+def tail_probability(level: float) -> float:
+    """The probability that an equal-tailed interval leaves out on each side: 0.025 for a level of 0.95."""
+    if not 0 < level < 1:
+        raise ValueError(f"level must be between 0 and 1, not {level}")
+    return (1 - level) / 2
+
+
+def normal_quantile(level: float) -> float:
+    """The z for which a standard normal lies within ±z with probability `level`: 1.96 for 0.95."""
+    return -ndtri(tail_probability(level))

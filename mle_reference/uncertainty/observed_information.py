@@ -16,11 +16,10 @@ import numpy as np
 from scipy.linalg import block_diag
 from scipy.special import ndtri
 
-from mle_reference import categorical
 from mle_reference.numerics.arrays import Array, Matrix, Vector
-from mle_reference.numerics.moments import blocks
-from mle_reference.numerics.observations import tail_area
-from mle_reference.uncertainty.interval import Interval
+from mle_reference.numerics.blocks import row_blocks
+from mle_reference.uncertainty.interval import Interval, tail_probability
+from mle_reference.uncertainty.proportions import wilson
 
 METHOD = "observed-information"
 LEAST_SHARE = 1e-7  # with less of the complete information than this left in some direction, the maximum is flat
@@ -37,7 +36,7 @@ def covariance(
     complete = block_diag(*(n * block_diag(1.0, f) for n, f in zip(sizes, fisher, strict=True)))
     edges = np.cumsum([0, *(len(f) + 1 for f in fisher)])
     information = complete.copy()
-    for rows in blocks(len(w), len(complete) // 4 + 1):
+    for rows in row_blocks(len(w), len(complete) // 4 + 1):
         root_w, stacked = np.sqrt(w[rows]), []
         for k, own in enumerate(map(slice, edges[:-1], edges[1:])):
             g = np.vstack([root_w, scores(k, rows) * root_w])
@@ -67,7 +66,7 @@ def delta_method(jacobian: Matrix, cov: Matrix) -> Vector:
 
 
 def margin(se: Array, level: float) -> Array:
-    return -ndtri(tail_area(level)) * se
+    return -ndtri(tail_probability(level)) * se
 
 
 def probability_interval(p: Array, se: Array, level: float) -> Interval:
@@ -77,4 +76,4 @@ def probability_interval(p: Array, se: Array, level: float) -> Interval:
     """
     p = np.where((p > 0) & (p < 1), p, np.nan)
     with np.errstate(divide="ignore"):
-        return categorical.wilson(p, p * (1 - p) / se**2, level)._replace(method=METHOD)
+        return wilson(p, p * (1 - p) / se**2, level)._replace(method=METHOD)

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from mle_reference import categorical, mvnormal
+from mle_reference.numerics import normal_densities
 from reports.core.parameters import Values, thinned
 from reports.core.wording import listed
 from reports.figures import density
@@ -42,7 +43,7 @@ class Normals(NamedTuple):
 
     def log_joint(self, points: np.ndarray) -> np.ndarray:
         """(draw, group, point)."""
-        return categorical.log(self.weight)[..., None] + mvnormal.log_density(points, self.mu, self.cov)
+        return categorical.log(self.weight)[..., None] + normal_densities.multivariate(points, self.mu, self.cov)
 
 
 def draw(sheet: Sheet, columns: dict[str, np.ndarray], groups: Sequence[str] = (), y: np.ndarray | None = None) -> None:

@@ -47,7 +47,7 @@ class Model(Adapter):
         return Estimate({"mu": params.mu}, {"mu": found.intervals["mu"]}, np.nan, exists=False, findings=[finding])
 
     def log_likelihoods(self, draws: Values, data: Data) -> np.ndarray:
-        return mvnormal.log_density(data[0], draws["mu"], draws["cov"])
+        return mvnormal.log_likelihood(self.params(draws), data[0])
 
     def draw(self, sheet: "Sheet") -> None:
         from reports.figures import normals

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mle_reference import naive_bayes, normal
+from mle_reference import naive_bayes
+from mle_reference.numerics import normal_densities
 from reports.core.parameters import Block, Values
 from reports.core.wording import listed
 from reports.models.adapter import Data, Estimate, Finding
@@ -100,7 +101,7 @@ def _log_joints(draws: naive_bayes.Params, X: np.ndarray) -> np.ndarray:
         result[np.tensordot(1.0 * impossible, marks, 1) > 0] = -np.inf
     for k, (mu, sigma) in enumerate(zip(draws.mu.swapaxes(0, 1), draws.sigma.swapaxes(0, 1), strict=True)):
         x, precision = np.where(known, numbers - mu[0, :, None], 0), sigma**-2
-        constants = normal.log_density(mu[0], mu, sigma)
+        constants = normal_densities.univariate(mu[0], mu, sigma)
         coefficients = np.hstack([constants[:, gaps], (mu - mu[0]) * precision, -precision / 2])
         result[:, k] += constants[:, ~gaps].sum(axis=1, keepdims=True)
         result[:, k] += coefficients @ np.vstack([known[gaps], x, x * x])

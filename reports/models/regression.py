@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from mle_reference.numerics.design import Collinear
+from mle_reference.numerics.errors import Collinear
 from reports.core.errors import InputError
 from reports.core.parameters import Block, Values
 from reports.core.request import Request

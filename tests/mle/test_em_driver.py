@@ -65,7 +65,7 @@ def test_the_likelihood_never_falls(problem, seed, n, d, components):
 def test_both_gaussian_e_steps_lead_to_the_weighted_fit(seed, n, d, components):
     model, states = gaussian_problem(seed, n, d, components)
     weight, mu, cov = unpack(states[0])
-    joint = weight[:, None] * np.exp(mvnormal.log_density(model.columns.T, mu, cov))
+    joint = weight[:, None] * np.exp(mvnormal.log_likelihood(mvnormal.Params(mu, cov), model.columns.T))
     expected = [mvnormal.fit(model.columns.T, r * model.w) for r in joint / joint.sum(axis=0)]
     features = model.features
     for choice in (features, None):

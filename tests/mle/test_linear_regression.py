@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from mle_reference import linear
-from mle_reference.numerics.design import Collinear
+from mle_reference.numerics.errors import Collinear
 
 
 def table(n=60, p=4, seed=0):

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize, special, stats
 
 from mle_reference import logistic
-from mle_reference.numerics.design import Collinear
+from mle_reference.numerics.errors import Collinear
 from mle_reference.regression import firth_penalty, logit_loss
 from mle_reference.uncertainty import profile_likelihood
 

@@ -1,0 +1,56 @@
+"""What the generative classifiers share: the labels y and their distribution P(y)."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mle_reference.numerics.arrays import Codes, Vector, row_weights
+from mle_reference.numerics.errors import NoEstimate
+from mle_reference.numerics.observations import as_codes, as_vector
+from mle_reference.uncertainty.interval import Interval
+from mle_reference.uncertainty.proportions import wilson
+
+
+def labels_and_sizes(
+    y: ArrayLike, rows: int, weights: ArrayLike | None, classes: int | None = None
+) -> tuple[Codes, Vector]:
+    """Checked labels, and the number of rows in each class. By default the largest label names the last class."""
+    labels = np.asarray(y)
+    if labels.shape != (rows,):
+        raise ValueError(f"y must hold one label for each of the {rows} rows, but its shape is {labels.shape}")
+    if labels.dtype != np.int64 or labels.min() < 0:
+        labels = as_codes(labels)[0][:, 0]
+    if classes is not None and labels.max() >= classes:
+        raise ValueError(f"the labels of {classes} classes end at {classes - 1}, but y holds {labels.max()}")
+    if labels.max() >= rows:
+        raise NoEstimate("some class has no rows: label the classes 0, 1, 2, … without gaps")
+    w = None if weights is None else row_weights(weights, rows)
+    sizes = np.bincount(labels, w, minlength=classes or 0).astype(float)
+    if len(sizes) < 2:
+        raise NoEstimate("y has only one class, and a classifier needs at least two")
+    if not sizes.all():
+        raise NoEstimate(f"class {sizes.argmin()} has no rows: label the classes 0, 1, 2, … without gaps")
+    return labels, sizes
+
+
+def class_weights(sizes: Vector, class_prior: ArrayLike | None) -> Vector:
+    """P(y): in proportion to the class sizes, or to `class_prior` if that is given."""
+    shares = sizes if class_prior is None else np.asarray(class_prior, dtype=float)
+    if shares.ndim == 1 and len(shares) > len(sizes):
+        raise NoEstimate(f"class_prior has {len(shares)} classes, but class {len(sizes)} has no rows")
+    if shares.shape != sizes.shape or not (np.isfinite(shares) & (shares > 0)).all():
+        raise ValueError(f"class_prior must be {len(sizes)} positive numbers, one for each class")
+    return shares / shares.sum()
+
+
+def weight_interval(weight: Vector, sizes: Vector, level: float) -> Interval:
+    """Wilson's interval. Weights other than the observed shares were given, not estimated, and have none."""
+    estimated = np.allclose(weight, sizes / sizes.sum(), rtol=1e-12, atol=0)
+    return wilson(weight if estimated else np.full(len(weight), np.nan), sizes.sum(), level)
+
+
+def rows_of_each_class(y: ArrayLike, rows: int, classes: int) -> list[Codes]:
+    """The positions of each class's rows. A row whose label is no class is in none of them."""
+    y = as_vector(y)
+    if len(y) != rows:
+        raise ValueError(f"y must hold one label for each of the {rows} rows, not {len(y)}")
+    return [np.flatnonzero(y == k) for k in range(classes)]

@@ -1,0 +1,26 @@
+"""Arithmetic on the logarithms of probabilities, which do not underflow."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mle_reference.numerics.arrays import Array
+
+
+def log(p: ArrayLike) -> Array:
+    """The logarithm of probabilities: −∞ at 0, without a warning."""
+    with np.errstate(divide="ignore"):
+        return np.log(p)
+
+
+def normalise_logs(log_joint: Array, axis: int = 0) -> tuple[Array, Array]:
+    """P(h | e) and log P(e), from log P(h, e) with the hypotheses h along `axis`. This is Bayes' rule.
+
+    Evidence that is impossible under every hypothesis gives NaN and −∞.
+    """
+    largest = log_joint.max(axis=axis, keepdims=True, initial=np.finfo(float).min)
+    p = log_joint - largest
+    np.exp(p, out=p)
+    total = p.sum(axis=axis, keepdims=True)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        p *= 1 / total
+        return p, (largest + np.log(total)).squeeze(axis)
