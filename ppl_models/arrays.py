@@ -11,7 +11,7 @@ type Tensor = Any  # a symbolic PyTensor array
 
 
 def row_weights(weights: ArrayLike | None, rows: int) -> Array:
-    """A row of weight w counts as w rows. The default is one each."""
+    """Each row's weight as a float, and 1 by default. A row of weight w counts as w rows."""
     return np.ones(rows) if weights is None else np.asarray(weights, dtype=float)
 
 

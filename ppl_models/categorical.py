@@ -12,10 +12,10 @@ import pymc as pm
 from scipy.special import gammaln
 
 from ppl_models.arrays import Array, Named, as_columns
-from ppl_models.parts import data, dirichlet, weighted
+from ppl_models.parts import containers, dirichlet, weighted
 from ppl_models.parts.probabilities import concentration
-from ppl_models.preparation.propriety import Improper
 from ppl_models.priors import DEFAULT, Priors
+from ppl_models.problem import Hooks
 
 
 def build(
@@ -26,25 +26,28 @@ def build(
     priors: Priors = DEFAULT,
     scales: Named | None = None,
 ) -> pm.Model:
-    """x holds codes from 0, in one column or several; `levels` is the number of levels in each."""
+    """The PyMC model of x, which holds codes from 0 in one column or several. `levels` counts each column's levels."""
     levels = levels or (as_columns(x, int).max(axis=0) + 1).tolist()
     scales = scales or prior_scales(x, levels, weights=weights, priors=priors)
     with pm.Model() as model:
-        d = data(cell=_cells(x, levels), **scales)
-        p = dirichlet("p", d.alpha)
-        pm.Categorical("cell", p, observed=d.cell)
+        data = containers(cell=_cells(x, levels), **scales)
+        p = dirichlet("p", data.alpha)
+        pm.Categorical("cell", p, observed=data.cell)
     return weighted(model, weights)
 
 
 def _cells(x: Array, levels: Sequence[int]) -> Array:
+    """Each row's cell in the flattened table."""
     return np.asarray(np.ravel_multi_index(tuple(as_columns(x, int).T), levels))
 
 
 def prior_scales(x: Array, levels: Sequence[int], *, weights: Array | None, priors: Priors) -> Named:
+    """The Dirichlet's parameters, one for each cell."""
     return {"alpha": concentration("p", [math.prod(levels)], priors)}
 
 
 def compress(x: Array, levels: Sequence[int], *, weights: Array) -> Named:
+    """One row for each occupied cell, weighted by its count."""
     counts = np.bincount(_cells(x, levels), weights)
     return {"cell": np.flatnonzero(counts), "weights": counts[counts > 0]}
 
@@ -54,9 +57,7 @@ def starts(rows: Named, scales: Named) -> list[Named]:
     return [{"p": counts / counts.sum()}]
 
 
-def improper(rows: Named, scales: Named, priors: Priors) -> Improper | None:
-    """Never: every preset is a proper Dirichlet."""
-    return None
+HOOKS = Hooks(prior_scales, starts, compress)
 
 
 def log_marginal_likelihood(counts: Array, alpha: Array) -> float:
@@ -66,7 +67,7 @@ def log_marginal_likelihood(counts: Array, alpha: Array) -> float:
 
 
 def log_bayes_factor(counts: Array, alpha: Array) -> float:
-    """For dependence of a table's first two axes, against independence (within each level of a third, if any).
+    """The log Bayes factor for dependence of a table's first two axes (within each level of a third, if any).
 
     Under independence each margin keeps the Dirichlet prior that the joint table's prior implies for it.
     """

@@ -8,6 +8,7 @@ from pathlib import Path
 
 
 def ensure_writable() -> None:
+    """Point PyTensor to a temporary folder, if its own cannot be written to."""
     flags = os.environ.get("PYTENSOR_FLAGS", "")
     chosen = dict(flag.partition("=")[::2] for flag in flags.split(","))
     usual = os.path.expandvars("$LOCALAPPDATA/PyTensor") if os.name == "nt" else os.path.expanduser("~/.pytensor")

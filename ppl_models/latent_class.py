@@ -12,13 +12,13 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from ppl_models.arrays import Array, Named, Tensor, as_columns
-from ppl_models.parts import data, dirichlet, dirichlet_tables, weighted
+from ppl_models.parts import containers, dirichlet, dirichlet_tables, weighted
 from ppl_models.parts.mixing import check_exchangeable, component_draws, log_sum_exp
-from ppl_models.parts.probabilities import concentration, indicator_draws, indicators, table_of_level, table_sums
+from ppl_models.parts.probabilities import as_indicators, concentration, indicator_draws, table_of_level, table_sums
 from ppl_models.preparation import clustering
 from ppl_models.preparation.compression import distinct_rows
-from ppl_models.preparation.propriety import Improper
 from ppl_models.priors import DEFAULT, Priors
+from ppl_models.problem import Hooks
 
 
 def build(
@@ -30,21 +30,26 @@ def build(
     priors: Priors = DEFAULT,
     scales: Named | None = None,
 ) -> pm.Model:
-    """X holds codes from 0; `levels` is the number of levels in each column."""
+    """The PyMC model of X, which holds codes from 0. `levels` is the number of levels in each column."""
     X = as_columns(X, int)
     levels = levels or (X.max(axis=0) + 1).tolist()
     scales = scales or prior_scales(X, components, levels, weights=weights, priors=priors)
     with pm.Model() as model:
-        d = data(marks=indicators(X, levels), **scales)
-        weight = dirichlet("weight", d.alpha)
-        log_p = dirichlet_tables("p", d.p_alpha, d.table)
-        parameters, signature = (weight, log_p, d.table), "(k),(k,l),(l)->(l)"
-        pm.CustomDist("marks", *parameters, logp=_logp, random=_draw, signature=signature, observed=d.marks)
+        data = containers(indicators=as_indicators(X, levels), **scales)
+        weight = dirichlet("weight", data.alpha)
+        log_p = dirichlet_tables("p", data.p_alpha, data.table)
+        # This is a pm.Mixture over k classes of one pm.Categorical for each column. PyMC has no component that is a
+        # product of tables of different sizes. Each row holds an indicator for each of the l levels of all the columns.
+        parameters = (weight, log_p, data.table)
+        signature = "(k),(k,l),(l)->(l)"
+        pm.CustomDist(
+            "indicators", *parameters, logp=_logp, random=_draw, signature=signature, observed=data.indicators
+        )
     return weighted(model, weights)
 
 
-def _logp(marks: Tensor, weight: Tensor, log_p: Tensor, table: Tensor) -> Tensor:
-    return log_sum_exp(pt.log(weight)[..., None] + log_p @ marks.T)
+def _logp(indicators: Tensor, weight: Tensor, log_p: Tensor, table: Tensor) -> Tensor:
+    return log_sum_exp(pt.log(weight)[..., None] + log_p @ indicators.T)
 
 
 def _draw(weight: Array, log_p: Array, table: Array, rng: np.random.Generator, size: tuple) -> Array:
@@ -52,6 +57,7 @@ def _draw(weight: Array, log_p: Array, table: Array, rng: np.random.Generator, s
 
 
 def prior_scales(X: Array, components: int, levels: Sequence[int], *, weights: Array | None, priors: Priors) -> Named:
+    """The Dirichlet parameters of the classes' weights and of their tables."""
     check_exchangeable(priors)
     return {
         "alpha": concentration("weight", [components], priors),
@@ -61,24 +67,24 @@ def prior_scales(X: Array, components: int, levels: Sequence[int], *, weights: A
 
 
 def compress(X: Array, components: int, levels: Sequence[int], *, weights: Array) -> Named:
+    """The distinct rows as indicators, each with its total weight."""
     first, totals = distinct_rows(X, weights)
-    return {"marks": indicators(X[first], levels), "weights": totals}
+    return {"indicators": as_indicators(X[first], levels), "weights": totals}
 
 
 def starts(rows: Named, scales: Named) -> list[Named]:
-    marks, weights = clustering.representatives(rows["marks"], rows["weights"])
+    indicators, weights = clustering.representatives(rows["indicators"], rows["weights"])
     found = []
-    for shares in clustering.categorical_shares(marks, weights, len(scales["alpha"])):
-        sizes, counts = shares @ weights + scales["alpha"], (shares * weights) @ marks + scales["p_alpha"] / 20
+    for shares in clustering.categorical_shares(indicators, weights, len(scales["alpha"])):
+        sizes = shares @ weights + scales["alpha"]
+        counts = (shares * weights) @ indicators + scales["p_alpha"] / 20
         found.append({"weight": sizes / sizes.sum(), "p": counts / table_sums(counts, scales["table"])})
     return found
 
 
-def improper(rows: Named, scales: Named, priors: Priors) -> Improper | None:
-    """Never: every prior on offer is a proper Dirichlet."""
-    return None
-
-
 def component_order(values: Named, scales: Named) -> Array:
-    """By the probability of the first column's last level."""
+    """The classes in order of the probability of the first column's last level."""
     return np.argsort(values["p"][:, np.sum(scales["table"] == 0) - 1])
+
+
+HOOKS = Hooks(prior_scales, starts, compress, component_order=component_order)

@@ -11,35 +11,41 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from ppl_models.arrays import Array, Named, Tensor, as_columns, row_weights
-from ppl_models.parts import coefficients, data, weighted
-from ppl_models.parts.coefficients import coefficient_scales
+from ppl_models.parts import containers, multivariate_normal, weighted
 from ppl_models.preparation import propriety
 from ppl_models.preparation.compression import distinct_rows
 from ppl_models.preparation.propriety import Improper
+from ppl_models.preparation.regression import coefficient_scales
 from ppl_models.priors import DEFAULT, PriorError, Priors
+from ppl_models.problem import Hooks
+
+JEFFREYS = "Jeffreys: √det(information)"
 
 
 def build(
     X: Array, y: Array, *, weights: Array | None = None, priors: Priors = DEFAULT, scales: Named | None = None
 ) -> pm.Model:
-    X, y = as_columns(X), np.asarray(y, dtype=int)
+    """The PyMC model of outcomes y, each 0 or 1, given a design X (n, p) that includes any intercept."""
+    X = as_columns(X)
+    y = np.asarray(y, dtype=int)
     scales = scales or prior_scales(X, y, weights=row_weights(weights, len(y)), priors=priors)
     with pm.Model() as model:
-        d = data(X=X, y=y, **scales)
-        beta = coefficients("beta", d, priors, jeffreys="Jeffreys: √det(information)")
+        data = containers(X=X, y=y, **scales)
+        beta = multivariate_normal("beta", data.beta_mean, data.beta_root, data=data, priors=priors, jeffreys=JEFFREYS)
         if priors.preset == "jeffreys":
-            pm.Potential("jeffreys", _log_det_information(d.design @ beta, d.orthogonal) / 2)
-        pm.Bernoulli("y", logit_p=d.X @ beta, observed=d.y)
+            pm.Potential("jeffreys", _log_det_information(data.design @ beta, data.orthogonal) / 2)
+        pm.Bernoulli("y", logit_p=data.X @ beta, observed=data.y)
     return weighted(model, weights)
 
 
 def _log_det_information(logit: Tensor, orthogonal: Tensor) -> Tensor:
-    """Up to a constant: on the orthogonalised design, where the determinant is well conditioned."""
+    """log det(XᵀWX), up to a constant. It is taken on the orthogonalised design, where it is well conditioned."""
     variance = pt.sigmoid(logit) * pt.sigmoid(-logit)
     return pt.log(pt.linalg.det((4 * variance * orthogonal.T) @ orthogonal))
 
 
 def prior_scales(X: Array, y: Array, *, weights: Array, priors: Priors) -> Named:
+    """The mean and root of β's prior and, for Jeffreys' prior, the design."""
     scales = coefficient_scales(X, weights, 0.0, 2.5, priors)
     if priors.preset != "jeffreys":
         return scales
@@ -51,6 +57,7 @@ def prior_scales(X: Array, y: Array, *, weights: Array, priors: Priors) -> Named
 
 
 def compress(X: Array, y: Array, *, weights: Array) -> Named:
+    """The distinct rows, each with its total weight."""
     first, totals = distinct_rows(X, weights, labels=y)
     if len(first) == len(X) > 10_000:  # nothing to gain, and a copy would double the memory
         return {"X": X, "y": y, "weights": weights}
@@ -70,3 +77,6 @@ def improper(rows: Named, scales: Named, priors: Priors) -> Improper | None:
     if flat and propriety.separable(rows["X"][:, flat], rows["y"], one_sided):
         return Improper("the classes are separated along coefficients whose prior is flat", has_mode=False)
     return None
+
+
+HOOKS = Hooks(prior_scales, starts, compress, improper)

@@ -15,13 +15,20 @@ import numpy as np
 import pymc as pm
 
 from ppl_models.arrays import Array, Named, Tensor, as_columns, row_weights
-from ppl_models.parts import data, dirichlet, dirichlet_tables, positive, real, weighted
-from ppl_models.parts.probabilities import concentration, indicator_draws, indicators, table_of_level, table_sums
+from ppl_models.parts import containers, dirichlet, dirichlet_tables, positive, real, weighted
+from ppl_models.parts.probabilities import as_indicators, concentration, indicator_draws, table_of_level, table_sums
 from ppl_models.preparation import propriety
-from ppl_models.preparation.compression import mean_and_sd
+from ppl_models.preparation.features import (
+    class_moments,
+    level_counts,
+    sd_within_classes,
+    split,
+    two_rows_for_each_class,
+)
 from ppl_models.preparation.groups import mean_scales
 from ppl_models.preparation.propriety import Improper
 from ppl_models.priors import DEFAULT, Priors
+from ppl_models.problem import Hooks
 
 
 def build(
@@ -33,93 +40,75 @@ def build(
     priors: Priors = DEFAULT,
     scales: Named | None = None,
 ) -> pm.Model:
-    """`levels` gives each categorical column's number of levels, and 0 for a numeric column (the default)."""
-    X, y = as_columns(X), np.asarray(y, dtype=int)
+    """The PyMC model of features X and their classes y, coded from 0.
+
+    `levels` gives each categorical column's number of levels, and 0 for a numeric column (the default).
+    """
+    X = as_columns(X)
+    y = np.asarray(y, dtype=int)
     levels = levels or [0] * X.shape[1]
     scales = scales or prior_scales(X, y, levels, weights=row_weights(weights, len(y)), priors=priors)
-    numbers, codes, sizes = _split(X, levels)
+    features = split(X, levels)
+    indicators = as_indicators(features.codes, features.levels)
     with pm.Model() as model:
-        d = data(numbers=numbers, marks=indicators(codes, sizes), y=y, **scales)
-        weight = dirichlet("weight", d.alpha)
-        label = pm.Categorical("y", weight, observed=d.y)
-        if sizes:
-            log_p = dirichlet_tables("p", d.p_alpha, d.table)
+        data = containers(numbers=features.numbers, indicators=indicators, y=y, **scales)
+        weight = dirichlet("weight", data.alpha)
+        label = pm.Categorical("y", weight, observed=data.y)
+        if features.levels:
+            log_p = dirichlet_tables("p", data.p_alpha, data.table)
+            # This is one pm.Categorical for each column. As a single variable, a thousand columns are as quick to
+            # build as one. Each of the n rows holds an indicator for each of the l levels of all the columns.
+            parameters = (log_p[label], data.table)
+            signature = "(n,l),(l)->(n,l)"
             pm.CustomDist(
-                "marks", log_p[label], d.table, logp=_logp, random=_draw, signature="(n,l),(l)->(n,l)", observed=d.marks
+                "indicators", *parameters, logp=_logp, random=_draw, signature=signature, observed=data.indicators
             )
-        if numbers.size:
-            mu = real("mu", pm.Normal, d.centre, d.reach, priors=priors)
-            sigma = positive("sigma", pm.InverseGamma, 2.0, d.within, priors=priors, jeffreys=-1)
-            pm.Normal("numbers", mu[label], sigma[label], observed=d.numbers)
+        if features.numbers.size:
+            mu = real("mu", pm.Normal, data.mu_mean, data.mu_sd, priors=priors)
+            sigma = positive("sigma", pm.InverseGamma, 2.0, data.within, priors=priors, jeffreys=-1)
+            pm.Normal("numbers", mu[label], sigma[label], observed=data.numbers)
     return weighted(model, weights)
 
 
-def _logp(marks: Tensor, log_p: Tensor, table: Tensor) -> Tensor:
-    return (marks * log_p).sum(axis=1)
+def _logp(indicators: Tensor, log_p: Tensor, table: Tensor) -> Tensor:
+    return (indicators * log_p).sum(axis=1)
 
 
 def _draw(log_p: Array, table: Array, rng: np.random.Generator, size: object) -> Array:
     return indicator_draws(rng, log_p, table)
 
 
-def _split(X: Array, levels: Sequence[int]) -> tuple[Array, Array, list[int]]:
-    numeric = np.array(levels) == 0
-    return X[:, numeric], X[:, ~numeric].astype(int), [size for size in levels if size]
-
-
-def _by_class(numbers: Array, y: Array, weights: Array, classes: int) -> tuple[Array, Array, Array]:
-    """Each class's rows, means and standard deviations. A class with no rows is given the moments of all."""
-    rows = np.bincount(y, weights, classes)
-    members = [y == k if rows[k] else slice(None) for k in range(classes)]
-    mean, sd = zip(*(mean_and_sd(numbers[member], weights[member]) for member in members), strict=True)
-    return rows, np.array(mean), np.array(sd)
-
-
 def prior_scales(X: Array, y: Array, levels: Sequence[int], *, weights: Array, priors: Priors) -> Named:
-    (numbers, _, sizes), classes = _split(X, levels), int(y.max()) + 1
-    rows, _, sd = _by_class(numbers, y, weights, classes)
-    pooled = np.sqrt(rows @ sd**2 / rows.sum())
-    pooled = np.where(pooled > 0, pooled, mean_and_sd(numbers, weights)[1])
+    """The parameters of the priors on the classes' weights, tables, means and standard deviations."""
+    features = split(X, levels)
+    classes = int(y.max()) + 1
     return {
         "alpha": concentration("weight", [classes], priors),
-        "p_alpha": concentration("p", sizes, priors, stack=(classes,)),
-        "table": table_of_level(sizes),
-        "within": np.where((sd > 0) & (rows[:, None] >= 4), sd, pooled),
-        **mean_scales(numbers, weights, classes),
-    }
-
-
-def compress(X: Array, y: Array, levels: Sequence[int], *, weights: Array) -> Named:
-    """Two rows for each class: mean ± sd in the numeric columns, and each level's share in place of its indicator."""
-    numbers, codes, sizes = _split(X, levels)
-    rows, mean, sd = _by_class(numbers, y, weights, int(y.max()) + 1)
-    tables = [
-        np.bincount(y * size + column, weights, len(rows) * size).reshape(-1, size)
-        for column, size in zip(codes.T, sizes, strict=True)
-    ]
-    counts, k = np.hstack([np.zeros((len(rows), 0)), *tables]), np.flatnonzero(rows)
-    return {
-        "numbers": np.vstack([(mean - sd)[k], (mean + sd)[k]]),
-        "marks": np.tile(counts[k] / rows[k, None], (2, 1)),
-        "y": np.tile(k, 2),
-        "weights": np.tile(rows[k] / 2, 2),
+        "p_alpha": concentration("p", features.levels, priors, stack=(classes,)),
+        "table": table_of_level(features.levels),
+        "within": sd_within_classes(features.numbers, y, weights, classes),
+        **mean_scales(features.numbers, weights, classes),
     }
 
 
 def starts(rows: Named, scales: Named) -> list[Named]:
     classes = len(scales["alpha"])
-    n, mean, sd = _by_class(rows["numbers"], rows["y"], rows["weights"], classes)
-    counts = ((rows["y"] == np.arange(classes)[:, None]) * rows["weights"]) @ rows["marks"] + scales["p_alpha"]
-    weight, p = (n + scales["alpha"]) / (n + scales["alpha"]).sum(), counts / table_sums(counts, scales["table"])
-    return [{"weight": weight, "p": p, "mu": mean, "sigma": np.where(sd > 0, sd, scales["within"])}]
+    n, mean, sd = class_moments(rows["numbers"], rows["y"], rows["weights"], classes)
+    sizes = n + scales["alpha"]
+    counts = level_counts(rows, classes) + scales["p_alpha"]
+    p = counts / table_sums(counts, scales["table"])
+    return [{"weight": sizes / sizes.sum(), "p": p, "mu": mean, "sigma": np.where(sd > 0, sd, scales["within"])}]
 
 
 def improper(rows: Named, scales: Named, priors: Priors) -> Improper | None:
-    n, _, sd = _by_class(rows["numbers"], rows["y"], rows["weights"], len(scales["alpha"]))
+    n, _, sd = class_moments(rows["numbers"], rows["y"], rows["weights"], len(scales["alpha"]))
     constant = np.flatnonzero((sd == 0) & (n[:, None] > 1)).tolist()
     if not all(priors.avoids_zero("sigma", at, by_default=True) for at in constant):
         return Improper(
             "a numeric column is constant within a class, so all of its mass runs off to sigma = 0", has_mode=False
         )
     flat_means = np.reshape(priors.improper("mu", sd.size), sd.shape)
-    return propriety.of_normal_spread(np.broadcast_to(n[:, None], sd.shape), flat_means, priors)
+    return propriety.of_normal_sigma(np.broadcast_to(n[:, None], sd.shape), flat_means, priors)
+
+
+HOOKS = Hooks(prior_scales, starts, two_rows_for_each_class, improper)

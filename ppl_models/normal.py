@@ -9,33 +9,36 @@ import numpy as np
 import pymc as pm
 
 from ppl_models.arrays import Array, Named, row_weights
-from ppl_models.parts import data, positive, real, weighted
+from ppl_models.parts import containers, positive, real, weighted
 from ppl_models.preparation import propriety
 from ppl_models.preparation.compression import mean_and_sd
 from ppl_models.preparation.propriety import Improper
 from ppl_models.preparation.requirements import require_scale
 from ppl_models.priors import DEFAULT, Priors
+from ppl_models.problem import Hooks
 
 
 def build(x: Array, *, weights: Array | None = None, priors: Priors = DEFAULT, scales: Named | None = None) -> pm.Model:
+    """The PyMC model of a sample x."""
     x = np.asarray(x, dtype=float)
     scales = scales or prior_scales(x, weights=row_weights(weights, len(x)), priors=priors)
     with pm.Model() as model:
-        d = data(x=x, **scales)
-        mu = real("mu", pm.Normal, d.mean, 2.5 * d.sd, priors=priors)
-        sigma = positive("sigma", pm.Exponential, 1 / d.sd, priors=priors, jeffreys=-1)
-        pm.Normal("x", mu, sigma, observed=d.x)
+        data = containers(x=x, **scales)
+        mu = real("mu", pm.Normal, data.mean, 2.5 * data.sd, priors=priors)
+        sigma = positive("sigma", pm.Exponential, 1 / data.sd, priors=priors, jeffreys=-1)
+        pm.Normal("x", mu, sigma, observed=data.x)
     return weighted(model, weights)
 
 
 def prior_scales(x: Array, *, weights: Array, priors: Priors) -> Named:
+    """The mean and standard deviation of x."""
     mean, sd = mean_and_sd(x, weights)
     require_scale(sd)
     return {"mean": mean, "sd": sd}
 
 
 def compress(x: Array, *, weights: Array) -> Named:
-    """Two points, mean ± sd, have the sample's first two moments."""
+    """Two weighted rows, at the mean ± sd. They have the sample's first two moments."""
     mean, sd = mean_and_sd(x, weights)
     return {"x": [mean - sd, mean + sd], "weights": np.full(2, weights.sum() / 2)}
 
@@ -45,4 +48,7 @@ def starts(rows: Named, scales: Named) -> list[Named]:
 
 
 def improper(rows: Named, scales: Named, priors: Priors) -> Improper | None:
-    return propriety.of_normal_spread(rows["weights"].sum(), sum(priors.improper("mu", 1)), priors)
+    return propriety.of_normal_sigma(rows["weights"].sum(), sum(priors.improper("mu", 1)), priors)
+
+
+HOOKS = Hooks(prior_scales, starts, compress, improper)

@@ -51,11 +51,10 @@ class Prior(NamedTuple):
     arguments: dict[str, Any]
 
     def __str__(self) -> str:
-        shown = (
-            f"{name}=" * (self.family == "TruncatedNormal") + str(value).removesuffix(".0")
-            for name, value in self.finite_arguments.items()
-        )
-        return f"{self.family}({', '.join(shown)})"
+        shown = {name: str(value).removesuffix(".0") for name, value in self.finite_arguments.items()}
+        if self.family == "TruncatedNormal":  # either bound may be left out, so positions would be ambiguous
+            shown = {name: f"{name}={value}" for name, value in shown.items()}
+        return f"{self.family}({', '.join(shown.values())})"
 
     @property
     def finite_arguments(self) -> dict[str, Any]:
@@ -65,6 +64,11 @@ class Prior(NamedTuple):
     def lower(self) -> float:
         """Where the support begins."""
         return -math.inf if self.family in ON_THE_WHOLE_LINE else self.arguments.get("lower", 0.0)
+
+    @property
+    def upper(self) -> float:
+        """Where the support ends."""
+        return 1.0 if self.family == "Beta" else self.arguments.get("upper", math.inf)
 
     @property
     def improper(self) -> bool:
@@ -87,9 +91,11 @@ class Priors:
             raise PriorError(f"There are no priors called {self.preset!r}; choose from {', '.join(PRESETS)}.")
 
     def group(self, name: str) -> Prior | None:
+        """The user's prior on the whole of `name`, if there is one."""
         return parse(self.custom[name]) if name in self.custom else None
 
     def single(self, name: str) -> dict[int, Prior]:
+        """The user's priors on single elements of `name`, by position."""
         chosen = {key[1]: text for key, text in self.custom.items() if isinstance(key, tuple) and key[0] == name}
         return {position: parse(chosen[position]) for position in sorted(chosen)}
 
@@ -105,7 +111,7 @@ class Priors:
         return np.array([single[i].improper if i in single else rest for i in range(size)], dtype=bool)
 
     def avoids_zero(self, name: str, position: int, by_default: bool) -> bool:
-        """Does the prior on this element fall faster than any power as it nears 0? The model knows for its default."""
+        """Whether this element's prior falls faster than any power near 0. `by_default` says if the default does."""
         own = self.single(name).get(position, self.group(name))
         if own is None:
             return by_default and self.preset == "default"
@@ -116,7 +122,7 @@ DEFAULT = Priors()
 
 
 def parse(text: str) -> Prior:
-    """Read a distribution such as `Normal(0, 10)` or `HalfCauchy(beta=2.5)`."""
+    """The prior written in `text`, such as `Normal(0, 10)` or `HalfCauchy(beta=2.5)`."""
     try:
         call = ast.parse(text.strip(), mode="eval").body if len(text) <= LONGEST_TEXT else None
     except (SyntaxError, ValueError, RecursionError, MemoryError):
@@ -127,12 +133,13 @@ def parse(text: str) -> Prior:
         raise PriorError(f"Cannot read the prior {text[:60]!r}; write a distribution with numbers, as Normal(0, 10).")
     family = _family(call.func.id)
     prior = Prior(family, _bind(family, call))
-    if prior.lower >= prior.arguments.get("upper", math.inf):
+    if prior.lower >= prior.upper:
         raise PriorError(f"In {prior}, lower must be below upper.")
     return prior
 
 
 def _family(name: str) -> str:
+    """The supported family of this name, whatever its case."""
     known = {family.lower(): family for family in SIGNATURES}
     if name.lower() in known:
         return known[name.lower()]
@@ -142,6 +149,7 @@ def _family(name: str) -> str:
 
 
 def _bind(family: str, call: ast.Call) -> dict[str, Any]:
+    """The value of each of the family's arguments, from the call or by default."""
     specs = [spec.partition("=") for spec in SIGNATURES[family].split()]
     names = [name.lstrip("+") for name, _, _ in specs]
     usage = f"{family}({', '.join(names)})"
@@ -159,11 +167,13 @@ def _bind(family: str, call: ast.Call) -> dict[str, Any]:
 
 
 def _numbers(node: ast.expr, label: str, positive: bool, depth: int) -> Any:
+    """The number that a node spells, or lists of them nested at most `depth` deep."""
     if depth and isinstance(node, ast.List | ast.Tuple):
         return [_numbers(item, label, positive, depth - 1) for item in node.elts]
     sign = 1.0
     if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub | ast.UAdd):
-        sign, node = (-1.0 if isinstance(node.op, ast.USub) else 1.0), node.operand
+        sign = -1.0 if isinstance(node.op, ast.USub) else 1.0
+        node = node.operand
     value = node.value if isinstance(node, ast.Constant) else None
     if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) < 1e150:
         raise PriorError(f"The {label} must be a plain, finite number.")

@@ -1,43 +1,64 @@
 """A model, its data and its priors: all that defines a posterior."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
 import pymc as pm
-from pytensor.compile.mode import Mode
 
 from ppl_models.arrays import Array, Named, row_weights
 from ppl_models.engine.density import Density
 from ppl_models.engine.graph import Graph, without_c_compiler
-from ppl_models.preparation.propriety import Improper
+from ppl_models.engine.mode import Mode, find_modes
+from ppl_models.engine.sampling import Chains, Declined, Map, Progress, Settings
+from ppl_models.errors import NoPosterior
+from ppl_models.parts.rows import UNCOMPILED, contents
+from ppl_models.preparation.propriety import Improper, always_proper
 from ppl_models.priors import DEFAULT, PriorError, Priors
+
+type Sampler = Callable[[Problem, Settings, Progress], Iterator[Chains | Declined]]
+
+
+@dataclass(frozen=True)
+class Hooks:
+    """What `infer` needs to know of a model besides its `build`. Only the first two are required."""
+
+    # (*data, weights, priors) → the scales: what the priors take from the data.
+    prior_scales: Callable[..., Named]
+
+    # (rows, scales) → rough parameter values from which to look for the mode.
+    starts: Callable[[Named, Named], list[Named]]
+
+    # (*data, weights) → fewer rows with the same likelihood, under the names that `build` gives them, and "weights".
+    # By default the rows stay as they are.
+    compress: Callable[..., Named] | None = None
+
+    # (rows, scales, priors) → why the posterior has infinite mass, if it has.
+    improper: Callable[[Named, Named, Priors], Improper | None] = always_proper
+
+    # For a mixture: (one value of the parameters, scales) → the order in which to number its components.
+    component_order: Callable[[Named, Named], Array] | None = None
+
+    # A sampler that exploits the model's structure. It yields attempts, each trying harder, until one passes the
+    # diagnostics; a mixture's are already relabelled. If it yields no draws, as for a prior that spoils the
+    # structure, the general samplers take over.
+    sampler: Sampler | None = None
+
+    # A search for the MAP, in place of `samplers.general.find_map`.
+    find_map: Callable[["Problem"], Map | None] | None = None
 
 
 class Model(Protocol):
-    """What a model's file provides. A mixture also has `component_order(values, scales)`."""
+    """What a model's file provides."""
 
     @property
     def build(self) -> Callable[..., pm.Model]:
-        """(*data, weights, priors, scales): the PyMC model."""
+        """(*data, weights, priors, scales) → the PyMC model."""
 
     @property
-    def prior_scales(self) -> Callable[..., Named]:
-        """(*data, weights, priors): what the priors take from the data."""
-
-    @property
-    def compress(self) -> Callable[..., Named]:
-        """(*data, weights): rows with the same likelihood, under the names that `build` gives them, and "weights"."""
-
-    @property
-    def starts(self) -> Callable[[Named, Named], list[Named]]:
-        """(rows, scales): rough parameter values from which to look for the mode."""
-
-    @property
-    def improper(self) -> Callable[[Named, Named, Priors], Improper | None]:
-        """(rows, scales, priors): why the posterior has infinite mass, if it has."""
+    def HOOKS(self) -> Hooks: ...
 
 
 _graphs: dict[tuple[Any, ...], Graph] = {}
@@ -54,55 +75,93 @@ class Problem:
     priors: Priors = DEFAULT
     frozen: Named | None = field(default=None, repr=False)
 
+    @property
+    def hooks(self) -> Hooks:
+        return self.model.HOOKS
+
     @cached_property
     def _weights(self) -> Array:
         return row_weights(self.weights, len(self.data[0]))
 
     @cached_property
     def scales(self) -> Named:
-        return self.frozen or self.model.prior_scales(*self.data, weights=self._weights, priors=self.priors)
+        """The numbers that the priors take from the data."""
+        return self.frozen or self.hooks.prior_scales(*self.data, weights=self._weights, priors=self.priors)
 
     @cached_property
     def rows(self) -> Named:
-        return {name: np.asarray(v) for name, v in self.model.compress(*self.data, weights=self._weights).items()}
+        """The rows that the samplers see, with their "weights". They have the same likelihood as the data."""
+        if self.hooks.compress is None:
+            arrays = contents(self.model.build(*self.data, priors=self.priors, scales=self.scales))
+            return {name: arrays[name] for name in arrays if name not in self.scales} | {"weights": self._weights}
+        compressed = self.hooks.compress(*self.data, weights=self._weights)
+        return {name: np.asarray(values) for name, values in compressed.items()}
 
     @cached_property
     def improper(self) -> Improper | None:
-        return self.model.improper(self.rows, self.scales, self.priors)
-
-    def _build(self) -> pm.Model:
-        """The rows are replaced before any use, so two of them will do."""
-        head = [part[:2] if isinstance(part, np.ndarray) else part for part in self.data]
-        return self.model.build(*head, priors=self.priors, scales=self.scales)
+        """Why the posterior has infinite mass, or None if it is proper."""
+        return self.hooks.improper(self.rows, self.scales, self.priors)
 
     @cached_property
     def graph(self) -> Graph:
-        """Shared by all problems of the same structure. Custom priors fix the shapes; otherwise they are free."""
-        arrays = [np.asarray(value) for value in self.scales.values()]
-        if self.priors.custom:
-            structure = [(a.shape, a.tobytes() if a.dtype.kind == "i" else None) for a in arrays]
-        else:
-            structure = [(min(a.size, 2) if a.ndim == 1 else min(a.size, 1),) for a in arrays]  # type: ignore[misc]
-        key = (self.model, self.priors.preset, *self.priors.custom.items(), *structure)
+        """The model's density as a PyTensor graph. All problems of the same structure share one."""
+        key = self._structure()
         if key not in _graphs:
             with without_c_compiler():
-                graph = Graph(self._build(), self.scales)
-            for name in self.priors.custom:
-                if (group := name if isinstance(name, str) else name[0]) not in graph.declared:
-                    raise PriorError(f"{group} cannot have a prior; this model has {', '.join(graph.declared)}.")
+                graph = Graph(self._build_on_two_rows(), self.scales)
+            for target in self.priors.custom:
+                name = target if isinstance(target, str) else target[0]
+                if name not in graph.declared:
+                    raise PriorError(f"{name} cannot have a prior; this model has {', '.join(graph.declared)}.")
             _graphs[key] = graph
         return _graphs[key]
 
     @cached_property
     def density(self) -> Density:
-        return Density(self.graph, self.rows, self.scales, self.model.starts(self.rows, self.scales))
+        """The posterior density on these rows, as fast functions of unconstrained points."""
+        return Density(self.graph, self.rows, self.scales, self.hooks.starts(self.rows, self.scales))
+
+    @cached_property
+    def modes(self) -> list[Mode]:
+        """The mode that each start leads to: of the density that is sampled or, if that is improper, of the MAP's."""
+        modes = find_modes(self.density, jacobian=not self.improper)
+        if not self.improper and not any(np.isfinite(mode.log_density) for mode in modes):
+            raise NoPosterior("The posterior density is not finite at any starting point.")
+        return modes
 
     def prior_draws(self, count: int, seed: int) -> Named | None:
-        """Arrays (draw, …) of the reported parameters, or None if some prior has infinite mass."""
+        """Arrays (draw, …) of the reported parameters from their prior, or None if some prior has infinite mass."""
         with without_c_compiler():
-            model = self._build()
+            model = self._build_on_two_rows()
             if model.potentials or any(isinstance(rv.owner.op, pm.Flat | pm.HalfFlat) for rv in model.free_RVs):
                 return None
             names = self.graph.reported
-            draws = pm.draw([model[name] for name in names], count, random_seed=seed, mode=Mode("py", None))
+            draws = pm.draw([model[name] for name in names], count, random_seed=seed, mode=UNCOMPILED)
         return {name: values if count > 1 else values[None] for name, values in zip(names, draws, strict=True)}
+
+    def _build_on_two_rows(self) -> pm.Model:
+        """The PyMC model on the first two rows. That is enough for its graph, which takes the rows as inputs."""
+        head = [part[:2] if isinstance(part, np.ndarray) else part for part in self.data]
+        return self.model.build(*head, priors=self.priors, scales=self.scales)
+
+    def _structure(self) -> tuple[Any, ...]:
+        """All that the graph depends on: the model, its options, the priors, and something of the scales' shapes."""
+        options = tuple(None if part is None else _option_key(part) for part in self.data)
+        scale_key = _exact_shape if self.priors.custom else _rough_size
+        shapes = tuple(scale_key(np.asarray(value)) for value in self.scales.values())
+        return self.model, options, self.priors.preset, tuple(self.priors.custom.items()), shapes
+
+
+def _option_key(argument: Any) -> str:
+    """An argument of `build` as text. Arrays are inputs of the graph, so they all give the same."""
+    return "array" if isinstance(argument, np.ndarray) else repr(argument)
+
+
+def _exact_shape(scale: Array) -> Hashable:
+    """The shape, and the values too if they are positions. The user's own priors write both into the graph."""
+    return scale.shape, scale.tobytes() if scale.dtype.kind == "i" else None
+
+
+def _rough_size(scale: Array) -> Hashable:
+    """0 for an empty array, 1 for a vector of one, and otherwise a constant. A model may treat the first two apart."""
+    return min(scale.size, 2 if scale.ndim == 1 else 1)

@@ -125,7 +125,7 @@ def _sample_stats(bayesian: Bayesian) -> dict[str, np.ndarray]:
     if bayesian.raw.sample is None:
         return {}
     chains = bayesian.raw.sample.chains
-    return {"diverging": chains.diverging, "log_likelihood": chains.terms[..., 0], "log_prior": chains.terms[..., 1]}
+    return {"diverging": chains.diverging, "log_likelihood": chains.log_likelihood, "log_prior": chains.log_prior}
 
 
 def _rows_section(model: Adapter) -> dict[str, Any]:

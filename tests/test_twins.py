@@ -4,17 +4,16 @@ from functools import cache
 
 import numpy as np
 import pymc as pm
+import pytensor
 import pytest
-from pytensor.compile.mode import Mode
 from scipy import special, stats
 
 from ppl_models.engine.graph import without_c_compiler
+from ppl_models.parts.rows import UNCOMPILED, contents
 from reports import fitting
 from reports.analysis.bayesian import problem_of
 from reports.core.catalogue import MODELS
 from reports.core.parameters import one_draw
-
-UNCOMPILED = Mode("py", None)
 
 
 def normals(v, X):
@@ -61,6 +60,12 @@ def textbook(problem):
     return problem.model.build(*problem.data, weights=problem.weights)
 
 
+def named_point(built, problem, point):
+    shapes = problem.density.shapes
+    pieces = np.split(point, np.cumsum([np.prod(shape, dtype=int) for shape in shapes])[:-1])
+    return {v.name: piece.reshape(shape) for v, piece, shape in zip(built.value_vars, pieces, shapes, strict=True)}
+
+
 @pytest.mark.parametrize("name", MODELS)
 def test_both_sides_and_scipy_give_the_same_log_likelihood(name):
     model, problem, points, values = case(name)
@@ -76,11 +81,8 @@ def test_the_sampled_density_is_the_pymc_models_own_on_the_full_rows(name):
     with without_c_compiler():
         built = textbook(problem)
         logp = built.compile_logp(mode=UNCOMPILED)
-    shapes = problem.density.shapes
     for point, terms in zip(points, problem.density.terms(points), strict=True):
-        pieces = np.split(point, np.cumsum([np.prod(shape, dtype=int) for shape in shapes])[:-1])
-        named = {v.name: piece.reshape(s) for v, piece, s in zip(built.value_vars, pieces, shapes, strict=True)}
-        assert terms.sum() == pytest.approx(logp(named), rel=1e-10)
+        assert terms.sum() == pytest.approx(logp(named_point(built, problem, point)), rel=1e-10)
 
 
 @pytest.mark.parametrize("jacobian", [True, False])
@@ -94,13 +96,24 @@ def test_the_gradient_matches_finite_differences(name, jacobian):
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_the_pymc_model_simulates_data_of_the_observed_shape(name):
+def test_pymc_can_sample_the_model_and_predict_from_it(name):
+    """A few uncompiled steps from the posterior mode: compiling is what would take the time."""
     model, problem, _, _ = case(name)
-    with without_c_compiler():
-        built = textbook(problem)
-        drawn = pm.draw(built.observed_RVs, random_seed=0, mode=UNCOMPILED)
-    assert set(model.layout.blocks) <= set(built.named_vars)
-    assert [part.shape for part in drawn] == [built[f"{rv.name}_data"].get_value().shape for rv in built.observed_RVs]
+    with (
+        without_c_compiler(),
+        pytensor.config.change_flags(mode="FAST_COMPILE"),
+        problem.model.build(*problem.data) as built,
+    ):
+        step = pm.NUTS(max_treedepth=2, early_max_treedepth=2, step_scale=1e-3)
+        start = named_point(built, problem, problem.modes[0].whitening.centre)
+        options = {"progressbar": False, "random_seed": 1}
+        trace = pm.sample(6, tune=0, chains=1, step=step, initvals=start, compute_convergence_checks=False, **options)
+        predicted = pm.sample_posterior_predictive(trace, **options).posterior_predictive
+    assert not trace.sample_stats["diverging"].any()
+    for block in model.layout.blocks:
+        assert np.ptp(trace.posterior[block].values, axis=1).max() > 0
+    for rv in built.observed_RVs:
+        assert predicted[rv.name].shape == (1, 6, *contents(built)[rv.name].shape)
 
 
 @pytest.mark.parametrize("name", MODELS)

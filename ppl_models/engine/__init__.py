@@ -1,1 +1,1 @@
-"""The machinery that fits any of the models: its density as fast functions, its mode, and two samplers."""
+"""The machinery that fits any of the models: its density as fast functions, its mode, and general samplers."""

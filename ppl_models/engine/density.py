@@ -17,7 +17,9 @@ THREADED_FROM = 2**22
 
 class Density:
     def __init__(self, graph: Graph, rows: Named, scales: Named, starts: list[Named]) -> None:
-        self.graph, self.rows, self.scales = graph, rows, scales
+        self.graph = graph
+        self.rows = rows
+        self.scales = scales
         self._data = self._data_of(rows)
         self._known = {name: program(*self._data) for name, program in graph.declared_inputs.items()}
         unpacked = [self._unconstrain(start) for start in starts]
@@ -30,10 +32,12 @@ class Density:
         self._footprints: dict[Staged, int] = {}
 
     def _data_of(self, rows: Named) -> list[Array]:
+        """The graph's data inputs, in its order and types."""
         values = self.scales | rows
         return [np.asarray(values[name], dtype=variable.dtype) for name, variable in self.graph.data.items()]
 
     def _unconstrain(self, parameters: Named) -> tuple[list[Array], Array]:
+        """Each free variable's unconstrained value at these parameters, and a rough scale of each element."""
         model = self.graph.model
         free: Named = {}
         for name, declaration in self.graph.declared.items():
@@ -54,7 +58,7 @@ class Density:
         return self._prepared[key]
 
     def _run(self, staged: Staged, batch: list[Array], prepared: list[Array], room: int = TILE_SIZE) -> list[Array]:
-        """In blocks of points whose intermediate arrays hold at most `room` numbers."""
+        """The outputs for a batch of points, in blocks whose intermediate arrays hold at most `room` numbers."""
         count = len(batch[0])
         block = 1 if count == 1 else max(1, room // self._footprint(staged, batch, prepared))
         if block >= count:
@@ -79,12 +83,13 @@ class Density:
     def cost(self) -> int:
         """Roughly, how many numbers one evaluation goes through."""
         first, second = self.graph.halves
-        point, prepared = [self.starts[0][None]], self.prepared(first)
+        point = [self.starts[0][None]]
+        prepared = self.prepared(first)
         for_each_tile = self._footprint(second, first.batched(*point, *prepared)[2:], self._tiles[0])
         return self._footprint(first, point, prepared) + len(self._tiles) * for_each_tile
 
     def terms(self, points: Array, jacobian: bool = True) -> Array:
-        """For each point: the log-likelihood, the log prior and the Jacobian term."""
+        """An array (point, 3): the log-likelihood, log prior and Jacobian term, which sum to the log density."""
         first, second = self.graph.halves
         prepared = self.prepared(first, jacobian)
 
@@ -112,4 +117,5 @@ class Density:
         return dict(zip(self.graph.reported, self._run(staged, [points], self.prepared(staged)), strict=True))
 
     def priors_in_words(self) -> Named:
+        """For each parameter, an array of its shape with each element's prior as text."""
         return {name: declared.describe(*self._known[name]) for name, declared in self.graph.declared.items()}

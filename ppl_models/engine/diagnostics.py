@@ -14,7 +14,7 @@ SERIES_AT_ONCE = 32
 
 
 class Diagnostics(NamedTuple):
-    """Each maps a parameter to an array of its shape. An element that is a constant of the model has NaN."""
+    """The first five each map a parameter to an array of its shape, with NaN for a constant of the model."""
 
     r_hat: Named
     ess_bulk: Named
@@ -25,18 +25,24 @@ class Diagnostics(NamedTuple):
 
 
 def diagnose(draws: Named, divergences: int, settings: Settings) -> Diagnostics:
+    """The diagnostics of arrays (chain, draw, …), with a phrase for each rule of `settings` that they break."""
     checked = {name: _check(values) for name, values in draws.items()}
     measured = np.hstack([table[:, varies] for table, varies in checked.values()])
-    r_hat, ess = measured[0].max(initial=1.0), measured[1:3].min(initial=np.inf)
-    failures = {
-        "a diagnostic could not be computed": not measured.size or np.isnan(measured).any(),
-        f"R-hat reaches {r_hat:.3f} (the limit is {settings.most_r_hat})": r_hat > settings.most_r_hat,
-        f"the effective sample size falls to {ess:.0f} (the least is {settings.least_ess:.0f})": ess
-        < settings.least_ess,
-        f"{divergences} of the transitions diverged": divergences > 0,
-    }
-    r_hats, bulk, tail, mcse, mcse_sd = ({name: table[i] for name, (table, _) in checked.items()} for i in range(5))
-    return Diagnostics(r_hats, bulk, tail, mcse, mcse_sd, [problem for problem, failed in failures.items() if failed])
+    largest_r_hat = measured[0].max(initial=1.0)
+    smallest_ess = measured[1:3].min(initial=np.inf)
+    problems = []
+    if not measured.size or np.isnan(measured).any():
+        problems.append("a diagnostic could not be computed")
+    if largest_r_hat > settings.most_r_hat:
+        problems.append(f"R-hat reaches {largest_r_hat:.3f} (the limit is {settings.most_r_hat})")
+    if smallest_ess < settings.least_ess:
+        problems.append(
+            f"the effective sample size falls to {smallest_ess:.0f} (the least is {settings.least_ess:.0f})"
+        )
+    if divergences:
+        problems.append(f"{divergences} of the transitions diverged")
+    r_hat, bulk, tail, mcse, mcse_sd = ({name: table[i] for name, (table, _) in checked.items()} for i in range(5))
+    return Diagnostics(r_hat, bulk, tail, mcse, mcse_sd, problems)
 
 
 def _check(values: Array) -> tuple[Array, Array]:
@@ -45,13 +51,14 @@ def _check(values: Array) -> tuple[Array, Array]:
     series = np.moveaxis(values.reshape(*values.shape[:2], -1), -1, 0)
     varies = ~(np.abs(series - 1) < 1e-14).all(axis=(1, 2))  # a correlation's diagonal, or a lone component's weight
     usable = np.flatnonzero(varies & np.isfinite(series).all(axis=(1, 2)) & (np.ptp(series, axis=(1, 2)) > 0))
-    seen: dict[bytes, int] = {}  # a symmetric matrix holds most series twice
-    twins = [seen.setdefault(series[i, 0].tobytes(), i) for i in usable.tolist()]
-    table, distinct = np.full((5, len(series)), np.nan), list(seen.values())
+    first_seen: dict[bytes, int] = {}  # a symmetric matrix holds most series twice
+    originals = [first_seen.setdefault(series[i, 0].tobytes(), i) for i in usable.tolist()]
+    distinct = list(first_seen.values())
+    table = np.full((5, len(series)), np.nan)
     for start in range(0, len(distinct), SERIES_AT_ONCE):
         some = distinct[start : start + SERIES_AT_ONCE]
         table[:, some] = _of_series(series[some])
-    table[:, usable] = table[:, twins]
+    table[:, usable] = table[:, originals]
     return table.reshape(5, *shape), varies.reshape(shape)
 
 
@@ -60,23 +67,26 @@ def _of_series(series: Array) -> list[Array]:
 
     Most of their cost is ranking, so the chains are split and ranked here, once and for all the series together.
     """
-    each = (1, 2)
-    spread = series.std(axis=each, keepdims=True)
-    series = (series - series.mean(axis=each, keepdims=True)) / spread  # ArviZ takes tiny units for a constant
+    over_draws = (1, 2)
+    sd = series.std(axis=over_draws, keepdims=True)
+    series = (series - series.mean(axis=over_draws, keepdims=True)) / sd  # ArviZ takes tiny units for a constant
     half = series.shape[2] // 2
     split = np.concatenate([series[..., :half], series[..., -half:]], axis=1)
-    low, median, high = np.quantile(split, [0.05, 0.5, 0.95], axis=each, keepdims=True)
-    bulk, folded, squares = _normal_scores(split), _normal_scores(np.abs(split - median)), split**2
+    low, median, high = np.quantile(split, [0.05, 0.5, 0.95], axis=over_draws, keepdims=True)
+    bulk = _normal_scores(split)
+    folded = _normal_scores(np.abs(split - median))
+    squares = split**2
     r_hat = array_stats.rhat(np.array([bulk, folded]), method="identity").max(axis=0)
     ess = array_stats.ess(np.array([bulk, split <= low, split <= high, split, squares]), method="identity")
-    errors = np.sqrt([1 / ess[3], squares.var(axis=each) / (4 * ess[4])]) * spread.ravel()
+    errors = np.sqrt([1 / ess[3], squares.var(axis=over_draws) / (4 * ess[4])]) * sd.ravel()
     return [r_hat, ess[0], ess[1:3].min(axis=0), *errors]
 
 
 def _normal_scores(series: Array) -> Array:
     """Each value's rank within its series, as a normal quantile. Equal values share their mean rank."""
     flat = series.reshape(len(series), -1)
-    order, count = flat.argsort(axis=1), flat.shape[1]
+    order = flat.argsort(axis=1)
+    count = flat.shape[1]
     steps = np.diff(np.take_along_axis(flat, order, axis=1), prepend=-np.inf, append=np.inf) > 0
     first = np.maximum.accumulate(np.where(steps[:, :-1], np.arange(count), 0), axis=1)
     last = np.minimum.accumulate(np.where(steps[:, 1:], np.arange(count), count)[:, ::-1], axis=1)[:, ::-1]
@@ -87,4 +97,5 @@ def _normal_scores(series: Array) -> Array:
 
 @lru_cache(maxsize=4)
 def _quantiles_of_half_ranks(count: int) -> Array:
+    """The normal scores of the ranks 1, 1½, 2, …, count."""
     return ndtri((np.arange(2 * count - 1) / 2 + 1 - 3 / 8) / (count + 1 / 4))

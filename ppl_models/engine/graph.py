@@ -17,7 +17,7 @@ from ppl_models.arrays import Tensor
 from ppl_models.engine.program import Program
 from ppl_models.engine.rewrites import simplify, stabilise
 from ppl_models.engine.staging import Staged, independent_of
-from ppl_models.parts.declaration import Declaration
+from ppl_models.parts.declaration import declarations
 from ppl_models.parts.rows import SUFFIX, by_row
 
 
@@ -33,19 +33,19 @@ class Graph:
         self.model = model
         self.data = {v.name.removesuffix(SUFFIX): v.type(v.name) for v in model.data_vars}
         self._explicit = dict(zip(model.data_vars, self.data.values(), strict=True))
-        variables = [*model.free_RVs, *model.deterministics]
-        self.declared: dict[str, Declaration] = {
-            name: v.tag.declaration for name, v in model.named_vars.items() if hasattr(v.tag, "declaration")
-        }
+        self._variables = {v.name: v for v in [*model.free_RVs, *model.deterministics]}
+        self.declared = declarations(model)
         self.reported = [*self.declared, *(v.name for v in model.deterministics if v.name not in self.declared)]
-        self.point, weights, self._with_jacobian = pt.vector("point"), pt.vector("weights"), pt.scalar("jacobian")
+        self.point = pt.vector("point")
+        self._weights = pt.vector("weights")
+        self._with_jacobian = pt.scalar("jacobian")
         shapes = [pt.tensor(dtype="int64", shape=(value.ndim,)) for value in model.value_vars]
-        self.inputs = [*self.data.values(), weights, *shapes, self._with_jacobian]
+        self.inputs = [*self.data.values(), self._weights, *shapes, self._with_jacobian]
         self._replacements = self._explicit | _unpack(self.point, model.value_vars, shapes)
-        self._rows = [weights, *(variable for name, variable in self.data.items() if name not in scales)]
-        self._variables, self._weights = {v.name: v for v in variables}, weights
+        self._rows = [self._weights, *(variable for name, variable in self.data.items() if name not in scales)]
 
     def _flatten(self, outputs: list[Tensor]) -> list[Tensor]:
+        """The outputs as functions of the flat point and the explicit inputs."""
         return graph_replace(outputs, self._replacements, strict=False)
 
     @cached_property
@@ -58,20 +58,27 @@ class Graph:
         model = self.model
         terms = model.logp([*model.observed_RVs, *model.free_RVs, *model.potentials], jacobian=False, sum=False)
         observed = len(model.observed_RVs)
-        likelihood, prior = by_row(terms[:observed]) @ self._weights, pt.add(*(t.sum() for t in terms[observed:]))
-        transforms = [
+        likelihood = by_row(terms[:observed]) @ self._weights
+        prior = pt.add(*(term.sum() for term in terms[observed:]))
+        of_transforms = [
             transform.log_jac_det(model.rvs_to_values[rv], *rv.owner.inputs).sum()
             for rv in model.free_RVs
             if (transform := model.rvs_to_transforms[rv])
         ]
-        parts = [transforms, *zip(*((d.log_jacobian, d.log_base) for d in self.declared.values()), strict=True)]
-        inner, outer, base = model.replace_rvs_by_values([sum(part, pt.zeros(())) for part in parts])
-        jacobian = self._with_jacobian * inner - (1 - self._with_jacobian) * outer
+        of_declarations = [declaration.log_jacobian for declaration in self.declared.values()]
+        bases = [declaration.log_base for declaration in self.declared.values()]
+        sums = [sum(part, pt.zeros(())) for part in (of_transforms, of_declarations, bases)]
+        to_free, to_reported, base = model.replace_rvs_by_values(sums)
+        jacobian = self._with_jacobian * to_free - (1 - self._with_jacobian) * to_reported
         return stabilise(self._flatten([likelihood, prior - base, jacobian + base]))
 
     @cached_property
     def halves(self) -> tuple[Staged, Staged]:
-        """The work that needs no rows, giving the last two terms and some values; and from those, the likelihood."""
+        """The three terms as two functions, so that the rows can be scored a tile at a time.
+
+        The first needs no rows. It gives the log prior, the Jacobian term, and the values that the likelihood depends
+        on. The second takes those values, and gives the log-likelihood.
+        """
         likelihood, *others = self._terms
         values = [v for v in independent_of(self._rows, [likelihood]) if self.point in ancestors([v])]
         stand_ins = [value.type() for value in values]
@@ -80,16 +87,19 @@ class Graph:
 
     @cached_property
     def gradient(self) -> Staged:
+        """The log density and its gradient."""
         total = pt.add(*self._terms)
         return Staged([self.point], self.inputs, simplify([total, pt.grad(total, self.point)]))
 
     @cached_property
     def parameters(self) -> Staged:
+        """The reported parameters."""
         values = self.model.replace_rvs_by_values([self._variables[name] for name in self.reported])
         return Staged([self.point], self.inputs, simplify(self._flatten(values)))
 
     @cached_property
     def declared_inputs(self) -> dict[str, Program]:
+        """For each parameter, a function from the data to its declaration's inputs."""
         return {
             name: Program(self.model.data_vars, list(declaration.inputs)) for name, declaration in self.declared.items()
         }
@@ -108,7 +118,9 @@ class Graph:
 
 
 def _unpack(point: Tensor, values: list[Tensor], shapes: list[Tensor]) -> dict[Tensor, Tensor]:
-    pieces, start = {}, pt.constant(0, dtype="int64")
+    """Each value variable as its own stretch of the flat point."""
+    pieces = {}
+    start = pt.constant(0, dtype="int64")
     for value, shape in zip(values, shapes, strict=True):
         end = start + (shape.prod() if value.ndim else 1)
         piece = point[start:end] if value.ndim else point[start]

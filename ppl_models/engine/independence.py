@@ -13,42 +13,45 @@ from scipy.special import gammaln
 
 from ppl_models.arrays import Array
 from ppl_models.engine.density import Density
-from ppl_models.engine.mode import Frame
-from ppl_models.engine.sampling import Chains, Progress, Settings
+from ppl_models.engine.mode import Whitening
+from ppl_models.engine.sampling import Progress, Settings, Trace
 
 DEGREES = 4  # of the Student t that makes up part of q, so that no tail of the posterior goes unvisited
 LEAST_EFFICIENCY = 0.1  # below this NUTS does better; asked for by name, this sampler settles for a fifth of it
 MOST_PARETO_K = 0.7
-LONGEST_WAIT = 60  # in kept draws, at one point
+MOST_REPEATS = 60  # of one point among the kept draws
 AFFORDABLE = 2e7  # numbers that can be spent on improving q, or on thinning, without being noticed
 
 
 class Proposal(NamedTuple):
     """A mixture of a normal and a Student t with the same centre and shape."""
 
-    frame: Frame
-    heavy_share: float
+    whitening: Whitening
+    student_share: float
 
     def draw(self, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
-        """Points, and log q up to a constant."""
-        d = len(self.frame.centre)
-        z = rng.standard_normal((count, d))
-        heavy = rng.random(count) < self.heavy_share
-        z[heavy] *= np.sqrt(DEGREES / rng.chisquare(DEGREES, count))[heavy, None]
+        """Points in whitened coordinates, and log q at each, up to a constant."""
+        size = len(self.whitening.centre)
+        z = rng.standard_normal((count, size))
+        from_student = rng.random(count) < self.student_share
+        z[from_student] *= np.sqrt(DEGREES / rng.chisquare(DEGREES, count))[from_student, None]
         squares = np.einsum("ij,ij->i", z, z)
-        normal = np.log1p(-self.heavy_share) - squares / 2
-        constant = gammaln((DEGREES + d) / 2) - gammaln(DEGREES / 2) - d / 2 * np.log(DEGREES / 2)
-        student = np.log(self.heavy_share) + constant - (DEGREES + d) / 2 * np.log1p(squares / DEGREES)
+        normal = np.log1p(-self.student_share) - squares / 2
+        constant = gammaln((DEGREES + size) / 2) - gammaln(DEGREES / 2) - size / 2 * np.log(DEGREES / 2)
+        student = np.log(self.student_share) + constant - (DEGREES + size) / 2 * np.log1p(squares / DEGREES)
         return z, np.logaddexp(normal, student)
 
 
 class Scored(NamedTuple):
+    """Proposed points with their importance weights."""
+
     z: Array
     terms: Array
     log_weights: Array
 
     @property
     def weights(self) -> Array:
+        """The importance weights, scaled to sum to one."""
         weights = np.exp(self.log_weights - self.log_weights.max())
         return weights / weights.sum()
 
@@ -58,48 +61,54 @@ class Scored(NamedTuple):
         return 1 / (len(self.z) * np.sum(self.weights**2)) if np.isfinite(self.log_weights.max()) else 0.0
 
 
-def sample(density: Density, frame: Frame, settings: Settings, attempt: int, progress: Progress) -> Chains | None:
-    """None if the measurements say that this posterior is too far from its approximation."""
-    if frame.root.ndim == 1:
+def sample(
+    density: Density, whitening: Whitening, settings: Settings, attempt: int, progress: Progress
+) -> Trace | None:
+    """The chains, or None if the measurements say that this posterior is too far from its approximation."""
+    if whitening.root.ndim == 1:
         return None
     rng = np.random.default_rng([settings.seed, attempt])
-    proposal, pilot = _tune(density, frame, rng, cautious=attempt > 0)
+    proposal, pilot = _tune(density, whitening, rng, cautious=attempt > 0)
     if pilot.efficiency < LEAST_EFFICIENCY / (1 if settings.sampler == "auto" else 5):
         return None
     kept = settings.chains * settings.draws
     wanted = min(3 / pilot.efficiency, AFFORDABLE / (density.cost * kept))
     thin = int(np.ceil(max(wanted, 0.7 / pilot.efficiency))) * 2**attempt
 
-    chains, all_weights, moves = [], [], 0
+    points, terms, all_weights = [], [], []
+    moves = 0
     for chain in range(settings.chains):
         progress("Sampling by independence Metropolis", chain / settings.chains)
         scored = _score(density, proposal, settings.draws * thin, rng)
+        all_weights.append(scored.log_weights)
         first = rng.choice(len(pilot.z), p=pilot.weights)  # already close to a draw from the posterior
         scored = Scored(*(np.concatenate([old[[first]], new]) for old, new in zip(pilot, scored, strict=True)))
-        states = _walk(scored.log_weights, rng)
+        states = _accept_or_reject(scored.log_weights, rng)
         moves += int(np.count_nonzero(np.diff(states)))
-        chains.append((proposal.frame.point(scored.z[states[thin::thin]]), scored.terms[states[thin::thin]]))
-        all_weights.append(scored.log_weights[1:])
+        points.append(proposal.whitening.point(scored.z[states[thin::thin]]))
+        terms.append(scored.terms[states[thin::thin]])
 
     log_weights = np.concatenate(all_weights)
     heaviest = 1 / np.exp(log_weights - log_weights.max()).mean()  # about how many proposals the chain waits there
     pareto_k = _pareto_k(log_weights) if heaviest > 5 else 0.0  # weights that stay near their mean have no tail
-    if not (pareto_k < MOST_PARETO_K and heaviest < LONGEST_WAIT * thin):
+    if not (pareto_k < MOST_PARETO_K and heaviest < MOST_REPEATS * thin):
         return None
-    points, terms = (np.array(part) for part in zip(*chains, strict=True))
     details = {"acceptance": moves / (kept * thin), "pareto_k": pareto_k, "thinning": thin}
-    return Chains("independence", points, terms, np.zeros(points.shape[:2], dtype=bool), details)
+    return Trace(np.array(points), np.array(terms), np.zeros((settings.chains, settings.draws), dtype=bool), details)
 
 
 def _score(density: Density, proposal: Proposal, count: int, rng: np.random.Generator) -> Scored:
     z, log_q = proposal.draw(count, rng)
-    terms = density.terms(proposal.frame.point(z))
+    terms = density.terms(proposal.whitening.point(z))
     return Scored(z, terms, terms.sum(axis=1) - log_q)
 
 
-def _tune(density: Density, frame: Frame, rng: np.random.Generator, cautious: bool) -> tuple[Proposal, Scored]:
-    """Start from the Laplace approximation, and move q to the weighted moments of pilot runs while that helps."""
-    proposal = Proposal(frame, heavy_share=0.1)
+def _tune(density: Density, whitening: Whitening, rng: np.random.Generator, cautious: bool) -> tuple[Proposal, Scored]:
+    """The best proposal found, and its pilot run.
+
+    It starts as the Laplace approximation, and moves to the weighted moments of pilot runs while that helps.
+    """
+    proposal = Proposal(whitening, student_share=0.1)
     pilot = _score(density, proposal, 400, rng)
     if pilot.efficiency > 0.75 and not cautious:
         return proposal, pilot
@@ -107,14 +116,17 @@ def _tune(density: Density, frame: Frame, rng: np.random.Generator, cautious: bo
         return proposal, pilot
     count = int(np.clip(AFFORDABLE / density.cost, 1000, 1000 + 200 * density.size))
     # In many dimensions few of the t's points land where the mass is, so a large share of it is only waste.
-    proposal = Proposal(frame, heavy_share=(0.4 if density.size <= 50 else 0.1) + 0.5 * cautious)
+    student_share = 0.4 if density.size <= 50 else 0.1
+    if cautious:
+        student_share += 0.5
+    proposal = Proposal(whitening, student_share)
     pilot = _score(density, proposal, count, rng)
     tried = [(proposal, pilot)]
     for round_ in range(4):
         if pilot.efficiency == 0 or (round_ == 2 and pilot.efficiency < LEAST_EFFICIENCY / 4):
             break
         before = pilot.efficiency
-        proposal = Proposal(_matched(proposal.frame, pilot), proposal.heavy_share)
+        proposal = Proposal(_match_moments(proposal.whitening, pilot), student_share)
         pilot = _score(density, proposal, count, rng)
         tried.append((proposal, pilot))
         if pilot.efficiency > 0.6 or LEAST_EFFICIENCY * 2 < pilot.efficiency < 1.2 * before:
@@ -122,31 +134,37 @@ def _tune(density: Density, frame: Frame, rng: np.random.Generator, cautious: bo
     return max(tried, key=lambda pair: pair[1].efficiency)
 
 
-def _matched(frame: Frame, pilot: Scored) -> Frame:
-    """The frame with the pilot's weighted mean and covariance. As in the James–Stein estimate, each change is shrunk
-    by the share of its squared size that noise alone would give."""
+def _match_moments(whitening: Whitening, pilot: Scored) -> Whitening:
+    """The whitening with the pilot's weighted mean and covariance.
+
+    As in the James–Stein estimate, each change is shrunk by the share of its squared size that noise alone would give.
+    """
     weights = pilot.weights.clip(max=2 / np.sqrt(len(pilot.z)))
     weights /= weights.sum()
     mean = weights @ pilot.z
     centred = pilot.z - mean
     squares = np.einsum("ij,ij->i", centred, centred)
-    stretch = (weights * centred.T) @ centred - np.eye(len(mean))
-    move = mean * max(0.0, 1 - weights**2 @ squares / (mean @ mean))
-    trust = np.clip(1 - weights**2 @ squares**2 / np.sum(stretch**2), 0.0, 0.98)
-    return Frame(frame.point(move), frame.root @ np.linalg.cholesky(np.eye(len(mean)) + trust * stretch))
+    identity = np.eye(len(mean))
+    excess_covariance = (weights * centred.T) @ centred - identity
+    mean_shrinkage = max(0.0, 1 - weights**2 @ squares / (mean @ mean))
+    covariance_shrinkage = np.clip(1 - weights**2 @ squares**2 / np.sum(excess_covariance**2), 0.0, 0.98)
+    root = np.linalg.cholesky(identity + covariance_shrinkage * excess_covariance)
+    return Whitening(whitening.point(mean * mean_shrinkage), whitening.root @ root)
 
 
-def _walk(log_weights: Array, rng: np.random.Generator) -> Array:
+def _accept_or_reject(log_weights: Array, rng: np.random.Generator) -> Array:
     """Which proposal the chain holds after each has been offered. It starts on the first."""
-    offers, luck = log_weights.tolist(), rng.standard_exponential(len(log_weights)).tolist()
-    state, states = 0, []
+    offers = log_weights.tolist()
+    minus_log_uniform = rng.standard_exponential(len(log_weights)).tolist()
+    state = 0
+    states = []
     for i, offer in enumerate(offers):
-        if offer + luck[i] > offers[state]:
+        if offer + minus_log_uniform[i] > offers[state]:
             state = i
         states.append(state)
     return np.array(states)
 
 
 def _pareto_k(log_weights: Array) -> float:
-    """ArviZ's `psislw` takes the weights' logarithms with their sign changed."""
+    """The shape of the weights' tail. ArviZ's `psislw` takes their logarithms with the sign changed."""
     return float(array_stats.psislw(-log_weights[np.isfinite(log_weights)])[1])

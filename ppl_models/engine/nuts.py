@@ -10,8 +10,8 @@ from nutpie.compiled_pyfunc import from_pyfunc
 
 from ppl_models.arrays import Array
 from ppl_models.engine.density import Density
-from ppl_models.engine.mode import Frame
-from ppl_models.engine.sampling import Chains, Progress, Settings
+from ppl_models.engine.mode import Whitening
+from ppl_models.engine.sampling import Progress, Settings, Trace
 from ppl_models.engine.staging import Staged
 from ppl_models.engine.threads import allowed_threads
 from ppl_models.errors import NoPosterior
@@ -21,17 +21,18 @@ ATTEMPTS = ((200, 0.85, 1), (600, 0.95, 2), (1000, 0.99, 4))
 THREADED_FROM = 4000  # numbers in one evaluation; with fewer, the chains would only queue for Python's lock
 
 
-def sample(density: Density, frame: Frame, settings: Settings, attempt: int, progress: Progress) -> Chains:
+def sample(density: Density, whitening: Whitening, settings: Settings, attempt: int, progress: Progress) -> Trace:
+    """The chains. Each later attempt tunes for longer, takes smaller steps and draws more."""
     progress("Compiling the gradient (slow only the first time)", 0.0)
     prepared = [np.array(x, order="C") for x in density.prepared(density.graph.gradient)]
-    gradient = _compiled(density.graph.gradient, frame.centre, prepared)
+    compiled = _compiled(density.graph.gradient, whitening.centre, prepared)
 
     def log_density(z: Array) -> tuple[float, Array]:
         try:
-            value, slope = gradient(frame.point(z), *prepared)
+            value, gradient = compiled(whitening.point(z), *prepared)
         except (np.linalg.LinAlgError, ArithmeticError):  # far out in a tail; any exception would crash nutpie
             return -np.inf, np.zeros_like(z)
-        return float(value), frame.slope(slope)
+        return float(value), whitening.gradient(gradient)
 
     model = from_pyfunc(
         density.size,
@@ -70,14 +71,17 @@ def sample(density: Density, frame: Frame, settings: Settings, attempt: int, pro
         if "All initialization points failed" not in str(error):  # nutpie has no exception of its own for this
             raise
         raise NoPosterior("NUTS found no point of finite density to start from.") from None
-    points = frame.point(trace.posterior["z"].values)
+    points = whitening.point(trace.posterior["z"].values)
     terms = density.terms(points.reshape(-1, density.size)).reshape(*points.shape[:2], -1)
     details = {"gradients_per_draw": float(trace.sample_stats["n_steps"].mean()), "target_accept": target}
-    return Chains("nuts", points, terms, trace.sample_stats["diverging"].values.astype(bool), details)
+    return Trace(points, terms, trace.sample_stats["diverging"].values.astype(bool), details)
 
 
 def _compiled(staged: Staged, point: Array, prepared: list[Array]) -> Callable[..., tuple[Array, Array]]:
-    """Numba loads or compiles at the first call. A damaged or unwritable cache can fail in any way: go without it."""
+    """The log density and its gradient, as one compiled function.
+
+    Numba loads or compiles it at the first call. A damaged cache can fail in any way, and is then left out.
+    """
     try:
         _function(staged, cached=True)(point, *prepared)
     except Exception:
@@ -89,7 +93,7 @@ def _compiled(staged: Staged, point: Array, prepared: list[Array]) -> Callable[.
 
 @cache
 def _function(staged: Staged, cached: bool) -> Callable[..., tuple[Array, Array]]:
-    """With fastmath, freshly compiled and cached code round differently, and one seed would give two answers."""
+    """The Numba function, without fastmath. With it, fresh and cached code would round, and so draw, differently."""
     with pytensor.config.change_flags(numba__fastmath=False):
         inputs = [*staged.arguments, *staged.prepared]
         function = pytensor.function(inputs, staged.outputs, mode="NUMBA", on_unused_input="ignore").vm.jit_fn

@@ -7,24 +7,57 @@ from typing import Any
 
 import numpy as np
 from pytensor import scalar
+from pytensor.graph.basic import Constant
 from pytensor.graph.traversal import toposort
 from pytensor.tensor.basic import Join
 from pytensor.tensor.blockwise import Blockwise
 from pytensor.tensor.elemwise import CAReduce, DimShuffle, Elemwise
+from pytensor.tensor.linalg.inverse import MatrixInverse
+from pytensor.tensor.linalg.summary import Det, SLogDet
 from pytensor.tensor.math import Dot
 from pytensor.tensor.subtensor import AdvancedSubtensor
-from pytensor.tensor.utils import import_func_from_string
+from scipy import special
 
 from ppl_models.arrays import Array, Tensor
 
+BATCHED_BY_NUMPY = (MatrixInverse, Det, SLogDet)
+UFUNCS: dict[type, Callable[..., Array]] = {
+    scalar.Abs: np.abs,
+    scalar.AND: np.bitwise_and,
+    scalar.EQ: np.equal,
+    scalar.Exp: np.exp,
+    scalar.Expm1: np.expm1,
+    scalar.GammaLn: special.gammaln,
+    scalar.GE: np.greater_equal,
+    scalar.GT: np.greater,
+    scalar.LE: np.less_equal,
+    scalar.Log: np.log,
+    scalar.Log1p: np.log1p,
+    scalar.LT: np.less,
+    scalar.Maximum: np.maximum,
+    scalar.Minimum: np.minimum,
+    scalar.Neg: np.negative,
+    scalar.NEQ: np.not_equal,
+    scalar.OR: np.bitwise_or,
+    scalar.Pow: np.power,
+    scalar.Sign: np.sign,
+    scalar.Sqr: np.square,
+    scalar.Sqrt: np.sqrt,
+    scalar.Sub: np.subtract,
+    scalar.Switch: np.where,
+    scalar.TrueDiv: np.true_divide,
+}
+
 
 class Program:
+    """A function from the values of `inputs` to those of `outputs`. Each array is freed after its last use."""
+
     def __init__(self, inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
         nodes = list(toposort(outputs, blockers=inputs))
         variables = dict.fromkeys([*inputs, *(v for node in nodes for v in (*node.inputs, *node.outputs)), *outputs])
         slot = {variable: i for i, variable in enumerate(variables)}
         last_use = {variable: node for node in nodes for variable in node.inputs if variable not in outputs}
-        self._constants = [getattr(variable, "data", None) for variable in variables][len(inputs) :]
+        self._constants = [v.data if isinstance(v, Constant) else None for v in variables][len(inputs) :]
         self._outputs = [slot[variable] for variable in outputs]
         self._steps = [
             (
@@ -37,7 +70,7 @@ class Program:
         ]
 
     def __call__(self, *inputs: Any, shapes: list[tuple[int, ...]] | None = None) -> list[Array]:
-        """`shapes`, if given, collects the shape of every intermediate array."""
+        """The outputs' values. `shapes`, if given, collects the shape of every intermediate array."""
         values: list[Any] = [*inputs, *self._constants]
         with np.errstate(all="ignore"):
             for function, sources, targets, spent in self._steps:
@@ -67,13 +100,15 @@ def _as_numpy(node: Any) -> Callable[..., Any]:
         return partial(op.ufunc.reduce, axis=op.axis, dtype=node.outputs[0].dtype)
     if isinstance(op, Blockwise) and isinstance(op.core_op, Dot):
         return _matmul
-    if isinstance(op, Blockwise) and op.batch_ndim(node) == 1 and not hasattr(op.core_op, "gufunc_spec"):
+    if isinstance(op, Blockwise) and op.batch_ndim(node) == 1 and not isinstance(op.core_op, BATCHED_BY_NUMPY):
         return partial(_for_each_point, op._create_dummy_core_node(node.inputs))
     return partial(_perform, node)
 
 
 def _elementwise(node: Any) -> Callable[..., Array] | None:
-    op, dtype = node.op.scalar_op, node.outputs[0].dtype
+    """The NumPy function for an elementwise operation, or None if there is none with the same result type."""
+    op = node.op.scalar_op
+    dtype = node.outputs[0].dtype
     same_type = dtype == "bool" or dtype == np.result_type(*(v.dtype for v in node.inputs))  # as NumPy would give
     if isinstance(op, scalar.Add | scalar.Mul) and same_type:
         return lambda *terms: reduce(operator.add if isinstance(op, scalar.Add) else operator.mul, terms)
@@ -87,12 +122,11 @@ def _elementwise(node: Any) -> Callable[..., Array] | None:
         return _switch
     if isinstance(op, scalar.Clip):
         return np.clip
-    name, arity, _ = getattr(op, "nfunc_spec", None) or (None, 0, 0)
-    return import_func_from_string(name) if arity == len(node.inputs) and same_type else None
+    return UFUNCS.get(type(op)) if same_type else None
 
 
 def _switch(condition: Array, special: Array, usual: Array) -> Array:
-    """Most switches guard a support that is never left."""
+    """`np.where`, skipped if the condition never holds. Most switches guard a support that is never left."""
     return np.where(condition, special, usual) if condition.any() else usual
 
 
@@ -103,7 +137,7 @@ def _softplus(x: Array) -> Array:
 
 
 def _matmul(a: Array, b: Array) -> Array:
-    """A stack of products with one common factor is one large product, which BLAS does far faster."""
+    """a @ b. A stack of products with one common factor is done as one large product, which is far faster."""
     if b.size and b.size == b.shape[-2] * b.shape[-1]:
         return (a.reshape(-1, a.shape[-1]) @ b.reshape(b.shape[-2:])).reshape(*a.shape[:-1], b.shape[-1])
     if a.size and a.size == a.shape[-2] * a.shape[-1]:
@@ -112,8 +146,9 @@ def _matmul(a: Array, b: Array) -> Array:
 
 
 def _for_each_point(core: Any, *inputs: Array) -> Any:
-    """Apply an operation along the first axis, where an input that is the same for all points has length one."""
-    op, count = core.op, max(map(len, inputs))
+    """An operation's results along the first axis. An input that is the same for all points has length one."""
+    op = core.op
+    count = max(map(len, inputs))
     if isinstance(op, Join):
         return np.concatenate([np.broadcast_to(x, (count, *x.shape[1:])) for x in inputs], axis=op.axis + 1)
     inputs = tuple(x[:1] if x.dtype.kind == "i" and (x == x[:1]).all() else x for x in inputs)  # shapes and indices
@@ -128,6 +163,7 @@ def _for_each_point(core: Any, *inputs: Array) -> Any:
 
 
 def _perform(node: Any, *inputs: Any) -> Any:
+    """The operation's result by PyTensor's own Python code."""
     storage: list[list[Any]] = [[None] for _ in node.outputs]
     node.op.perform(node, [np.asarray(x) if isinstance(x, np.generic) else x for x in inputs], storage)
     return storage[0][0] if len(storage) == 1 else [cell[0] for cell in storage]

@@ -15,7 +15,7 @@ from ppl_models.arrays import Tensor
 
 @node_rewriter([OpFromGraph, ViewOp])
 def _unwrap(graph: FunctionGraph, node: Any) -> list[Tensor]:
-    """An operation that wraps a graph of its own would be compiled, and would not vectorise."""
+    """The outputs of the graph that an operation wraps. Wrapped, it would be compiled, and would not vectorise."""
     if isinstance(node.op, ViewOp):
         return list(node.inputs)
     return node.op.fgraph.bind(dict(zip(node.op.fgraph.inputs, node.inputs, strict=True)))
@@ -30,6 +30,7 @@ _one_softplus = PatternNodeRewriter(
 
 
 def simplify(outputs: list[Tensor]) -> list[Tensor]:
+    """The same outputs, without wrapped graphs or checks of parameters."""
     graph = FunctionGraph(outputs=outputs, copy_inputs=False)
     for _ in range(2):  # a wrapped graph may hold another
         dfs_rewriter(local_remove_check_parameter, _unwrap).rewrite(graph)
@@ -37,7 +38,7 @@ def simplify(outputs: list[Tensor]) -> list[Tensor]:
 
 
 def stabilise(outputs: list[Tensor]) -> list[Tensor]:
-    """Drop checks that the transforms make needless, and keep such as log(sigmoid(x)) from overflowing."""
+    """The same outputs, simplified, and with forms such as log(sigmoid(x)) rewritten so as not to overflow."""
     graph = FunctionGraph(outputs=outputs, copy_inputs=False)
     dfs_rewriter(local_remove_check_parameter).rewrite(graph)
     rewrite_graph(graph, include=("canonicalize", "stabilize"), exclude=("local_log_sum_exp",))

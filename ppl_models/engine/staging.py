@@ -13,7 +13,8 @@ from ppl_models.engine.program import Program
 
 def independent_of(sources: list[Tensor], outputs: list[Tensor]) -> list[Tensor]:
     """The last arrays on the way to the outputs that do not depend on the sources."""
-    varying, border = set(sources), list(outputs)
+    varying = set(sources)
+    border = list(outputs)
     for node in toposort(outputs):
         if varying.intersection(node.inputs):
             varying.update(node.outputs)
@@ -31,7 +32,8 @@ class Staged:
     def __init__(self, arguments: list[Tensor], inputs: list[Tensor], outputs: list[Tensor]) -> None:
         fixed = independent_of(arguments, outputs)
         self.prepare = Program(inputs, fixed)
-        self.arguments, self.prepared = arguments, [v.type() for v in fixed]
+        self.arguments = arguments
+        self.prepared = [v.type() for v in fixed]
         self.outputs = clone_replace(outputs, dict(zip(fixed, self.prepared, strict=True)))
 
     @cached_property
@@ -39,10 +41,10 @@ class Staged:
         """The second stage, with a new first axis on every argument and output."""
         batch = [pt.tensor(dtype=v.dtype, shape=(None, *v.type.shape)) for v in self.arguments]
         outputs = vectorize_graph(self.outputs, dict(zip(self.arguments, batch, strict=True)))
-        spread = [
+        broadcast = [
             pt.broadcast_to(new, (batch[0].shape[0], *new.shape)) if new.ndim == old.ndim else new
             for old, new in zip(self.outputs, outputs, strict=True)
         ]
-        graph = FunctionGraph([*batch, *self.prepared], spread, clone=False)
+        graph = FunctionGraph([*batch, *self.prepared], broadcast, clone=False)
         MergeOptimizer().rewrite(graph)
         return Program(graph.inputs, graph.outputs)

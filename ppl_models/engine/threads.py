@@ -1,5 +1,6 @@
 """Who gets the cores. BLAS threads cost more than they save on small matrices, so points are shared out instead."""
 
+import math
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -23,7 +24,7 @@ def _blas() -> Any:
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """Within this, `in_threads` may use as many threads as BLAS was allowed."""
+    """A context in which BLAS has one thread, and `in_threads` may use as many threads as BLAS was allowed."""
     token = _threads.set(min((library["num_threads"] for library in _blas().info()), default=os.cpu_count() or 1))
     try:
         with _blas().limit(limits=1):
@@ -37,9 +38,10 @@ def allowed_threads() -> int:
 
 
 def in_threads(score: Callable[[Array], Array], points: Array, in_a_task: int) -> Array:
-    """The tasks are the same for any number of threads, so that cannot change how anything rounds."""
+    """`score(points)`, computed in threads. The tasks are the same for any number of them, so rounding is too."""
+    tasks = np.array_split(points, math.ceil(len(points) / in_a_task))
     pool = ThreadPoolExecutor(allowed_threads())
     try:
-        return np.concatenate(list(pool.map(score, np.array_split(points, -(-len(points) // in_a_task)))))
+        return np.concatenate(list(pool.map(score, tasks)))
     finally:
         pool.shutdown(cancel_futures=True)

@@ -1,12 +1,21 @@
-"""What the model files are written with: data, and one way to declare each kind of parameter.
+"""What the model files are written with: containers for data, and one way to declare each kind of parameter.
 
 A declaration reads as its default prior. It also honours `Priors`, so that no model file branches on a preset.
 """
 
-from ppl_models.parts.coefficients import coefficients
+from ppl_models.parts.coefficients import multivariate_normal
 from ppl_models.parts.covariance import inverse_wishart
 from ppl_models.parts.probabilities import dirichlet, dirichlet_tables
-from ppl_models.parts.rows import data, weighted
+from ppl_models.parts.rows import containers, weighted
 from ppl_models.parts.scalars import positive, real
 
-__all__ = ["coefficients", "data", "dirichlet", "dirichlet_tables", "inverse_wishart", "positive", "real", "weighted"]
+__all__ = [
+    "containers",
+    "dirichlet",
+    "dirichlet_tables",
+    "inverse_wishart",
+    "multivariate_normal",
+    "positive",
+    "real",
+    "weighted",
+]

@@ -1,4 +1,4 @@
-"""Covariance matrices: an inverse Wishart, built from its Bartlett factors, and the normal density that uses them.
+"""Covariance matrices: an inverse Wishart, built from its Bartlett factors.
 
 Let Ψ = L Lᵀ, and let A be lower triangular with Aᵢᵢ² = cᵢ ~ χ²(ν − i + 1) and standard normals below the diagonal. Then
 
@@ -27,7 +27,8 @@ class Covariance(NamedTuple):
 
 def covariance_scales(scale: Array, priors: Priors) -> Named:
     """ν and Ψ for one matrix or a stack of them: the default on `scale`, unless the user gave their own."""
-    d, prior = scale.shape[-1], priors.group("cov")
+    d = scale.shape[-1]
+    prior = priors.group("cov")
     if priors.single("cov") or (prior and prior.family != "InverseWishart"):
         raise PriorError("A covariance matrix takes one prior as a whole: write cov=InverseWishart(nu, scale).")
     if prior is None:
@@ -47,19 +48,26 @@ def covariance_scales(scale: Array, priors: Priors) -> Named:
 
 
 def inverse_wishart(name: str, nu: Tensor, scale: Tensor, priors: Priors) -> Covariance:
-    """Flat is constant in Σ's entries; Jeffreys' prior is |Σ|^(−(d + 1)/2)."""
+    """A d × d covariance Σ ~ InverseWishart(nu, scale), or a stack of them if `scale` is a stack.
+
+    The flat prior is constant in Σ's entries, and Jeffreys' prior is |Σ|^(−(d + 1)/2).
+    """
     preset = "default" if priors.group(name) else priors.preset
-    stack, d = tuple(scale.shape)[:-2], scale.shape[-1]
+    stack = tuple(scale.shape)[:-2]
+    d = scale.shape[-1]
     i = pt.arange(d)
     diagonal, below = (*stack, d), (*stack, d * (d - 1) // 2)
     if preset == "default":
         c = pm.Gamma(f"{name}_chi2", (nu - i) / 2, 0.5, shape=diagonal)  # χ²(ν − i), as i counts from 0 here
         normals = pm.Normal(f"{name}_normals", shape=below)
     else:
-        c, normals = pm.HalfFlat(f"{name}_chi2", shape=diagonal), pm.Flat(f"{name}_normals", shape=below)
+        c = pm.HalfFlat(f"{name}_chi2", shape=diagonal)
+        normals = pm.Flat(f"{name}_normals", shape=below)
     log_jacobian = -((d + 3 + i) / 2 * pt.log(c)).sum()
-    if preset != "default":
-        pm.Potential(f"{name}_{preset}", log_jacobian + float(preset == "jeffreys") * (d + 1) / 2 * pt.log(c).sum())
+    if preset == "flat":
+        pm.Potential(f"{name}_flat", log_jacobian)
+    elif preset == "jeffreys":
+        pm.Potential(f"{name}_jeffreys", log_jacobian + (d + 1) / 2 * pt.log(c).sum())
 
     row, column = i[:, None], i[None, :]
     order = pt.where(row > column, 1 + d + row * (row - 1) // 2 + column, pt.where(pt.eq(row, column), 1 + row, 0))
@@ -81,19 +89,8 @@ def inverse_wishart(name: str, nu: Tensor, scale: Tensor, priors: Priors) -> Cov
         words = {"flat": "Flat", "jeffreys": f"Jeffreys: det({name})^(-{(scale.shape[-1] + 1) / 2:g})"}
         return np.vectorize(lambda v: words.get(preset, f"InverseWishart({nu:g}), scale entry {v:.4g}"), "O")(scale)
 
-    # Less this base, the inverse Wishart is the likelihood of ν − d − 1 imagined rows, and a power of it is more rows.
+    # Power-scaling leaves this part of the density alone. The rest is the likelihood of ν − d − 1 imagined rows, so
+    # raising it to a power changes their number.
     log_base = ((d - 1 - i) / 2 * pt.log(c)).sum() if preset == "default" else log_jacobian
     matrix = declare(name, root @ root.mT, Declaration((nu, scale), start, describe, log_jacobian, log_base))
     return Covariance(matrix, whitener, log_det)
-
-
-def normal_logp(x: Tensor, mu: Tensor, whitener: Tensor, log_det: Tensor) -> Tensor:
-    """log N(x | μ, Σ) for each row of x, along the last axis of the result. μ and Σ may be stacks."""
-    origin = x[0]  # any point among the data: it keeps a large offset out of the products
-    z = whitener @ (x - origin).T - whitener @ (mu - origin)[..., None]
-    return (log_det - x.shape[1] / 2 * np.log(2 * np.pi))[..., None] - 0.5 * pt.sqr(z).sum(axis=-2)
-
-
-def normal_draws(rng: np.random.Generator, mu: Array, whitener: Array) -> Array:
-    """One draw of N(μ, Σ) for each row of μ."""
-    return mu + np.linalg.solve(whitener, rng.standard_normal(mu.shape)[..., None])[..., 0]

@@ -7,7 +7,9 @@ import pymc as pm
 
 from ppl_models.arrays import Array, Tensor
 from ppl_models.parts.declaration import Start
-from ppl_models.priors import Prior, PriorError, Priors
+from ppl_models.priors import SIGNATURES, Prior, PriorError, Priors
+
+DISTRIBUTIONS = {name: distribution for name, distribution in vars(pm).items() if name in SIGNATURES}
 
 
 class Custom(NamedTuple):
@@ -18,14 +20,14 @@ class Custom(NamedTuple):
     positions: Array
 
     def variable(self) -> Tensor:
-        return getattr(pm, self.prior.family)(self.name, **self.prior.finite_arguments, shape=len(self.positions))
+        """A new PyMC variable, with one element for each position."""
+        return DISTRIBUTIONS[self.prior.family](self.name, **self.prior.finite_arguments, shape=len(self.positions))
 
     def start(self, value: Array, unit: Array) -> Start:
-        """The value, moved inside the prior's support."""
-        lower, upper = self.prior.lower, self.prior.arguments.get("upper", np.inf)
+        """This variable's part of the parameter's value, moved inside the prior's support."""
+        lower, upper = self.prior.lower, self.prior.upper
         value, unit = value[self.positions], unit[self.positions]
-        upper = 1.0 if self.prior.family == "Beta" else upper
-        margin = np.minimum(0.01 * unit, 0.01 * (upper - lower))
+        margin = 0.01 * np.minimum(unit, upper - lower)
         return Start(np.where(value <= lower, lower + margin, np.where(value >= upper, upper - margin, value)), unit)
 
 
@@ -50,7 +52,8 @@ def remaining(size: int, customs: list[Custom]) -> Array:
     return np.setdiff1d(np.arange(size), [position for custom in customs for position in custom.positions])
 
 
-def relabel(texts: Array, customs: list[Custom]) -> Array:
+def with_custom_texts(texts: Array, customs: list[Custom]) -> Array:
+    """The descriptions of a parameter's priors, with the user's own written in."""
     texts = np.array(texts, dtype=object)
     for custom in customs:
         texts.flat[custom.positions] = str(custom.prior)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pymc as pm
@@ -26,14 +27,23 @@ class Declaration(NamedTuple):
     probability: bool = False
 
 
+_declared: WeakKeyDictionary[pm.Model, dict[str, Declaration]] = WeakKeyDictionary()
+
+
 def declare(name: str, value: Tensor, declaration: Declaration) -> Tensor:
+    """The value as a reported parameter of the model that is being built."""
     variable = value if value.name == name else pm.Deterministic(name, value)
-    variable.tag.declaration = declaration
+    _declared.setdefault(pm.modelcontext(None), {})[name] = declaration
     return variable
 
 
+def declarations(model: pm.Model) -> dict[str, Declaration]:
+    """The model's declared parameters, in order."""
+    return _declared[model]
+
+
 def arrange(pieces: list[Tensor], order: Tensor) -> Tensor:
-    """Lay the pieces end to end along their last axis, and pick from them. Unlike assignment, this vectorises."""
+    """The elements at `order` of the pieces, joined along their last axis. Unlike assignment, this vectorises."""
     return pt.concatenate(pieces, axis=-1)[..., order]
 
 

@@ -9,17 +9,18 @@ from ppl_models.priors import PriorError, Priors
 
 
 def log_sum_exp(joint: Tensor) -> Tensor:
-    """From log p(component, row), with components along the last axis but one, to log p(row)."""
+    """log p(row), from log p(component, row) with components along the last axis but one."""
     top = disconnected_grad(joint.max(axis=-2))
     return (top + pt.log(pt.exp(joint - top[..., None, :]).sum(axis=-2))).squeeze()
 
 
 def component_draws(rng: np.random.Generator, weight: Array, size: tuple[int, ...]) -> Array:
+    """A component for each of `size` rows, drawn with the probabilities `weight`."""
     return rng.choice(weight.size, size=size, p=weight.ravel())
 
 
 def check_exchangeable(priors: Priors) -> None:
-    """Draws can be relabelled only if the prior treats all components alike."""
+    """Raise PriorError unless the prior treats all components alike, as relabelling the draws requires."""
     if priors.preset == "jeffreys":
         raise PriorError("A mixture has no usable Jeffreys prior; use the default or flat priors.")
     weight = priors.group("weight")

@@ -9,11 +9,11 @@ from pymc.logprob.transforms import Transform
 
 from ppl_models.arrays import Array, Tensor
 from ppl_models.parts.declaration import Declaration, Start, arrange, declare
-from ppl_models.priors import PriorError, Priors
+from ppl_models.priors import Prior, PriorError, Priors
 
 
 def table_of_level(levels: Sequence[int]) -> Array:
-    """Tables of these sizes lie end to end: which one does each position belong to?"""
+    """The table that each position belongs to, when tables of these sizes lie end to end."""
     return np.repeat(np.arange(len(levels)), levels)
 
 
@@ -29,15 +29,7 @@ def concentration(name: str, levels: Sequence[int], priors: Priors, stack: tuple
     table = table_of_level(levels)
     alpha = np.full((*stack, len(table)), {"default": priors.smoothing, "flat": 1.0, "jeffreys": 0.5}[priors.preset])
     if whole := priors.group(name):
-        given = whole.arguments.get("a", list(whole.arguments.values())[::-1])
-        listed = isinstance(given, list)
-        if whole.family not in ("Dirichlet", "Beta") or (listed and not _lists_each_level(given, levels)):
-            sizes = " or ".join(map(str, sorted(set(levels))))
-            raise PriorError(
-                f"{whole} does not fit {name}, a table of {sizes} probabilities: "
-                "write Dirichlet(a) with one number, or with a list of one number for each level."
-            )
-        alpha[...] = np.tile(given, len(levels)) if listed else given
+        alpha[...] = _of_whole_tables(name, whole, levels)
     done = set()
     for position, prior in priors.single(name).items():
         *group, level = np.unravel_index(position, alpha.shape)
@@ -49,11 +41,26 @@ def concentration(name: str, levels: Sequence[int], priors: Priors, stack: tuple
     return alpha
 
 
-def _lists_each_level(given: list, levels: Sequence[int]) -> bool:
-    return {len(given)} == set(levels) and not any(isinstance(item, list) for item in given)
+def _of_whole_tables(name: str, prior: Prior, levels: Sequence[int]) -> Array | float:
+    """The Dirichlet parameters that a prior on all of `name` gives. A Beta is on the second of two levels."""
+    given = None
+    if prior.family == "Dirichlet":
+        given = prior.arguments["a"]
+    elif prior.family == "Beta":
+        given = [prior.arguments["beta"], prior.arguments["alpha"]]
+    if isinstance(given, float):
+        return given
+    if given is not None and {len(given)} == set(levels) and not any(isinstance(item, list) for item in given):
+        return np.tile(given, len(levels))
+    sizes = " or ".join(map(str, sorted(set(levels))))
+    raise PriorError(
+        f"{prior} does not fit {name}, a table of {sizes} probabilities: "
+        "write Dirichlet(a) with one number, or with a list of one number for each level."
+    )
 
 
 def _in_words(alpha: Array, table: Array) -> Array:
+    """Each probability's prior, as text."""
     others = table_sums(alpha, table) - alpha
     if np.ptp(alpha) == 0:
         return np.full(alpha.shape, f"Dirichlet({alpha.flat[0]:g})", dtype=object)
@@ -64,7 +71,8 @@ class StickBreaking(Transform):
     """Probabilities as the log-odds of the share that each takes of what remains. Under a Dirichlet these are
     independent, which PyMC's usual coordinates are far from in a large table."""
 
-    name, ndim_supp = "sticks", 1
+    name = "sticks"
+    ndim_supp = 1
 
     def forward(self, value: Tensor, *inputs: Tensor) -> Tensor:
         return pt.log(value[..., :-1]) - pt.log(value[..., ::-1].cumsum(axis=-1)[..., -2::-1])
@@ -83,7 +91,7 @@ class StickBreaking(Transform):
 
 
 def dirichlet(name: str, alpha: Tensor) -> Tensor:
-    """One table."""
+    """One table of probabilities p ~ Dirichlet(alpha)."""
     single = len(alpha.get_value()) == 1  # a lone component has weight 1, and nothing to infer
     declaration = Declaration(
         (alpha,),
@@ -96,7 +104,7 @@ def dirichlet(name: str, alpha: Tensor) -> Tensor:
 
 
 def dirichlet_tables(name: str, alpha: Tensor, table: Tensor) -> Tensor:
-    """For each row of alpha, independent Dirichlet tables of any sizes, end to end. Returns log probabilities.
+    """The log probabilities of independent Dirichlet tables of any sizes, end to end, for each row of alpha.
 
     Each table is a stick broken from the left: level j takes a Beta(αⱼ, Σ later α) share of what remains, and the
     last level takes the rest. That is a Dirichlet, and a thousand tables need no more variables than one.
@@ -107,8 +115,10 @@ def dirichlet_tables(name: str, alpha: Tensor, table: Tensor) -> Tensor:
     running = alpha.cumsum(axis=1)
     share = pm.Beta(f"{name}_shares", alpha[:, at], (running[:, last] - running)[:, at])
 
-    order, zero = breaks.cumsum() * breaks, pt.zeros((alpha.shape[0], 1))
-    log_taken, log_left = arrange([zero, pt.log(share)], order), arrange([zero, pt.log1p(-share)], order)
+    order = pt.where(breaks, breaks.cumsum(), 0)  # a table's last level has no share, and picks the zero
+    zero = pt.zeros((alpha.shape[0], 1))
+    log_taken = arrange([zero, pt.log(share)], order)
+    log_left = arrange([zero, pt.log1p(-share)], order)
     before = log_left.cumsum(axis=1) - log_left
     log_remaining = before - before[:, first]
     log_p = log_taken + log_remaining
@@ -126,11 +136,11 @@ def dirichlet_tables(name: str, alpha: Tensor, table: Tensor) -> Tensor:
     return log_p
 
 
-def indicators(codes: Array, levels: Sequence[int]) -> Array:
+def as_indicators(codes: Array, levels: Sequence[int]) -> Array:
     """One column for each level of each table, holding 1 where the row has that level."""
-    marks = np.zeros((len(codes), sum(levels)))
-    np.put_along_axis(marks, codes.astype(int) + np.cumsum([0, *levels])[:-1], 1.0, axis=1)
-    return marks
+    columns = np.zeros((len(codes), sum(levels)))
+    np.put_along_axis(columns, codes.astype(int) + np.cumsum([0, *levels])[:-1], 1.0, axis=1)
+    return columns
 
 
 def indicator_draws(rng: np.random.Generator, log_p: Array, table: Array) -> Array:

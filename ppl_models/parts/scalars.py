@@ -3,25 +3,26 @@
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-from pytensor.compile.mode import Mode
 
 from ppl_models.arrays import Array, Tensor
-from ppl_models.parts.custom import custom_priors, relabel, remaining
+from ppl_models.parts.custom import custom_priors, remaining, with_custom_texts
 from ppl_models.parts.declaration import Declaration, Start, arrange, declare, spell
+from ppl_models.parts.rows import UNCOMPILED
 from ppl_models.priors import Priors
 
 
 def real(name: str, family: type, *arguments: Tensor, priors: Priors) -> Tensor:
-    """A location. The last argument is the prior's scale. Both objective presets are flat."""
+    """A location with the prior family(*arguments). The last argument is the scale. Both objective presets are flat."""
     return _declare(name, family, pt.broadcast_arrays(*arguments), priors, -np.inf, 0)
 
 
 def positive(name: str, family: type, *arguments: Tensor, priors: Priors, jeffreys: float) -> Tensor:
-    """A scale or a rate. Jeffreys' prior is the parameter to the power `jeffreys`."""
+    """A scale or a rate with the prior family(*arguments). Jeffreys' prior is its power `jeffreys`."""
     return _declare(name, family, pt.broadcast_arrays(*arguments), priors, 0.0, jeffreys)
 
 
 def _preset(name: str, family: type, arguments: list[Tensor], priors: Priors, lowest: float, power: float) -> Tensor:
+    """A variable with the preset's prior. `lowest` is where its support begins, and `power` is Jeffreys'."""
     if priors.preset == "default":
         return family(name, *arguments)
     variable = (pm.HalfFlat if lowest == 0 else pm.Flat)(name, shape=arguments[0].shape)
@@ -31,9 +32,11 @@ def _preset(name: str, family: type, arguments: list[Tensor], priors: Priors, lo
 
 
 def _declare(name: str, family: type, arguments: list[Tensor], priors: Priors, lowest: float, power: float) -> Tensor:
-    customs, rest = [], np.arange(0)
+    """The parameter, with the user's priors on the elements that have them, and the preset's on the rest."""
+    customs = []
+    rest = np.arange(0)
     if priors.group(name) or priors.single(name):
-        size = arguments[0].eval(mode=Mode("py", None)).size
+        size = arguments[0].eval(mode=UNCOMPILED).size
         customs = custom_priors(name, priors, np.arange(size), lowest)
         rest = remaining(size, customs)
         pieces = [custom.variable() for custom in customs]
@@ -51,8 +54,8 @@ def _declare(name: str, family: type, arguments: list[Tensor], priors: Priors, l
 
     def describe(*known: Array) -> Array:
         if priors.preset == "default":
-            return relabel(spell(family.__name__, *known), customs)
+            return with_custom_texts(spell(family.__name__, *known), customs)
         text = f"Jeffreys: {name}^{power:g}" if priors.preset == "jeffreys" and power else "Flat"
-        return relabel(np.full(known[0].shape, text), customs)
+        return with_custom_texts(np.full(known[0].shape, text), customs)
 
     return declare(name, variable, Declaration(tuple(arguments), start, describe))

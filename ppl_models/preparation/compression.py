@@ -14,7 +14,8 @@ BLOCK = 2**15  # numbers in a block of rows that stays in the processor's cache
 def triangular_root(columns: list[Array], weights: Array, origin: Array | float = 0.0) -> Array:
     """Square R with RᵀR = AᵀWA, for A = the columns side by side, less `origin`. By QR, a block of rows at a time."""
     width = sum(part[0].size for part in columns)
-    R, step = np.zeros((width, width)), max(BLOCK // width, 4 * width)
+    step = max(BLOCK // width, 4 * width)
+    R = np.zeros((width, width))
     for start in range(0, len(weights), step):
         rows = slice(start, start + step)
         block = (np.column_stack([part[rows] for part in columns]) - origin) * np.sqrt(weights[rows, None])
@@ -29,7 +30,7 @@ def mean_and_root(X: Array, weights: Array) -> tuple[Array, Array]:
 
 
 def mean_and_sd(X: Array, weights: Array) -> tuple[Array, Array]:
-    """Of each column alone."""
+    """The weighted mean and standard deviation of each column."""
     mean = X[0] + weights @ (X - X[0]) / weights.sum()
     return mean, np.sqrt(weights @ (X - mean) ** 2 / weights.sum())
 

@@ -1,4 +1,4 @@
-"""Summaries of groups of rows, to scale priors by the spread within a group and not the spread between groups."""
+"""Summaries of groups of rows, to scale priors by the variation within a group and not that between groups."""
 
 from typing import NamedTuple
 
@@ -30,9 +30,10 @@ class Groups(NamedTuple):
 
 
 def summarise(X: Array, labels: Array, weights: Array, count: int) -> Groups:
-    """A group with no rows is put at the mean of all."""
+    """The size, mean and covariance of each of `count` groups. A group with no rows is put at the mean of all."""
     rows = np.bincount(labels, weights, count)
-    mean, cov = np.tile(np.average(X, axis=0, weights=weights), (count, 1)), np.zeros((count, X.shape[1], X.shape[1]))
+    mean = np.tile(np.average(X, axis=0, weights=weights), (count, 1))
+    cov = np.zeros((count, X.shape[1], X.shape[1]))
     for k in np.flatnonzero(rows):
         mean[k], R = mean_and_root(X[labels == k], weights[labels == k])
         cov[k] = R.T @ R
@@ -40,14 +41,26 @@ def summarise(X: Array, labels: Array, weights: Array, count: int) -> Groups:
 
 
 def full_rank(cov: Array) -> bool:
-    """Judged on the correlation matrix, so that units do not matter."""
+    """Whether a covariance has full rank. This is judged on the correlations, so that units do not matter."""
     sd = np.sqrt(np.diag(cov))
     return bool((sd > 0).all() and np.linalg.eigvalsh(cov / sd / sd[:, None])[0] > 1e-13 * len(sd))
 
 
+def as_one_group(X: Array, weights: Array) -> Groups:
+    """The size, mean and covariance of all the rows."""
+    return summarise(X, np.zeros(len(X), dtype=int), weights, 1)
+
+
 def mean_scales(X: Array, weights: Array, count: int) -> Named:
-    """A prior for each group's mean: 2.5 standard deviations wide, or wide enough to reach the farthest row."""
+    """The mean and sd of each group mean's prior: 2.5 standard deviations wide, or as far as the farthest row."""
     mean, sd = mean_and_sd(X, weights)
     require_scale(sd)
-    reach = np.maximum(2.5 * sd, np.maximum(X.max(axis=0) - mean, mean - X.min(axis=0)))
-    return {"centre": np.tile(mean, (count, 1)), "reach": np.tile(reach, (count, 1))}
+    farthest = np.maximum(X.max(axis=0) - mean, mean - X.min(axis=0))
+    return {"mu_mean": np.tile(mean, (count, 1)), "mu_sd": np.tile(np.maximum(2.5 * sd, farthest), (count, 1))}
+
+
+def start_from(groups: Groups, scales: Named) -> Named:
+    """Each group's weight, mean and covariance, blended with the prior so that a tiny group is inside the support."""
+    counts = groups.rows + scales["alpha"]
+    n = groups.rows[:, None, None]
+    return {"weight": counts / counts.sum(), "mu": groups.mean, "cov": (n * groups.cov + scales["cov_scale"]) / (n + 1)}

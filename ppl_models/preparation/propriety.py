@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ppl_models.arrays import Array
+from ppl_models.arrays import Array, Named
 from ppl_models.preparation.compression import triangular_root
 from ppl_models.preparation.groups import Groups
 from ppl_models.priors import Priors
@@ -18,8 +18,15 @@ class Improper(NamedTuple):
 TOO_FEW_ROWS = Improper("there are too few rows to pin down a spread under a prior of infinite mass", has_mode=True)
 
 
-def of_normal_spread(rows: Array | float, flat_means: Array | int, priors: Priors) -> Improper | None:
-    """With the flat means integrated out, the likelihood falls as σ^−(rows − flat means) for large σ."""
+def always_proper(rows: Named, scales: Named, priors: Priors) -> None:
+    """The default, for a model whose posterior is proper under every prior on offer."""
+
+
+def of_normal_sigma(rows: Array | float, flat_means: Array | int, priors: Priors) -> Improper | None:
+    """Why the posterior of a normal's σ is improper, if it is.
+
+    With the flat means integrated out, the likelihood falls as σ^−(rows − flat means) for large σ.
+    """
     rows = np.atleast_1d(rows)
     flat = np.reshape(priors.improper("sigma", rows.size), rows.shape)
     jeffreys = priors.preset == "jeffreys" and not priors.group("sigma") and not priors.single("sigma")
@@ -27,7 +34,10 @@ def of_normal_spread(rows: Array | float, flat_means: Array | int, priors: Prior
 
 
 def of_covariances(groups: Groups, priors: Priors) -> Improper | None:
-    """Under the objective priors, Σ is inverse Wishart with n − 1 (Jeffreys) or n − d − 2 degrees of freedom."""
+    """Why the posterior of some group's covariance is improper, if it is.
+
+    Under the objective priors, Σ is inverse Wishart with n − 1 (Jeffreys) or n − d − 2 degrees of freedom.
+    """
     if priors.preset == "default" or priors.group("cov"):
         return None
     d = groups.mean.shape[1]
@@ -39,7 +49,7 @@ def of_covariances(groups: Groups, priors: Priors) -> Improper | None:
 
 
 def separable(X: Array, y: Array, one_sided: Array) -> bool:
-    """Is there a direction b ≠ 0 with (2y − 1) x·b ≥ 0 in every row, and b ≥ 0 where `one_sided`?
+    """Whether some direction b ≠ 0 has (2y − 1) x·b ≥ 0 in every row, and b ≥ 0 where `one_sided`.
 
     The linear programme is solved on some of the rows, adding those that its answer gets wrong.
     """

@@ -3,7 +3,7 @@ import pymc as pm
 import pytest
 
 from ppl_models import exponential, problem
-from ppl_models.parts import data, positive, weighted
+from ppl_models.parts import containers, positive, weighted
 from reports import InputError, compare, fitting, study
 from reports.studies.kinds import calibration
 
@@ -24,9 +24,9 @@ def test_a_right_model_passes_under_both_samplers(tmp_path):
 def test_a_wrong_likelihood_is_caught_under_both_samplers(monkeypatch):
     def build(x, *, priors, scales, weights=None):
         with pm.Model() as model:
-            d = data(x=x, **scales)
-            rate = positive("rate", pm.Exponential, d.mean / 2.5, priors=priors, jeffreys=-1)
-            pm.Exponential("x", 1.5 * rate, observed=d.x)
+            data = containers(x=x, **scales)
+            rate = positive("rate", pm.Exponential, data.mean / 2.5, priors=priors, jeffreys=-1)
+            pm.Exponential("x", 1.5 * rate, observed=data.x)
         return weighted(model, weights)
 
     monkeypatch.setattr(exponential, "build", build)
