@@ -17,6 +17,7 @@ import pandas as pd
 from reports import compare
 from reports.analysis.changes import find_changes
 from reports.core.catalogue import MODELS
+from reports.core.results import Result
 
 SHIFT = 0.3
 MOST_PAIRS = 2000
@@ -42,6 +43,10 @@ CASES = DEMOS | {
 }
 
 
+def changed(old: dict, new: dict) -> bool:
+    return bool(find_changes(Result.from_json(old), Result.from_json(new)))
+
+
 def shifted(result: dict, rng: np.random.Generator) -> dict:
     """The draws of one parameter moved, and nothing else: the MLE and MAP would give a change of data away."""
     result = copy.deepcopy(result)
@@ -65,8 +70,8 @@ def measure(name: str, results: list[dict]) -> list[str]:
     neighbours = list(zip(results, [*results[1:], results[0]], strict=True))
     pairs = list(itertools.combinations(results, 2))
     pairs = [pairs[i] for i in rng.permutation(len(pairs))[:MOST_PAIRS]]
-    alarms, all_alarms = (sum(bool(find_changes(a, b)) for a, b in chosen) for chosen in (neighbours, pairs))
-    caught = sum(bool(find_changes(a, shifted(b, rng))) for a, b in neighbours)
+    alarms, all_alarms = (sum(changed(a, b) for a, b in chosen) for chosen in (neighbours, pairs))
+    caught = sum(changed(a, shifted(b, rng)) for a, b in neighbours)
     samplers = " and ".join(sorted({result["bayesian"]["sampler"] for result in results}))
     counts = [f"{alarms}/{len(results)}", f"{all_alarms / len(pairs):.2%}", f"{caught}/{len(results)}"]
     return [name, str(len(results[0]["parameters"])), samplers, *counts, *(spread(results, field) for field in ERRORS)]

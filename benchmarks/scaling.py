@@ -52,7 +52,7 @@ def measure(model: str, rows: int, width: int) -> Iterator[str]:
     marks: dict[str, float] = {}
     start = time.perf_counter()
     bound = fitting.read_model(Request.checked(model, **options), table)
-    found = fitting.run(bound, lambda task, _: marks.setdefault(task, time.perf_counter()))
+    found = fitting.fit_both(*bound, lambda task, _: marks.setdefault(task, time.perf_counter()))
     end, (solving, sampling, *_) = time.perf_counter(), marks.values()
     try:
         predicting = f"{best_time(lambda: found.predict(table.sample(NEW_ROWS, replace=True)), 1)[0]:.2f}"
@@ -64,7 +64,7 @@ def measure(model: str, rows: int, width: int) -> Iterator[str]:
 
 
 def main() -> None:
-    fitting.run(fitting.demo_model("normal"))  # imports are not what is measured here
+    fitting.fit_both(*fitting.demo_model("normal"))  # imports are not what is measured here
     print("| Model | Rows | Parameters | Sampler | MLE side | Bayesian side | `compare` | `predict` | `fit` |")
     print("| --- " * 9 + "|")
     for model in sys.argv[1:] or MODELS:

@@ -4,10 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from reports.comparison import Comparison
+    from reports.comparison import Comparison, load
     from reports.core.errors import InputError
     from reports.fitting import compare
-    from reports.storage.run_folder import load
     from reports.studies.runner import study
     from reports.studies.saved import load_study
 
@@ -18,7 +17,7 @@ _HOMES = {
     "Comparison": "comparison",
     "InputError": "core.errors",
     "compare": "fitting",
-    "load": "storage.run_folder",
+    "load": "comparison",
     "load_study": "studies.saved",
     "study": "studies.runner",
 }

@@ -62,17 +62,20 @@ class Interruption:
     def announce(self) -> int:
         if not self.announced:
             self.announced = True
-            show_cursor = "\r\x1b[K\x1b[?25h" * sys.stderr.isatty()  # the progress bar hides it
+            show_cursor = "\r\x1b[K\x1b[?25h" if sys.stderr.isatty() else ""  # the progress bar hides it
             print(f"{show_cursor}ppl-compare: Interrupted.", file=sys.stderr, flush=True)
         return 130
 
     def leave(self) -> NoReturn:
-        """Safe at any moment, since every write is atomic."""
+        """Exit at once. That is safe at any moment, since every write is atomic."""
         os._exit(self.announce())
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """With `argv`, it is a guest in another program, and leaves that program's signals alone."""
+    """Run a command, and return its exit status.
+
+    `argv` is for calling it from another program, whose signal handlers and garbage collector are then left alone.
+    """
     interruption = Interruption()
     if argv is None:  # the libraries' objects live until exit, so searching them for garbage is time lost
         gc.set_threshold(100_000)
@@ -98,7 +101,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(argv: Sequence[str] | None) -> int:
-    arguments, status = vars(build_parser().parse_args(argv)), 0
+    arguments = vars(build_parser().parse_args(argv))
+    status = 0
     try:
         status = arguments.pop("run")(**arguments) or 0
         print(end="", flush=True)

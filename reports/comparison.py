@@ -1,32 +1,37 @@
 """The two fits of one table, as `compare` and `load` return them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
+import msgspec
 import pandas as pd
+from msgspec import UNSET
 
-from reports.analysis.bayesian import pooled, problem_of
+from reports.analysis import bayesian, prediction
+from reports.analysis.loo import leave_one_out
+from reports.analysis.misfit import ModelChecks, check_model
+from reports.analysis.run import Run
 from reports.core.parameters import Values
-from reports.models.adapter import Adapter
+from reports.core.results import LeaveOneOut
+from reports.output.headline import misfit_statement
+from reports.storage import run_folder
 
 if TYPE_CHECKING:
     from xarray import DataTree
 
-FORMAT = 1
-PRIOR_DRAWS = 500
-
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Comparison:
-    model: Adapter
-    result: dict[str, Any]  # what result.json holds
-    mle: Values  # NaN, or absent, where an estimate does not exist
-    state: Values  # what else the frequentist side keeps: covariance, solver traces
-    chains: Values | None  # posterior draws, as arrays (chain, draw, …)
-    sample_stats: Values
+    """What users hold. The analyses that take time are made on first use."""
+
+    run: Run
+
+    @cached_property
+    def result(self) -> dict[str, Any]:
+        """What result.json holds."""
+        return self.run.result.to_json()
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -36,66 +41,86 @@ class Comparison:
 
     @property
     def verdict(self) -> str | None:
-        return self.result["verdict"]
+        return self.run.result.verdict
 
     @property
     def findings(self) -> list[dict[str, str]]:
         return self.result["findings"]
 
-    @cached_property
+    @property
+    def mle(self) -> Values:
+        """An array for each parameter. It is NaN, or absent, where an estimate does not exist."""
+        return self.run.mle
+
+    @property
     def draws(self) -> Values | None:
         """Posterior draws with the chains pooled, as arrays (draw, …)."""
-        return pooled(self.chains)
+        return self.run.draws
 
     @cached_property
     def prior_draws(self) -> Values | None:
-        """Arrays (draw, …); None without a posterior, or if a prior has infinite mass."""
-        drawn = self.chains and problem_of(self.model).prior_draws(PRIOR_DRAWS, self.model.request.seed)
-        if not drawn:
-            return None
-        fixed = {name: np.tile(value, (PRIOR_DRAWS, 1)) for name, value in self.model.fixed.items()}
-        return self.model.layout.shaped(drawn, leading=1) | fixed
+        """Draws from the prior, as arrays (draw, …); None without a posterior, or if a prior has infinite mass."""
+        return bayesian.prior_draws(self.run.model) if self.run.chains else None
 
     @cached_property
     def posterior(self) -> "DataTree | None":
         """ArviZ's DataTree, with the groups posterior and sample_stats."""
-        if self.chains is None:
-            return None
-        from arviz_base import from_dict
-
-        blocks = self.model.layout.blocks.values()
-        return from_dict(
-            {"posterior": self.chains, "sample_stats": self.sample_stats},
-            dims={block.name: list(block.axes) for block in blocks},
-            coords={axis: list(labels) for block in blocks for axis, labels in block.axes.items()},
-        )
+        return self.run.as_datatree()
 
     @cached_property
     def loo(self) -> dict[str, Any] | None:
         """Leave-one-out cross-validation, as result.json holds it; None without a posterior."""
-        from reports.analysis.loo import leave_one_out
+        return msgspec.to_builtins(self._leave_one_out)
 
-        return self.result["loo"] if "loo" in self.result else leave_one_out(self)
+    @cached_property
+    def _leave_one_out(self) -> LeaveOneOut | None:
+        saved = self.run.result.loo
+        return leave_one_out(self.run) if saved is UNSET else saved
+
+    @cached_property
+    def checks(self) -> ModelChecks:
+        """The checks of the model against data simulated from it."""
+        return check_model(self.run)
+
+    @property
+    def misfit(self) -> str | None:
+        """The statement that the model does not fit; None if no check failed."""
+        return misfit_statement(self.checks, self.run.result.verdict)
+
+    @property
+    def checked_run(self) -> Run:
+        """The run, with LOO and the statement of misfit in its result."""
+        return replace(
+            self.run, result=msgspec.structs.replace(self.run.result, loo=self._leave_one_out, misfit=self.misfit)
+        )
 
     def predict(self, data: Any, sheet: str | None = None) -> pd.DataFrame:
         """Plug-in and posterior predictions, with one row for each row of a frame or file."""
-        from reports.analysis.prediction import predict
+        return prediction.predict(self.run, data, sheet)
 
-        return predict(self, data, sheet)
+    def page(self) -> str:
+        """The report, as HTML."""
+        from reports.output import report  # it imports Matplotlib
+
+        return report.render(self.checked_run, self.checks)
 
     def save(self, folder: str | Path) -> Path:
-        """Write the run folder, replacing an earlier run there."""
-        from reports.storage.run_folder import save
-
-        save(self, Path(folder))
+        """Write the run folder, replacing an earlier run there, and return its path."""
+        run_folder.check_destination(Path(folder))
+        run_folder.save(self.checked_run, self.page(), Path(folder))
         return Path(folder)
 
     def __repr__(self) -> str:
         from reports.output.terminal import as_text
 
-        return as_text(self.result)
+        return as_text(self.run.result)
 
     def _repr_html_(self) -> str:
-        from reports.output.report import fragment
+        from reports.output.summary_html import fragment
 
-        return fragment(self)
+        return fragment(self.run.result)
+
+
+def load(folder: str | Path) -> Comparison:
+    """The comparison that is saved in a folder. Nothing in it is executed, and PyMC is not imported."""
+    return Comparison(run_folder.open_run(Path(folder)))

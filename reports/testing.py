@@ -3,10 +3,10 @@
 import os
 from pathlib import Path
 
-from reports import checking
 from reports.comparison import Comparison
 from reports.core.errors import InputError
-from reports.storage import files, run_folder
+from reports.output.check_report import check
+from reports.storage import run_folder
 
 UPDATE = "PPL_COMPARE_UPDATE_BASELINES"
 
@@ -24,7 +24,7 @@ def assert_unchanged(comparison: Comparison, baseline_path: str | os.PathLike[st
         return
     if not path.exists():
         raise AssertionError(f"There is no baseline at {path}; run the test once with {UPDATE}=1 to write it.")
-    outcome = checking.check(run_folder.read_result(path), comparison.result)
+    outcome = check(run_folder.read_result(path), comparison.run.result)
     if outcome.changes:
         raise AssertionError(f"{outcome}\nIf the new answer is right, run the test with {UPDATE}=1 to update {path}.")
 
@@ -42,4 +42,4 @@ def _update(comparison: Comparison, path: Path) -> None:
                 raise InputError(
                     f"{path} is not a baseline that this version reads; delete it, or choose another name."
                 ) from None
-        files.write_text(path, files.as_json(run_folder.saved_result(comparison, path) | {"files": [path.name]}))
+        run_folder.save_result(comparison.run, path)

@@ -47,7 +47,8 @@ SCIPY = {
 @cache
 def case(name):
     """The demo's rows with uneven weights, and points well away from the optimum."""
-    rng, model = np.random.default_rng(0), fitting.demo_model(name)
+    rng = np.random.default_rng(0)
+    model, _ = fitting.demo_model(name)
     model = model.with_data(model.data, rng.integers(1, 4, len(model.data[0])).astype(float))
     problem = problem_of(model)
     with without_c_compiler():
@@ -118,12 +119,12 @@ def test_pymc_can_sample_the_model_and_predict_from_it(name):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_the_flat_map_is_the_mle(name):
-    flat, usual = (fitting.run(fitting.demo_model(name, priors=priors)).table for priors in ("flat", "default"))
+    flat, usual = (fitting.fit_both(*fitting.demo_model(name, priors=priors)).table for priors in ("flat", "default"))
     assert ((flat["map"] - flat["mle"]).abs() / usual["sd"] < 1e-4).all()
 
 
 @pytest.mark.parametrize("name", [name for name in MODELS if name != "categorical"])
 def test_default_priors_are_weak(name):
-    table = fitting.run(fitting.demo_model(name)).table
+    table = fitting.fit_both(*fitting.demo_model(name)).table
     measured = table[~table.index.str.startswith("p[")]  # a pseudo-count is meant to move a rare level
     assert ((measured["mean"] - measured["mle"]).abs() / measured["sd"] < 0.5).all()

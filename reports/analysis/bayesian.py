@@ -1,56 +1,30 @@
 """The Bayesian side of a comparison: the user's priors in, draws under the adapter's labels out."""
 
-import difflib
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ppl_models.engine.sampling import Progress, Settings, silent
-from ppl_models.priors import PriorError, Priors, parse
+from ppl_models.priors import PriorError
+from reports.analysis.user_priors import priors_of
 from reports.core import catalogue
 from reports.core.errors import InputError
 from reports.core.parameters import Values
-from reports.models.adapter import Adapter, Estimate
+from reports.models.adapter import Adapter
+from reports.models.capabilities import HasComponents
+from reports.models.fits import Estimate
 
 if TYPE_CHECKING:
     from ppl_models.inference import Posterior
     from ppl_models.problem import Problem
 
 MOST_NUMBERS = 10**8  # in all the draws together: 0.8 GB
-
-
-def priors_of(model: Adapter) -> Priors:
-    """Turn each NAME=Dist(args) into a prior on a block, or on a position in one."""
-    request, layout = model.request, model.layout
-    targets: dict[str, Any] = {**layout.elements, **{name: name for name in layout.blocks}}
-    loose = {_loosely(name): target for name, target in targets.items()}
-    custom = {}
-    for text in request.prior:
-        end = text.rfind("]=") + 1 or text.rfind("] =") + 2
-        name, equals, prior = (text[:end], "=", text[end + 1 :]) if end > 1 else text.partition("=")
-        if not equals or "(" in name.partition("[")[0]:
-            raise InputError(f"Cannot read the prior {text!r}; write NAME=Dist(args), as in 'sigma=HalfNormal(2)'.")
-        target = targets.get(name.strip(), loose.get(_loosely(name)))
-        if target is None:
-            close = difflib.get_close_matches(name.strip(), targets, n=1, cutoff=0)
-            raise InputError(
-                f"This model has no parameter {name.strip()!r} to put a prior on; did you mean {close[0]}?"
-            )
-        if target in custom or (target if isinstance(target, str) else target[0]) in model.fixed:
-            raise InputError(f"{name.strip()} is given twice; keep one prior for it.")
-        try:
-            custom[target] = str(parse(prior))
-        except PriorError as error:
-            raise InputError(f"Prior for {name.strip()}: {error}") from None
-    return Priors(request.priors, request.smoothing, custom)
-
-
-def _loosely(name: str) -> str:
-    return "".join(name.split()).casefold()
+PRIOR_DRAWS = 500
 
 
 def problem_of(model: Adapter, frozen: Values | None = None) -> "Problem":
+    """The PyMC twin on the model's arrays. Its priors take their scales from those, unless `frozen` holds them."""
     from ppl_models.problem import Problem
 
     twin = catalogue.module("ppl_models", model.request.model)
@@ -58,6 +32,7 @@ def problem_of(model: Adapter, frozen: Values | None = None) -> "Problem":
 
 
 def settings_of(model: Adapter) -> Settings:
+    """What is asked of the sampler. Raises InputError if the draws would not fit in memory."""
     request = model.request
     numbers = request.draws * request.chains * len(model.layout.names)
     if numbers > MOST_NUMBERS:
@@ -68,6 +43,15 @@ def settings_of(model: Adapter) -> Settings:
     return Settings(request.sampler, request.draws, request.chains, request.seed)
 
 
+def prior_draws(model: Adapter) -> Values | None:
+    """Draws from the prior as arrays (draw, …); None if a prior has infinite mass."""
+    drawn = problem_of(model).prior_draws(PRIOR_DRAWS, model.request.seed)
+    if not drawn:
+        return None
+    fixed = {name: np.tile(value, (PRIOR_DRAWS, 1)) for name, value in model.fixed.items()}
+    return model.layout.shaped(drawn, leading=1) | fixed
+
+
 @dataclass(frozen=True)
 class Bayesian:
     """A posterior with its arrays in the adapter's shapes, and its components in the MLE's order."""
@@ -75,36 +59,55 @@ class Bayesian:
     raw: "Posterior"
     map: Values | None
     draws: Values | None  # arrays (chain, draw, …)
-    diagnostics: dict[str, Values]
+    diagnostics: dict[str, Values]  # by the name of their field in the result
+
+    @property
+    def sample_stats(self) -> Values:
+        """What is known of each draw, as arrays (chain, draw)."""
+        if self.raw.sample is None:
+            return {}
+        chains = self.raw.sample.chains
+        return {
+            "diverging": chains.diverging,
+            "log_likelihood": chains.log_likelihood,
+            "log_prior": chains.log_prior,
+        }
 
     def matched(self, model: Adapter, reference: Values) -> "Bayesian":
-        """One assignment over all the parameters, of the posterior's components to those of `reference`."""
-        if not model.exchangeable or not reference or not (self.draws or self.map):
+        """The same posterior, with its components in the order that is closest to those of `reference`."""
+        if not isinstance(model, HasComponents) or not reference or not (self.draws or self.map):
             return self
         from scipy.optimize import linear_sum_assignment
 
-        cost = 0.0
-        for name, values in reference.items():
-            if self.draws:
-                mine, scale = np.median(self.draws[name], axis=(0, 1)), self.draws[name].std(axis=(0, 1))
-            else:
-                mine, scale = (self.map or {})[name], np.ptp(values, axis=0)
-            with np.errstate(invalid="ignore", divide="ignore"):
-                distance = np.nan_to_num(np.log1p(((values[:, None] - mine) / scale) ** 2), posinf=0)
-            cost = cost + distance.reshape(len(values), len(values), -1).sum(axis=-1)
-        order = linear_sum_assignment(cost)[1]
+        _, order = linear_sum_assignment(sum(self._distances(name, values) for name, values in reference.items()))
+        return replace(
+            self,
+            map=self.map and _reordered(self.map, order, axis=0),
+            draws=self.draws and _reordered(self.draws, order, axis=2),
+            diagnostics={name: _reordered(values, order, axis=0) for name, values in self.diagnostics.items()},
+        )
 
-        def ordered(values: Values | None, axis: int = 0) -> Any:
-            return values and {name: value.take(order, axis) for name, value in values.items()}
+    def _distances(self, name: str, reference: np.ndarray) -> np.ndarray:
+        """How far one parameter of each reference component is from each of this posterior's: (reference, own)."""
+        if self.draws:
+            centre = np.median(self.draws[name], axis=(0, 1))
+            scale = self.draws[name].std(axis=(0, 1))
+        else:
+            centre = (self.map or {})[name]
+            scale = np.ptp(reference, axis=0)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            distance = np.nan_to_num(np.log1p(((reference[:, None] - centre) / scale) ** 2), posinf=0)
+        return distance.reshape(len(reference), len(reference), -1).sum(axis=-1)
 
-        diagnostics = {name: ordered(values) for name, values in self.diagnostics.items()}
-        return replace(self, map=ordered(self.map), draws=ordered(self.draws, 2), diagnostics=diagnostics)
+
+def _reordered(values: Values, order: np.ndarray, axis: int) -> Values:
+    return {name: value.take(order, axis) for name, value in values.items()}
 
 
 def fit_bayesian(
     model: Adapter, problem: "Problem", settings: Settings, estimate: Estimate | None, progress: Progress = silent
 ) -> Bayesian:
-    """The estimate serves only to number the components afterwards: the sampler never sees it."""
+    """The MAP and the draws. The estimate serves only to number the components afterwards: no sampler sees it."""
     from ppl_models.inference import infer
 
     try:
@@ -122,8 +125,3 @@ def fit_bayesian(
         }
         found = replace(found, draws=draws, diagnostics=diagnostics)
     return found.matched(model, estimate.values if estimate else {})
-
-
-def pooled(draws: Values | None) -> Values | None:
-    """From arrays (chain, draw, …) to arrays (draw, …)."""
-    return draws and {name: values.reshape(-1, *values.shape[2:]) for name, values in draws.items()}

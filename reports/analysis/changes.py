@@ -9,22 +9,23 @@ comparisons fails is at most FALSE_ALARMS. Student's distribution allows for the
 """
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from scipy.special import ndtri, stdtrit
 
-from reports.analysis.verdict import differs
-
-type Json = Mapping[str, Any]  # result.json, or a part of it
+from reports.analysis.sensitivity import is_prior_sensitive
+from reports.analysis.verdict import compare_intervals
+from reports.core.results import ALTERNATIVE_LABELS, DerivedRow, ParameterRow, Result, Row
 
 FALSE_ALARMS = 0.001
 CLOSE = 1e-5  # standard errors, for a closed form or Newton's method
-CLOSE_AFTER_A_CLIMB = 1e-3  # for EM and the MAP, which can creep towards a boundary
+CLOSE_AFTER_A_SEARCH = 1e-3  # for EM and the MAP, which can creep towards a boundary
 ROUNDING = 1e-12  # of a number's own size
 DEGREES = 50  # of freedom of an error that rests on an estimated effective sample size: it is good to about 10%
 
-DETERMINISTIC = ("mle", "se", "ci_low", "ci_high", "firth", "smoothed", "map")
+# The fields that are watched, and how. A kind of row is held to those of them that it has.
+DETERMINISTIC = ("mle", "se", "ci_low", "ci_high", *ALTERNATIVE_LABELS, "map")
 SAMPLED = ("mean", "sd", "median", "cri_low", "cri_high")
 TOTALS = {
     "rows": ("read", "used", "observations"),
@@ -48,20 +49,30 @@ class Noise(NamedTuple):
     degrees: float
 
 
-def find_changes(old: Json, new: Json) -> list[Change]:
+def find_changes(old: Result, new: Result) -> list[Change]:
+    """Every difference that matters: the conclusions first, and then the numbers that tell most."""
     numbers = [*_members(old, new), *_totals(old, new), *_deterministic(old, new), *_sampled(old, new)]
-    numbers.sort(key=lambda change: change.field not in ("", "used", "mle", "mean"))  # what tells most comes first
-    return [*_conclusions(old, new, excusable=not numbers), *numbers]
+    numbers.sort(key=lambda change: change.field not in ("", "used", "mle", "mean"))
+    return [*_conclusions(old, new, numbers_moved=bool(numbers)), *numbers]
 
 
-def paired_rows(old: Json, new: Json) -> Iterator[tuple[Json, Json]]:
-    for section in ("parameters", "derived"):
-        named = {row["name"]: row for row in new[section]}
-        yield from ((row, named[row["name"]]) for row in old[section] if row["name"] in named)
+def paired[R: Row](old: Sequence[R], new: Sequence[R]) -> list[tuple[R, R]]:
+    """The rows that both have, matched by name."""
+    named = {row.name: row for row in new}
+    return [(row, named[row.name]) for row in old if row.name in named]
 
 
-def _moved(name: str, field: str, old: Json, new: Json, allowed: float) -> Iterator[Change]:
-    a, b = old.get(field), new.get(field)
+def paired_rows(old: Result, new: Result) -> list[tuple[Row, Row]]:
+    return [*paired(old.parameters, new.parameters), *paired(old.derived, new.derived)]
+
+
+def _watched(row: Row, fields: Sequence[str]) -> list[str]:
+    return [field for field in fields if field in row.__struct_fields__]
+
+
+def _moved(name: str, field: str, old: Any, new: Any, allowed: float) -> Iterator[Change]:
+    """The change in one field of two records, if there is one. A record that is None has no numbers."""
+    a, b = (None if record is None else getattr(record, field) for record in (old, new))
     if a is None or b is None:
         if a != b:
             yield Change(name, field, a, b)
@@ -69,22 +80,27 @@ def _moved(name: str, field: str, old: Json, new: Json, allowed: float) -> Itera
         yield Change(name, field, a, b, allowed if isinstance(a, float) else None)
 
 
-def _totals(old: Json, new: Json) -> Iterator[Change]:
-    """Differences of these have no unit, so one absolute tolerance serves."""
+def _totals(old: Result, new: Result) -> Iterator[Change]:
+    """Changes in the numbers whose differences have no unit, so that one absolute tolerance serves."""
     for section, fields in TOTALS.items():
         for field in fields:
-            yield from _moved(section, field, old.get(section) or {}, new.get(section) or {}, CLOSE)
-    for a, b in paired_rows(old, new):
-        if not _arbitrary(old):
-            yield from _moved(a["name"], "p_value", a, b, CLOSE)
+            yield from _moved(section, field, getattr(old, section), getattr(new, section), CLOSE)
+    if not _is_arbitrary(old):
+        for a, b in paired(old.parameters, new.parameters):
+            yield from _moved(a.name, "p_value", a, b, CLOSE)
 
 
-def _members(old: Json, new: Json) -> Iterator[Change]:
-    yield from (
-        Change(key, "", old.get(key), new.get(key)) for key in ("model", "event") if old.get(key) != new.get(key)
-    )
-    names = ([row["name"] for row in (*result["parameters"], *result["derived"])] for result in (old, new))
-    yield from _come_and_gone(*names)
+def _members(old: Result, new: Result) -> Iterator[Change]:
+    """Changes in what is modelled, and in which quantities are reported."""
+    if old.model != new.model:
+        yield Change("model", "", old.model, new.model)
+    if old.event != new.event:
+        yield Change("event", "", old.event, new.event)
+    yield from _come_and_gone(_names(old), _names(new))
+
+
+def _names(result: Result) -> list[str]:
+    return [row.name for row in result.parameters] + [row.name for row in result.derived]
 
 
 def _come_and_gone(old: Sequence[str], new: Sequence[str]) -> Iterator[Change]:
@@ -93,51 +109,63 @@ def _come_and_gone(old: Sequence[str], new: Sequence[str]) -> Iterator[Change]:
     yield from (Change(name, "", "absent", "present") for name in new if name not in both)
 
 
-def _arbitrary(result: Json) -> bool:
+def _is_arbitrary(result: Result) -> bool:
     """Whether the MLE shown is any one of many that fit equally well."""
-    return any(finding["code"] == "unidentified" for finding in result["findings"])
+    return result.has_finding("unidentified")
 
 
-def _deterministic(old: Json, new: Json) -> Iterator[Change]:
-    climbed = DETERMINISTIC if old["frequentist"]["solver"] == "em" else ("map",)
-    fields = ("map",) if _arbitrary(old) and _arbitrary(new) else DETERMINISTIC
-    largest = max(abs(row["mle"] or 0) for row in old["parameters"])
+def _deterministic(old: Result, new: Result) -> Iterator[Change]:
+    """Changes in the numbers that no random draw enters."""
+    searched = DETERMINISTIC if old.frequentist.searches else ("map",)
+    fields = ("map",) if _is_arbitrary(old) and _is_arbitrary(new) else DETERMINISTIC
+    largest = max(abs(row.mle or 0) for row in old.parameters)
     for a, b in paired_rows(old, new):
-        for field in fields:
+        for field in _watched(a, fields):
             # With no uncertainty to measure by, as in a perfect fit, a zero is only zero beside the other estimates.
-            scale = _uncertainty(a, field) or 1e-2 * abs(a.get(field) or 0) + 1e-7 * largest
-            yield from _moved(a["name"], field, a, b, scale * (CLOSE_AFTER_A_CLIMB if field in climbed else CLOSE))
+            scale = _uncertainty(a, field) or 1e-2 * abs(getattr(a, field) or 0) + 1e-7 * largest
+            yield from _moved(a.name, field, a, b, scale * (CLOSE_AFTER_A_SEARCH if field in searched else CLOSE))
 
 
-def _uncertainty(row: Json, field: str) -> float | None:
-    width = None if None in (row["ci_low"], row["ci_high"]) else (row["ci_high"] - row["ci_low"]) / 4
-    return (row.get("sd") if field == "map" else None) or row.get("se") or width or row.get("sd")
+def _uncertainty(row: Row, field: str) -> float | None:
+    """The standard error that suits the field best, of those that the row has."""
+    from_interval = None if row.ci_low is None or row.ci_high is None else (row.ci_high - row.ci_low) / 4
+    if isinstance(row, DerivedRow):
+        return from_interval
+    if field == "map" and row.sd:
+        return row.sd
+    return row.se or from_interval or row.sd
 
 
-def _sampled(old: Json, new: Json) -> Iterator[Change]:
-    level = old["request"]["level"]
-    fewest = min((row["ess_bulk"] for r in (old, new) for row in r["parameters"] if row["ess_bulk"]), default=1.0)
-    cells = [(a, b, field) for a, b in paired_rows(old, new) for field in SAMPLED if field in a]
+def _sampled(old: Result, new: Result) -> Iterator[Change]:
+    """Changes in the posterior's summaries that are beyond Monte Carlo error."""
+    least_ess = min((row.ess_bulk for row in (*old.parameters, *new.parameters) if row.ess_bulk), default=1.0)
+    cells = [(a, b, field) for a, b in paired_rows(old, new) for field in _watched(a, SAMPLED)]
     for a, b, field in cells:
-        error, degrees = noise(a, b, field, level, fewest)
+        error, degrees = noise(a, b, field, old.request.level, least_ess)
         allowed = -float(stdtrit(degrees, FALSE_ALARMS / (2 * len(cells)))) * error
-        yield from _moved(a["name"], field, a, b, allowed)
+        yield from _moved(a.name, field, a, b, allowed)
 
 
-def noise(a: Json, b: Json, field: str, level: float, fewest: float) -> Noise:
-    """`fewest` is the least effective sample size of any parameter, which stands in for a derived quantity's."""
-    if "median" in a:
-        if field != "median" or any(row[end] is None for row in (a, b) for end in ("cri_low", "cri_high")):
-            return Noise(math.inf, DEGREES)
-        spreads = ((row["cri_high"] - row["cri_low"]) / (2 * ndtri((1 + level) / 2)) for row in (a, b))
-        return Noise(2 * math.hypot(*spreads) / math.sqrt(fewest), DEGREES)
-    if not a["sd"] or not b["sd"]:
+def noise(a: Row, b: Row, field: str, level: float, least_ess: float) -> Noise:
+    """The Monte Carlo error of the difference in one summary.
+
+    A derived quantity has no effective sample size of its own, so the least of any parameter stands in for it.
+    """
+    if isinstance(a, ParameterRow) and isinstance(b, ParameterRow):
+        return _parameter_noise(a, b, field, level)
+    widths = [row.cri_high - row.cri_low for row in (a, b) if row.cri_low is not None and row.cri_high is not None]
+    if field != "median" or len(widths) < 2:
+        return Noise(math.inf, DEGREES)
+    sds = (width / (2 * ndtri((1 + level) / 2)) for width in widths)
+    return Noise(2 * math.hypot(*sds) / math.sqrt(least_ess), DEGREES)
+
+
+def _parameter_noise(a: ParameterRow, b: ParameterRow, field: str, level: float) -> Noise:
+    if not a.sd or not b.sd:
         return Noise(0.0, DEGREES)
-    key = {"mean": "mcse", "sd": "mcse_sd", "cri_low": "mcse_low", "cri_high": "mcse_high"}[field]
-    errors = [row[key] or 0.0 for row in (a, b)]
+    errors = [_monte_carlo_error(row, field) for row in (a, b)]
     if field == "sd":  # compare variances, which are averages: one wild draw then inflates its own error enough
-        shares = (row["sd"] / (a["sd"] + b["sd"]) for row in (a, b))
-        errors = [error * 2 * share for error, share in zip(errors, shares, strict=True)]
+        errors = [error * 2 * sd / (a.sd + b.sd) for error, sd in zip(errors, (a.sd, b.sd), strict=True)]
     degrees = [_tail_degrees(row, level) if field.startswith("cri") else DEGREES for row in (a, b)]
     total = math.hypot(*errors)
     if not total:
@@ -145,27 +173,30 @@ def noise(a: Json, b: Json, field: str, level: float, fewest: float) -> Noise:
     return Noise(total, 1 / sum((e / total) ** 4 / d for e, d in zip(errors, degrees, strict=True)))  # Satterthwaite
 
 
-def _tail_degrees(row: Json, level: float) -> float:
-    """A quantile's error is measured over 4 √(ESS p (1 - p)) gaps between draws, each worth half a degree."""
-    return max(math.sqrt((row["ess_tail"] or 1) * (1 - level**2)), 1.0)
+def _monte_carlo_error(row: ParameterRow, field: str) -> float:
+    return {"mean": row.mcse, "sd": row.mcse_sd, "cri_low": row.mcse_low, "cri_high": row.mcse_high}[field] or 0.0
 
 
-def _conclusions(old: Json, new: Json, excusable: bool) -> Iterator[Change]:
-    """A conclusion is a threshold on sampled numbers. If those have not moved, it can only have flipped by chance."""
-    if old["verdict"] != new["verdict"] and not (excusable and _verdict_follows(old) and _verdict_follows(new)):
-        yield Change("verdict", "", old["verdict"], new["verdict"])
-    codes = ([f"finding {finding['code']}" for finding in result["findings"]] for result in (old, new))
+def _tail_degrees(row: ParameterRow, level: float) -> float:
+    """The degrees of freedom of a quantile's error: half of the 4 √(ESS p (1 - p)) gaps that it is measured over."""
+    return max(math.sqrt((row.ess_tail or 1) * (1 - level**2)), 1.0)
+
+
+def _conclusions(old: Result, new: Result, numbers_moved: bool) -> Iterator[Change]:
+    """Changes in the verdict and the findings.
+
+    Some of these are thresholds on sampled numbers. If no number has moved, such a one has flipped only by chance.
+    """
+    verdicts_follow = all(result.verdict == compare_intervals(result.parameters) for result in (old, new))
+    if old.verdict != new.verdict and (numbers_moved or not verdicts_follow):
+        yield Change("verdict", "", old.verdict, new.verdict)
+    by_chance = not numbers_moved and _sensitivity_follows(old) and _sensitivity_follows(new)
+    codes = ([f"finding {finding.code}" for finding in result.findings] for result in (old, new))
     for change in _come_and_gone(*codes):
-        chance = change.name == "finding prior-sensitive" and excusable
-        if not (chance and _sensitive(old) == (change.old == "present") != _sensitive(new)):
+        if not (by_chance and change.name == "finding prior-sensitive"):
             yield change
 
 
-def _verdict_follows(result: Json) -> bool:
-    return result["verdict"] == ("differ" if any(map(differs, result["parameters"])) else "agree")
-
-
-def _sensitive(result: Json) -> bool:
-    from reports.analysis.sensitivity import THRESHOLD
-
-    return any((row.get("prior_sensitivity") or 0) > THRESHOLD for row in result["parameters"])
+def _sensitivity_follows(result: Result) -> bool:
+    """Whether the finding of a sensitive prior is there just when a parameter's sensitivity is over the threshold."""
+    return result.has_finding("prior-sensitive") == any(map(is_prior_sensitive, result.parameters))

@@ -4,35 +4,37 @@ from dataclasses import replace
 
 import numpy as np
 
+from reports.analysis.run import Run
 from reports.core.errors import InputError
 from reports.core.wording import listed
 from reports.inputs import Rows
-from reports.models.adapter import Adapter
 
 
-def require_comparable(name: str, model: Adapter, other_name: str, other: Adapter) -> None:
-    mine, theirs = _outcomes(model), _outcomes(other)
+def require_comparable(name: str, run: Run, other_name: str, other: Run) -> None:
+    """Raise InputError, with the cause, unless the two runs' likelihoods can be ranked against each other."""
+    mine, theirs = _outcomes(run), _outcomes(other)
     cause = (
         _other_variables(mine, theirs)
-        or _other_measure(model, other, mine, theirs)
-        or _other_rows(model, other, mine, theirs)
+        or _other_measure(run, other, mine, theirs)
+        or _other_rows(run, other, mine, theirs)
     )
     if cause:
         raise InputError(f"Cannot rank {name} against {other_name}: {cause}.")
 
 
-def in_step(model: Adapter, other: Adapter) -> bool:
+def in_step(run: Run, other: Run) -> bool:
     """Whether the same position holds the same observation in both, so that their terms can be paired."""
-    a, b = model.rows, other.rows
+    a, b = run.origin.rows, other.origin.rows
     pairs = [(a.lines, b.lines), *((a.values[name], b.values[name]) for name in _shared(a, b))]
     mine, theirs = (np.ones(len(rows)) if rows.weights is None else rows.weights for rows in (a, b))
     return all(np.array_equal(x, y) for x, y in [(mine, theirs), *pairs])
 
 
-def _outcomes(model: Adapter) -> Rows:
-    found = model.outcomes(model.data)
+def _outcomes(run: Run) -> Rows:
+    """The rows, with the variables that the likelihood is a distribution of as their columns."""
+    found = run.model.outcomes(run.model.data)
     values = {column.name: x.astype(np.int64 if column.levels else float) for column, x in found.items()}
-    return replace(model.rows, columns=tuple(found), values=values)
+    return replace(run.origin.rows, columns=tuple(found), values=values)
 
 
 def _shared(a: Rows, b: Rows) -> list[str]:
@@ -52,28 +54,28 @@ def _other_variables(mine: Rows, theirs: Rows) -> str | None:
 
 
 def _respelt(mine: Rows, theirs: Rows) -> bool:
-    """One response under two names, as log(y) and np.log(y)."""
+    """Whether they are one response under two names, as log(y) and np.log(y)."""
     (a,), (b,) = mine.columns, theirs.columns
     return a.levels == b.levels and np.array_equal(mine.values[a.name], theirs.values[b.name])
 
 
-def _other_measure(model: Adapter, other: Adapter, mine: Rows, theirs: Rows) -> str | None:
+def _other_measure(run: Run, other: Run, mine: Rows, theirs: Rows) -> str | None:
     names = [name for name in mine.values if name in theirs.values and name not in _shared(mine, theirs)]
-    if model.discrete == other.discrete and (model.discrete or not names):
+    if run.model.discrete == other.model.discrete and (run.model.discrete or not names):
         return None
     which = listed(names or list(mine.values))
     return f"one gives {which} a probability and the other a density, which depends on its unit; rank runs of one kind"
 
 
-def _other_rows(model: Adapter, other: Adapter, mine: Rows, theirs: Rows) -> str | None:
-    a, b = model.rows, other.rows
+def _other_rows(run: Run, other: Run, mine: Rows, theirs: Rows) -> str | None:
+    a, b = run.origin.rows, other.origin.rows
     advice = "fit both to the same rows"
     if a.dropped != b.dropped:
         advice = "missing values dropped different rows, so remove the incomplete ones from the table and fit again"
-    if model.size != other.size:
-        return f"they use other rows ({model.size:,} observations against {other.size:,}); {advice}"
+    if run.model.size != other.model.size:
+        return f"they use other rows ({run.model.size:,} observations against {other.model.size:,}); {advice}"
     shared = _shared(a, b)
-    one_table = model.request.sha256 == other.request.sha256
+    one_table = run.result.request.sha256 == other.result.request.sha256
     dropped_others = one_table and a.dropped != b.dropped and not np.array_equal(a.lines, b.lines)
     if dropped_others or mine.digest() != theirs.digest() or a.digest(shared) != b.digest(shared):
         return f"they use other rows, though equally many; {advice}"

@@ -13,17 +13,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mle_reference.numerics.one_thread import one_thread
-from reports.analysis.summary import strict
-from reports.comparison import Comparison
-from reports.core.parameters import Values, one_draw, thinned
+from reports.analysis.run import Run
+from reports.core.parameters import Values, draw_count, mean_of, one_draw, thinned
+from reports.core.results import LeaveOneOut, finite
 from reports.inputs.distinct import distinct
-from reports.models.adapter import Adapter, Data
+from reports.models.adapter import Adapter
+from reports.models.origin import Data
 
 MOST_DRAWS = 4000
 MOST_ROWS = 1000  # distinct ones, to compute them all
-INFLUENTIAL, SAMPLED = 100, 300  # beyond that: the rows that are sure to be computed, and the sample of the rest
-FEWEST_SCOUTS, MOST_SCOUTS = 6, 100  # draws that find the influential rows,
-SCOUTED_TERMS = 500_000  # as many as this many log-likelihood terms allow
+INFLUENTIAL = 100  # beyond that: the rows that are sure to be computed,
+SAMPLED = 300  # and the sample of the rest
+PILOT_DRAWS = (6, 100)  # the fewest and the most draws that find the influential rows,
+PILOT_TERMS = 500_000  # as many as this many log-likelihood terms allow
 
 
 class Pointwise(NamedTuple):
@@ -40,53 +42,66 @@ class Pointwise(NamedTuple):
         return int(np.count_nonzero(~(self.pareto_k <= self.threshold)))
 
 
-def leave_one_out(comparison: Comparison) -> dict[str, Any] | None:
-    """As result.json holds it. `pareto_k` and `lines` have an entry for each of the `rows` that were computed."""
-    found = pointwise(comparison)
+def leave_one_out(run: Run) -> LeaveOneOut | None:
+    """The totals and the diagnostics that a result holds; None without a posterior."""
+    found = pointwise(run)
     if found is None:
         return None
-    model, aic = comparison.model, comparison.result["frequentist"]["aic"]
-    elpd, se = total(found.elpd, model.weights)
-    to_bits = 1 / (2 * model.size * math.log(2))
-    return strict(
-        {
-            **{"elpd": elpd, "se": se, "p": found.p, "looic": -2 * elpd},
-            **{"bits_per_row": -2 * elpd * to_bits, "aic_bits_per_row": None if aic is None else aic * to_bits},
-            **{"threshold": found.threshold, "bad": found.bad},
-            **{"rows": len(found.computed), "subsampled": found.subsampling_se is not None},
-            **{"subsampling_se": found.subsampling_se, "pareto_k": found.pareto_k.round(4)},
-            "lines": model.rows.lines[found.computed],
-        }
+    elpd, se = total(found.elpd, run.model.weights)
+    aic = run.result.frequentist.aic
+    return LeaveOneOut(
+        elpd=finite(elpd),
+        se=finite(se),
+        p=finite(found.p),
+        looic=finite(-2 * elpd),
+        bits_per_row=finite(bits_per_row(-2 * elpd, run.model.size)),
+        aic_bits_per_row=None if aic is None else bits_per_row(aic, run.model.size),
+        threshold=found.threshold,
+        bad=found.bad,
+        rows=len(found.computed),
+        subsampled=found.subsampling_se is not None,
+        subsampling_se=finite(found.subsampling_se),
+        pareto_k=[finite(k) for k in found.pareto_k.round(4)],
+        lines=run.origin.rows.lines[found.computed].tolist(),
     )
+
+
+def bits_per_row(deviance: float, observations: int) -> float:
+    """A criterion on the deviance scale, as the length of a code for one observation."""
+    return deviance / (2 * observations * math.log(2))
 
 
 def total(terms: np.ndarray, weights: np.ndarray | None) -> tuple[float, float]:
     """The sum over observations, and its standard error over new samples of the same size."""
     w = np.ones(len(terms)) if weights is None else weights
-    n, elpd = w.sum(), w @ terms
+    n = w.sum()
+    elpd = w @ terms
     return float(elpd), float(np.sqrt(n / (n - 1) * w @ (terms - elpd / n) ** 2))
 
 
 @one_thread()
-def pointwise(comparison: Comparison) -> Pointwise | None:
-    if comparison.draws is None:
+def pointwise(run: Run) -> Pointwise | None:
+    """Each row's term of the elpd; None without a posterior."""
+    if run.draws is None:
         return None
-    model, draws = comparison.model, thinned(comparison.draws, MOST_DRAWS)
-    count = len(next(iter(draws.values())))
-    ess = comparison.table["ess_bulk"].mean()
-    efficiency = float(np.clip(np.nan_to_num(ess / count, nan=1), 0.1, 1))
+    model = run.model
+    draws = thinned(run.draws, MOST_DRAWS)
+    count = draw_count(draws)
+    sizes = [row.ess_bulk for row in run.result.parameters if row.ess_bulk is not None]
+    efficiency = float(np.clip(np.mean(sizes) / count, 0.1, 1)) if sizes else 1.0
     threshold = min(1 - 1 / math.log10(count), 0.7)
-    first, inverse = distinct(model.rows)
+    first, inverse = distinct(run.origin.rows)
     weights = np.bincount(inverse, model.weights).astype(float)
     if len(first) <= MOST_ROWS:
-        elpd, k, p = _psis(model.log_likelihoods(draws, _take(model.data, first)), efficiency)
+        elpd, k, p = _psis(model.log_likelihood(draws, _take(model.data, first)), efficiency)
         return Pointwise(elpd[inverse], weights @ p, k, first, threshold, None)
 
     data = model.data if len(first) == len(inverse) else _take(model.data, first)
-    elpd = model.log_likelihood({name: values.mean(axis=0) for name, values in draws.items()}, data)
+    elpd = model.log_likelihood(mean_of(draws), data)
     chosen, stands_for = _subsample(_influence(model, draws, data), weights)
-    exact, k, p = _psis(model.log_likelihoods(draws, _take(data, chosen)), efficiency)
-    errors, others = exact - elpd[chosen], stands_for - weights[chosen]
+    exact, k, p = _psis(model.log_likelihood(draws, _take(data, chosen)), efficiency)
+    errors = exact - elpd[chosen]
+    others = stands_for - weights[chosen]
     shift = others @ errors / others.sum()
     elpd += shift
     elpd[chosen] = exact
@@ -100,9 +115,8 @@ def _take(data: Data, positions: np.ndarray) -> Data:
 
 def _influence(model: Adapter, draws: Values, data: Data) -> np.ndarray:
     """How much a row's log-likelihood varies over the posterior, which is about what leaving it out costs."""
-    few = thinned(draws, min(max(SCOUTED_TERMS // len(data[0]), FEWEST_SCOUTS), MOST_SCOUTS))
-    count = len(next(iter(few.values())))
-    return np.var([model.log_likelihood(one_draw(few, i), data) for i in range(count)], axis=0)
+    few = thinned(draws, int(np.clip(PILOT_TERMS // len(data[0]), *PILOT_DRAWS)))
+    return np.var([model.log_likelihood(one_draw(few, i), data) for i in range(draw_count(few))], axis=0)
 
 
 def _subsample(influence: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -116,12 +130,13 @@ def _subsample(influence: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, 
     shares = np.cumsum(np.sqrt(influence[rest]) * weights[rest])
     starts = np.unique(shares.searchsorted(np.arange(SAMPLED) * shares[-1] / SAMPLED))
     middles = rest[(starts + np.r_[starts[1:], len(rest)] - 1) // 2]
-    chosen, stands_for = np.r_[sure, middles], np.r_[weights[sure], np.add.reduceat(weights[rest], starts)]
+    chosen = np.r_[sure, middles]
+    stands_for = np.r_[weights[sure], np.add.reduceat(weights[rest], starts)]
     return np.sort(chosen), stands_for[np.argsort(chosen)]
 
 
 def _psis(terms: np.ndarray, efficiency: float) -> np.ndarray:
-    """From log-likelihoods (draw, row) to each row's elpd, Pareto k and effective number of parameters."""
+    """Each row's elpd, Pareto k and effective number of parameters, from log-likelihoods (draw, row)."""
     from arviz_stats.base import array_stats
 
     def one(row: np.ndarray) -> Any:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-BINS, WINDOW = 36, 3
+BINS = 36
+WINDOW = 3  # neighbouring bins that are added up
 DEPTH = 4  # standard errors by which a valley must lie below the lower of its two peaks
 LEAST_HEIGHT = 0.1  # of that peak, as a share of the higher one
 
@@ -18,7 +19,7 @@ def two_peaks(draws: np.ndarray, ess: float) -> tuple[float, float]:
     counts, edges = np.histogram(draws, BINS, (low, high))
     heights = np.convolve(counts, np.ones(WINDOW), "same") * min(ess / len(draws), 1)
     rims = np.minimum(np.maximum.accumulate(heights), np.maximum.accumulate(heights[::-1])[::-1])
-    depths = (np.sqrt(rims) - np.sqrt(heights)) * np.sqrt(2) * (rims > LEAST_HEIGHT * heights.max())
+    depths = np.where(rims > LEAST_HEIGHT * heights.max(), (np.sqrt(rims) - np.sqrt(heights)) * np.sqrt(2), 0)
     valley = depths.argmax()
     if depths[valley] < DEPTH:
         return np.nan, np.nan
@@ -27,6 +28,6 @@ def two_peaks(draws: np.ndarray, ess: float) -> tuple[float, float]:
 
 
 def peak_columns(draws: np.ndarray, ess: np.ndarray) -> dict[str, np.ndarray]:
-    """From (draw, parameter)."""
+    """Each parameter's lower and upper peak, from draws (draw, parameter); NaN if it has only one."""
     low, high = np.transpose([two_peaks(*pair) for pair in zip(draws.T, ess, strict=True)])
     return {"peak_low": low, "peak_high": high}

@@ -1,76 +1,55 @@
-"""Predictions for new rows, and their CSV."""
+"""Predictions for new rows, each with a note if something is amiss."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from reports.comparison import Comparison
+from reports.analysis.run import Run
 from reports.core.errors import InputError
-from reports.fitting import open_table
-from reports.inputs import Rows, select_like
+from reports.inputs import Rows, read_table, select_like
+from reports.inputs.bundled import located
 from reports.inputs.distinct import distinct
-from reports.models.adapter import TOO_LARGE
-from reports.storage import files
+from reports.models.capabilities import TOO_LARGE, Predicts
 
-HEADER = b"row,mle_"
-OTHER_FORMATS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet", ".pq", ".feather", ".arrow", ".tsv"}
-OTHER_FORMATS |= {".json", ".html", ".gz", ".bz2", ".xz", ".zip"}
-SIDES = ("mle", "posterior")
-DOUBTS = {
+DOUBTS = {  # by the code of the finding that raises them
     "unconverged": "the fit did not converge, so this may be wrong",
     "unidentified": "the MLE is one of many that fit equally well, and the others predict differently",
 }
 
 
-def predict(comparison: Comparison, data: Any, sheet: str | None) -> pd.DataFrame:
-    """Indexed like a pandas frame that was given, and otherwise by each row's number in the file."""
-    model = comparison.model
-    new, notes = select_like(open_table(data, sheet), model.predictors, model.request.keep_na)
+def predict(run: Run, data: Any, sheet: str | None) -> pd.DataFrame:
+    """Both sides' predictions, indexed like a pandas frame that was given, and otherwise by row number in the file."""
+    model = run.model
+    table = read_table(located(data), sheet)
+    if not isinstance(model, Predicts):
+        raise InputError(
+            f"{model.request.model} has nothing to predict from; predict takes a regression, classifier or mixture."
+        )
+    new, cell_notes = select_like(table, run.origin.predictors, model.request.keep_na)
     first, places = distinct(new)
     with np.errstate(all="ignore"):  # a row that overflows gets a note
-        columns = model.predict(new.take(first), comparison.mle, comparison.state, comparison.draws)
+        columns = model.predict(run.origin.matrix(new.take(first)), run)
     index = data.index if isinstance(data, pd.DataFrame) else pd.Index(new.lines, name="row")
-    frame = pd.DataFrame({name: _finite(column)[places] for name, column in columns.items()}, index=index)
-    return frame.assign(note=_notes(comparison, new, frame.isna(), notes))
+    frame = pd.DataFrame({name: _without_infinities(column)[places] for name, column in columns.items()}, index=index)
+    return frame.assign(note=_notes(run, model, new, frame.isna(), cell_notes))
 
 
-def _finite(column: np.ndarray) -> np.ndarray:
+def _without_infinities(column: np.ndarray) -> np.ndarray:
     return np.where(np.isinf(column), np.nan, column) if column.dtype.kind == "f" else column
 
 
-def _notes(comparison: Comparison, new: Rows, empty: pd.DataFrame, of_cells: dict[int, str]) -> np.ndarray:
+def _notes(run: Run, model: Predicts, new: Rows, empty: pd.DataFrame, cell_notes: dict[int, str]) -> np.ndarray:
     """For each row: what was wrong with its cells, why a side has no answer, and any doubt about the whole run."""
-    model, cells = comparison.model, np.full(len(new), "", dtype=object)
-    left_out = "; such a column is left out of the prediction" * model.skips_missing
-    cells[list(of_cells)] = [note + left_out for note in of_cells.values()]
+    cells = np.full(len(new), "", dtype=object)
+    left_out = "; such a column is left out of the prediction" if model.skips_missing else ""
+    cells[list(cell_notes)] = [note + left_out for note in cell_notes.values()]
     unexplained = (cells == "") | model.skips_missing
-    plug_in, posterior = (unexplained & empty.filter(regex=f"^{side}_").to_numpy().any(axis=1) for side in SIDES)
-    causes = np.where(posterior, TOO_LARGE, "").astype(object)
-    if plug_in.any():
-        causes[plug_in] = model.why_no_plug_in(new.take(np.flatnonzero(plug_in)), comparison.mle)
-    doubts = [DOUBTS[code] for code in DOUBTS if any(finding["code"] == code for finding in comparison.findings)]
+    no_plug_in, no_posterior = (
+        unexplained & empty.filter(regex=f"^{side}_").to_numpy().any(axis=1) for side in ("mle", "posterior")
+    )
+    causes = np.where(no_posterior, TOO_LARGE, "").astype(object)
+    if no_plug_in.any():
+        causes[no_plug_in] = model.why_no_plug_in(run.origin.matrix(new.take(np.flatnonzero(no_plug_in))), run.mle)
+    doubts = [doubt for code, doubt in DOUBTS.items() if run.result.has_finding(code)]
     return np.array(["; ".join(filter(None, [*pair, *doubts])) for pair in zip(cells, causes, strict=True)], object)
-
-
-def as_csv(predictions: pd.DataFrame) -> str:
-    """A spreadsheet runs a cell that begins with one of = + - @, so such text is marked as text with an apostrophe."""
-    safe = predictions.copy()
-    for name in safe.select_dtypes(exclude="number"):
-        text = safe[name].fillna("").astype(str)
-        risky = text.str.match(r"\s*[=+\-@＝＋－＠]|[\t\r]") & ~text.str.fullmatch(r"[+-]?\d+\.?\d*")
-        safe[name] = text.mask(risky, "'" + text)
-    return safe.to_csv(lineterminator="\n")
-
-
-def check_destination(path: Path) -> None:
-    if path.suffix.lower() in OTHER_FORMATS:
-        raise InputError(f"Predictions are written as CSV, not {path.suffix}; use --out {path.with_suffix('.csv')}.")
-    if path.exists() and not files.begins_with(path, HEADER):
-        raise InputError(f"{path} exists and does not hold earlier predictions; choose another --out.")
-
-
-def write_csv(predictions: pd.DataFrame, path: Path) -> None:
-    check_destination(path)
-    files.write_text(path, as_csv(predictions))

@@ -1,17 +1,29 @@
 """Power-scaling: how far each posterior moves when the prior, or the likelihood, is raised to a power near 1."""
 
 import numpy as np
-from arviz_stats.base import array_stats
 
-from reports.analysis.summary import Columns
+from reports.core.results import ParameterRow
 
 THRESHOLD = 0.05  # ArviZ's, in cumulative Jensen–Shannon distance for each doubling of the power
 POWERS = (0.99, 1.01)
 MOST_MEASURED = 60
 
 
-def sensitivity_columns(draws: np.ndarray, log_prior: np.ndarray, log_likelihood: np.ndarray) -> Columns:
-    """From (draw, parameter). With many parameters, only those most correlated with the log prior are measured."""
+def is_prior_sensitive(row: ParameterRow) -> bool:
+    return (row.prior_sensitivity or 0) > THRESHOLD
+
+
+def is_likelihood_sensitive(row: ParameterRow) -> bool:
+    return (row.likelihood_sensitivity or 0) > THRESHOLD
+
+
+def sensitivity_columns(draws: np.ndarray, log_prior: np.ndarray, log_likelihood: np.ndarray) -> dict[str, np.ndarray]:
+    """Both sensitivities of each parameter, from draws (draw, parameter).
+
+    With many parameters, only those most correlated with the log prior are measured, and the others get NaN.
+    """
+    from arviz_stats.base import array_stats
+
     columns = {name: np.full(draws.shape[1], np.nan) for name in ("prior_sensitivity", "likelihood_sensitivity")}
     varies = np.flatnonzero(np.ptp(draws, axis=0) > 0)
     z = (draws[:, varies] - draws[:, varies].mean(axis=0)) / draws[:, varies].std(axis=0)

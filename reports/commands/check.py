@@ -20,20 +20,22 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(baseline: Path, other: Path | None, data: str | None) -> int:
     if other and data:
         raise InputError("--data is for running the baseline again; give either RUN or --data.")
-    from reports import checking, fitting
+    from reports import fitting
     from reports.output import terminal
+    from reports.output.check_report import check
     from reports.storage import run_folder
 
     if other and other.is_file() and other.suffix.lower() in TABLES:
         raise InputError(f"{other} is a table, not a saved run; to run the baseline on it, write --data {other}.")
     old = run_folder.read_result(baseline)
     if other:
-        new, source = run_folder.read_result(other), f"Compared {other} with {baseline}."
+        new = run_folder.read_result(other)
+        source = f"Compared {other} with {baseline}."
     else:
         with terminal.progress_bar() as progress:
-            model, source = checking.saved_model(old, baseline, data)
-            new = fitting.run(model, progress).result
-    outcome = checking.check(old, new)
+            model, origin, source = fitting.baseline_model(old, baseline, data)
+            new = fitting.fit_both(model, origin, progress).run.result
+    outcome = check(old, new)
     with suppress(BrokenPipeError):  # the exit status matters even if nobody reads on
         print(outcome, printable(source), sep="\n")
     return 1 if outcome.changes else 0

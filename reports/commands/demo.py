@@ -25,12 +25,13 @@ def run(models: list[str], out: Path) -> None:
             run_folder.check_destination(out / name)
         for done, name in enumerate(names):
             progress(name, done / len(names))
-            comparison = fitting.run(fitting.demo_model(name))
-            results.append(run_folder.save(comparison, out / name))
+            comparison = fitting.fit_both(*fitting.demo_model(name))
+            comparison.save(out / name)
+            results.append(comparison.checked_run.result)
         page = index.write_index(out)
     console = terminal.console()
-    rows = ([result["model"], result["request"]["data"], result["subject"], result["verdict"]] for result in results)
+    rows = ([result.model, str(result.request.data), result.subject, str(result.verdict)] for result in results)
     console.print(terminal.grid(["model", "data", "of", "verdict"], rows))
-    if misfits := [result["model"] for result in results if result["misfit"]]:
+    if misfits := [result.model for result in results if result.misfit]:
         terminal.say(console, f"\nThe model does not fit its data in: {', '.join(misfits)}.")
     terminal.say(console, f"\nReports: {page}")

@@ -15,16 +15,16 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(folder: Path, data: str, sheet: str | None, out: Path | None) -> None:
-    from reports import load
-    from reports.analysis import prediction
+    from reports.comparison import load
+    from reports.storage.predictions import as_csv, check_destination, write_csv
 
     if out:
-        prediction.check_destination(out)
+        check_destination(out)
     predictions = load(folder).predict(data, sheet)
     if out:
-        prediction.write_csv(predictions, out)
+        write_csv(predictions, out)
     else:
-        text = prediction.as_csv(predictions)
+        text = as_csv(predictions)
         sys.stdout.write(printable(text) if sys.stdout.isatty() else text)
     if noted := predictions.index[predictions["note"] != ""].tolist():
         first = predictions["note"][noted[0]]

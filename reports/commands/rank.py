@@ -15,13 +15,16 @@ def run(folders: list[Path]) -> None:
     from reports import ranking
     from reports.core.numbers import show
     from reports.output import terminal
+    from reports.output.rank_sentences import conclusion
 
-    table, console = ranking.rank(folders), terminal.console()
+    table = ranking.rank(folders)
+    console = terminal.console()
     rows = (
         [str(name), str(row["parameters"]), *(show(row[field], 1.0) for field in HEADERS)]
         for name, row in table.iterrows()
     )
     console.print(terminal.grid(["run", "parameters", *HEADERS.values()], rows), "")
     for name, row in table.iterrows():
-        terminal.say(console, f"{name}: {row['model']}, {row['subject']}" + f" ({row['status']})" * bool(row["status"]))
-    terminal.say(console, "\n" + "\n".join(ranking.conclusion(table)))
+        status = f" ({row['status']})" if row["status"] else ""
+        terminal.say(console, f"{name}: {row['model']}, {row['subject']}{status}")
+    terminal.say(console, "\n" + "\n".join(conclusion(table)))

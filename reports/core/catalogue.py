@@ -1,13 +1,11 @@
 """The list of models. Each has a file of its name in mle_reference, ppl_models and reports.models."""
 
-import difflib
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, NamedTuple
+from types import ModuleType
+from typing import Any, NamedTuple
 
 from reports.core.errors import InputError
-
-if TYPE_CHECKING:
-    from reports.models.adapter import Adapter
+from reports.core.wording import suggestion
 
 
 class Entry(NamedTuple):
@@ -73,6 +71,7 @@ MODELS = {
 
 
 def model_name(typed: str) -> str:
+    """The catalogue's name for the model, which may be typed in any letter case and with _ for -."""
     if not isinstance(typed, str):
         raise InputError(
             f"The model's name comes first and the data second, as in compare('linear', data, …); "
@@ -81,14 +80,9 @@ def model_name(typed: str) -> str:
     name = typed.strip().lower().replace("_", "-")
     if name in MODELS:
         return name
-    close = difflib.get_close_matches(name, MODELS, n=1, cutoff=0.5)
-    advice = f"did you mean {close[0]}?" if close else f"choose from {', '.join(MODELS)}."
-    raise InputError(f"There is no model called {typed!r}; {advice}")
+    raise InputError(f"There is no model called {typed!r}; {suggestion(name, list(MODELS), cutoff=0.5)}")
 
 
-def module(package: str, model: str) -> Any:
+def module(package: str, model: str) -> ModuleType:
+    """A model's file in one of the three packages."""
     return import_module(f"{package}.{model.replace('-', '_')}")
-
-
-def adapter_class(model: str) -> "type[Adapter]":
-    return module("reports.models", model).Model

@@ -1,14 +1,14 @@
 """Numbers as text, with as many digits as their uncertainty supports."""
 
 import math
-from collections.abc import Mapping
-from typing import Any
+
+from reports.core.results import DerivedRow, Row
 
 MISSING = "–"
 
 
 def show(value: float | None, scale: float | None = None) -> str:
-    """To about a tenth of `scale` (a standard error), or without one to four significant digits."""
+    """The number, to about a tenth of `scale` (a standard error), or without one to four significant digits."""
     if value is None or not math.isfinite(value):
         return MISSING
     if value == 0:
@@ -21,33 +21,29 @@ def show(value: float | None, scale: float | None = None) -> str:
     return f"{value:.{min(max(math.floor(math.log10(abs(value))) - last, 1), 15)}e}"
 
 
-def scale_of(row: Mapping[str, Any]) -> float | None:
-    """One scale for a whole row of the table, so that its numbers line up."""
-    widths = [
-        (row[f"{kind}_high"] - row[f"{kind}_low"]) / 4
-        for kind in ("ci", "cri")
-        if row.get(f"{kind}_low") is not None and row.get(f"{kind}_high") is not None
-    ]
-    positive = all(row.get(low) is None or row[low] > 0 for low in ("ci_low", "cri_low"))
-    if "median" in row and positive and 3 * (row["median"] or row["mle"] or 0) < max(widths, default=0):
-        return None  # a derived ratio can span orders of magnitude, and then no one scale suits it
-    return min(filter(None, widths), default=None)
+def scale_of(row: Row) -> float | None:
+    """One scale for a whole row of the table, so that its numbers line up: about its smaller standard error."""
+    intervals = [(row.ci_low, row.ci_high), (row.cri_low, row.cri_high)]
+    scales = [(high - low) / 4 for low, high in intervals if low is not None and high is not None]
+    positive = all(low is None or low > 0 for low, _ in intervals)
+    if isinstance(row, DerivedRow) and positive and 3 * (row.median or row.mle or 0) < max(scales, default=0):
+        return None  # a ratio can span orders of magnitude, and then no one scale suits it
+    return min(filter(None, scales), default=None)
 
 
-def interval(row: Mapping[str, Any], kind: str, scale: float | None) -> str:
-    """`kind` is "ci" or "cri"."""
-    low, high = row.get(f"{kind}_low"), row.get(f"{kind}_high")
+def interval(low: float | None, high: float | None, scale: float | None) -> str:
     return MISSING if low is None and high is None else f"{_end(low, scale)} to {_end(high, scale)}"
 
 
 def _end(value: float | None, scale: float | None) -> str:
-    """An end that is not zero never prints as zero, since its sign may be the conclusion."""
+    """An end of an interval. One that is not zero never prints as zero, since its sign may be the conclusion."""
     text = show(value, scale)
     return f"{value:.1g}" if value and not text.strip("-0.") else text
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    """The number with its noun: "1 row", "1,200 rows"."""
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def percent(level: float) -> str:
@@ -55,7 +51,7 @@ def percent(level: float) -> str:
 
 
 def probability(value: float | None, resolution: float = 0.001) -> str:
-    """Never 0 or 1, which neither a test nor a finite sample can establish."""
+    """A probability to three decimals. It is never 0 or 1, which neither a test nor a finite sample can establish."""
     if value is None:
         return MISSING
     if value < resolution:
@@ -64,7 +60,7 @@ def probability(value: float | None, resolution: float = 0.001) -> str:
 
 
 def fixed(value: float | None, form: str = ".2f") -> str:
-    """For numbers with no unit, such as R-hat, in a format of `str.format`."""
+    """A number with no unit, such as R-hat, in a format of `str.format`."""
     if value is None or not math.isfinite(value):
         return MISSING
     text = format(value, form)

@@ -4,13 +4,16 @@ import itertools
 import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from reports.core.errors import InputError
 
 type Values = dict[str, Any]  # an array for each parameter: one value, or with axes of draws in front
+
+# A "derived" block is a function of other blocks, as correlations are of a covariance.
+type BlockKind = Literal["coefficient", "location", "rate", "scale", "covariance", "probability", "derived"]
 
 MOST_PARAMETERS = 20_000
 
@@ -19,8 +22,11 @@ class Block(NamedTuple):
     """One parameter, and the labels along each of its axes."""
 
     name: str
+    kind: BlockKind
     axes: Mapping[str, Sequence[str]] = {}
     triangle: int | None = None  # of a symmetric matrix, list the entries this far above the diagonal, and beyond
+    tables: tuple[int, ...] = ()  # of probabilities: the sizes of the runs that sum to one, if the whole block does not
+    per_group: bool = False  # whether each class or component, along the first axis, has parameters of its own
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -28,6 +34,8 @@ class Block(NamedTuple):
 
 
 class Layout:
+    """The blocks of a model, and the order in which their elements are reported."""
+
     def __init__(self, blocks: Sequence[Block]) -> None:
         self.blocks = {block.name: block for block in blocks if math.prod(block.shape)}
         size = sum(math.prod(block.shape) // (1 if block.triangle is None else 2) for block in blocks)
@@ -53,6 +61,19 @@ class Layout:
     def names(self) -> list[str]:
         return list(self.elements)
 
+    def block_of(self, name: str) -> Block:
+        """The block that holds a reported parameter."""
+        return self.blocks[self.elements[name][0]]
+
+    def positions_of(self, block: str) -> list[int]:
+        """Where in `names` the elements of a block are."""
+        return [j for j, (name, _) in enumerate(self.elements.values()) if name == block]
+
+    def zeros_in(self, block: str, values: Values) -> list[str]:
+        """The names of a block's elements whose value is exactly 0."""
+        flat = self.flatten(values)
+        return [self.names[j] for j in self.positions_of(block) if flat[j] == 0]
+
     @cached_property
     def _positions(self) -> dict[str, list[int]]:
         return {name: [at for block, at in self.elements.values() if block == name] for name in self.blocks}
@@ -67,6 +88,13 @@ class Layout:
             pieces.append(whole.reshape(*front, -1)[..., self._positions[name]])
         return np.concatenate(pieces, axis=-1)
 
+    def unflatten(self, flat: np.ndarray) -> Values:
+        """An array for each block, from one vector that follows `names`. An element that is not reported is NaN."""
+        values = {name: np.full(block.shape, np.nan) for name, block in self.blocks.items()}
+        for value, (name, position) in zip(flat, self.elements.values(), strict=True):
+            values[name].flat[position] = value
+        return values
+
     def shaped(self, values: Mapping[str, Any], leading: int = 0) -> Values:
         """The same numbers in the shapes of the blocks."""
         return {
@@ -80,7 +108,22 @@ def one_draw(draws: Values, index: int) -> Values:
     return {name: values[index] for name, values in draws.items()}
 
 
+def draw_count(draws: Values) -> int:
+    """How many draws there are in arrays (draw, …)."""
+    return len(next(iter(draws.values())))
+
+
+def pooled(chains: Values | None) -> Values | None:
+    """Arrays (draw, …), from arrays (chain, draw, …)."""
+    return chains and {name: values.reshape(-1, *values.shape[2:]) for name, values in chains.items()}
+
+
+def mean_of(draws: Values) -> Values:
+    """Each parameter's mean, from arrays (draw, …)."""
+    return {name: values.mean(axis=0) for name, values in draws.items()}
+
+
 def thinned(draws: Values, most: int) -> Values:
     """At most `most` evenly spaced draws, from arrays (draw, …)."""
-    count = len(next(iter(draws.values())))
-    return {name: values[:: -(-count // most)] for name, values in draws.items()}
+    step = math.ceil(draw_count(draws) / most)
+    return {name: values[::step] for name, values in draws.items()}

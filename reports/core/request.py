@@ -1,144 +1,131 @@
-"""What was asked for: the options of `fit`, checked, and all that is needed to run it again."""
+"""What was asked for: the options of `fit` and `compare`, checked, and all that is needed to run it again."""
 
-import difflib
-import math
 import shlex
 from collections.abc import Iterable, Mapping
-from dataclasses import Field, dataclass, fields
-from numbers import Integral, Real
-from typing import Any
+from dataclasses import dataclass, fields, replace
+from typing import Annotated, Any
 
+from reports.core import options
 from reports.core.catalogue import MODELS, model_name
 from reports.core.errors import InputError
+from reports.core.options import Choice, Number, Option, Repeated, Several, Switch, WholeNumber, flag
 
-CHOICES = {
-    "solver": ("newton", "gd", "sgd"),
-    "priors": ("default", "flat", "jeffreys"),
-    "sampler": ("auto", "nuts", "independence"),
-    "only": ("mle",),
-}
-WHOLE_NUMBERS = {"components": (1, 30), "draws": (20, 1_000_000), "chains": (1, 64), "seed": (0, 2**63 - 1)}
-OPEN_RANGES = {"level": (0.0, 1.0), "smoothing": (0.0, math.inf)}
-LISTS = ("columns", "categorical", "class_prior", "prior")
+MODELLING = "what to model"
+READING = "reading the table"
+BAYESIAN = "the Bayesian side"
+LARGEST_SEED = 2**63 - 1
+
+
+class Preset(Choice):
+    """The choice of --priors, which is easily taken for --prior."""
+
+    def checked(self, name: str, value: Any) -> str:
+        if isinstance(value, Mapping | list | tuple) or "=" in str(value):
+            raise InputError(
+                f"--priors chooses a preset ({', '.join(self.choices)}); give your own with "
+                "--prior 'mu=Normal(0, 1)', or in Python with prior={'mu': 'Normal(0, 1)'}."
+            )
+        return super().checked(name, value)
 
 
 @dataclass(frozen=True)
 class Request:
     model: str
     data: str | None = None  # the path as typed; None for a frame
-    sha256: str | None = None
-    sheet: str | None = None
-    keep_na: bool = False
-    formula: str | None = None
-    columns: tuple[str, ...] = ()
-    target: str | None = None
-    given: str | None = None
-    components: int = 0
-    smoothing: float = 1.0
-    counts: str | None = None
-    solver: str = "newton"
-    categorical: tuple[str, ...] = ()
-    event: str | None = None
-    class_prior: tuple[str, ...] = ()
-    priors: str = "default"
-    prior: tuple[str, ...] = ()
-    level: float = 0.95
-    sampler: str = "auto"
-    draws: int = 1000
-    chains: int = 4
-    seed: int = 1
-    only: str | None = None
-    location: str | None = None  # where a loaded run's data file is now; not an option, and never saved
+    sha256: str | None = None  # of the file's bytes
 
-    @classmethod
-    def checked(cls, model: str, **options: Any) -> "Request":
-        """From keywords as a user or a saved run gives them. None stands for the default."""
-        given = {name: _clean(name, value) for name, value in options.items() if value is not None}
-        request = cls(model_name(model), **given)
+    formula: Annotated[str | None, Option("such as 'y ~ x + group'", group=MODELLING)] = None
+    columns: Annotated[
+        tuple[str, ...], Several("the variables, or a classifier's features", "COLUMN", group=MODELLING)
+    ] = ()
+    target: Annotated[str | None, Option("the class to predict", "COLUMN", group=MODELLING)] = None
+    given: Annotated[str | None, Option("test independence within each of its levels", "COLUMN", group=MODELLING)] = (
+        None
+    )
+    components: Annotated[
+        int | None, WholeNumber("the number of hidden groups", "K", low=1, high=30, group=MODELLING)
+    ] = None
+    event: Annotated[
+        str | None,
+        Option("the outcome that logistic models (default: the last in sorted order)", "LEVEL", group=MODELLING),
+    ] = None
+    class_prior: Annotated[
+        tuple[str, ...], Several("class probabilities, in place of the data's", "CLASS=P", group=MODELLING)
+    ] = ()
+    solver: Annotated[str, Choice("for logistic", choices=("newton", "gd", "sgd"), group=MODELLING)] = "newton"
+
+    counts: Annotated[str | None, Option("how many observations each row stands for", "COLUMN", group=READING)] = None
+    categorical: Annotated[
+        tuple[str, ...], Several("numeric codes to treat as categories", "COLUMN", group=READING)
+    ] = ()
+    sheet: Annotated[str | None, Option("of an Excel workbook", group=READING)] = None
+    keep_na: Annotated[bool, Switch("NA in a text column is a level, not a missing value", group=READING)] = False
+
+    priors: Annotated[
+        str,
+        Preset(
+            "weak and scaled to the data, flat, or Jeffreys'", choices=("default", "flat", "jeffreys"), group=BAYESIAN
+        ),
+    ] = "default"
+    prior: Annotated[
+        tuple[str, ...], Repeated("such as 'beta[x]=Normal(0, 10)'; repeatable", "NAME=DIST", group=BAYESIAN)
+    ] = ()
+    smoothing: Annotated[float, Number("pseudo-counts, and the Dirichlet prior", above=0, group=BAYESIAN)] = 1.0
+    sampler: Annotated[
+        str, Choice("how to draw from the posterior", choices=("auto", "nuts", "independence"), group=BAYESIAN)
+    ] = "auto"
+    draws: Annotated[int, WholeNumber("in each chain", low=20, high=1_000_000, group=BAYESIAN)] = 1000
+    chains: Annotated[int, WholeNumber("separate runs of the sampler", low=1, high=64, group=BAYESIAN)] = 4
+    seed: Annotated[int, WholeNumber("of the random numbers", low=0, high=LARGEST_SEED, group=BAYESIAN)] = 1
+
+    level: Annotated[float, Number("of both intervals", above=0, below=1, example=0.95)] = 0.95
+    only: Annotated[str | None, Choice("skip the Bayesian side", choices=("mle",))] = None
+
+    @staticmethod
+    def checked(model: str, **given: Any) -> "Request":
+        """A request from a user's keywords. Raises InputError for one that is wrong, or not for this model."""
+        keywords = options.checked(Request, given)
+        request = Request(model_name(model), **keywords)
         entry = MODELS[request.model]
-        particular = {name for other in MODELS.values() for name in (*other.needs, *other.takes)}
         changed = request.options()
+        particular = {name for other in MODELS.values() for name in (*other.needs, *other.takes)}
         if unused := sorted((particular & set(changed)) - {*entry.needs, *entry.takes}):
             wanted = " and ".join(map(flag, entry.needs))
             raise InputError(f"{request.model} does not take {flag(unused[0])}; it is chosen by {wanted}.")
         if missing := [name for name in entry.needs if name not in changed]:
-            example = cls(request.model, **entry.demo).command()
+            example = Request(request.model, **entry.demo).command()
             raise InputError(f"{request.model} needs {flag(missing[0])}, as in: {example}")
         return request
 
+    def rechecked(self) -> "Request":
+        """The same request, after the checks that a typed one passes. It is for one that was read from a file."""
+        return replace(Request.checked(self.model, **self.options()), data=self.data, sha256=self.sha256)
+
     def options(self) -> dict[str, Any]:
-        """Those that differ from their defaults, as keywords for `compare`."""
-        values = {field.name: (getattr(self, field.name), field.default) for field in _saved_fields()[3:]}
-        return {name: value for name, (value, default) in values.items() if value != default}
+        """The options that differ from their defaults, as keywords for `compare`."""
+        return {name: value for name, value in self.all_options().items() if value != options.default(Request, name)}
+
+    def all_options(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in options.declared(Request)}
 
     def command(self) -> str:
+        """The command line that makes this request."""
         return shlex.join(["ppl-compare", "fit", self.model, self.data or "DATA", *self.flags(self.options())])
 
     def flags(self, names: Iterable[str]) -> list[str]:
         """These options, as words of a command line."""
-        words = []
-        for name in names:
-            value = getattr(self, name)
-            if name == "prior":
-                words += [word for text in value for word in ("--prior", text)]
-            elif name in LISTS:
-                words += [flag(name), *value]
-            else:
-                words += [flag(name)] if value is True else [flag(name), str(value)]
-        return words
+        kinds, values = options.declared(Request), self.all_options()
+        return [word for name in names for word in kinds[name].words(name, values[name])]
 
     def to_json(self) -> dict[str, Any]:
-        saved = {field.name: getattr(self, field.name) for field in _saved_fields()}
-        return saved | {name: list(saved[name]) for name in LISTS} | {"components": self.components or None}
-
-    @classmethod
-    def from_json(cls, saved: Mapping[str, Any]) -> "Request":
-        return cls.checked(**{field.name: saved[field.name] for field in _saved_fields() if field.name in saved})
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: list(value) if isinstance(value, tuple) else value for name, value in values.items()}
 
 
-def _saved_fields() -> list[Field[Any]]:
-    return [field for field in fields(Request) if field.name != "location"]
+@dataclass(frozen=True)
+class SavedRequest(Request):
+    """A request as result.json holds it, with the ways from that file to the data."""
 
-
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
-def _clean(name: str, value: Any) -> Any:
-    known = [field.name for field in _saved_fields()]
-    if name not in known:
-        close = difflib.get_close_matches(name, known, n=1)
-        raise InputError(f"There is no option called {name!r}" + (f"; did you mean {close[0]}?" if close else "."))
-    if name in LISTS:
-        return _as_list(value)
-    if name == "priors" and (isinstance(value, Mapping | list | tuple) or "=" in str(value)):
-        raise InputError(
-            f"--priors chooses a preset ({', '.join(CHOICES[name])}); give your own with --prior 'mu=Normal(0, 1)', "
-            "or in Python with prior={'mu': 'Normal(0, 1)'}."
-        )
-    if name in CHOICES:
-        if str(value).lower() not in CHOICES[name]:
-            raise InputError(f"{flag(name)} must be {' or '.join(CHOICES[name])}, not {value!r}.")
-        return value.lower()
-    if name in WHOLE_NUMBERS:
-        return whole_number(name, value, *WHOLE_NUMBERS[name])
-    if name in OPEN_RANGES:
-        low, high = OPEN_RANGES[name]
-        real = isinstance(value, Real)
-        if not real or not low < value < min(high, 1e30):  # a whole number may be too large for a float
-            allowed = f"above {low:g}" + (f" and below {high:g}, such as 0.95" if high < math.inf else "")
-            raise InputError(f"{flag(name)} must be a number {allowed}, not {value!r}.")
-        return float(value)
-    return bool(value) if name == "keep_na" else str(value)
-
-
-def whole_number(name: str, value: Any, low: int, high: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
-        raise InputError(f"{flag(name)} must be a whole number from {low:,} to {high:,}, not {value!r}.")
-    return int(value)
-
-
-def _as_list(value: Any) -> tuple[str, ...]:
-    if isinstance(value, Mapping):
-        return tuple(f"{key}={item}" for key, item in value.items())
-    return tuple(map(str, value)) if hasattr(value, "__iter__") and not isinstance(value, str) else (str(value),)
+    data_from_run: str | None = None
+    data_from_repository: str | None = None
+    saved_as: str | None = None  # the folder and name that the file was written with, which tell it from a copy

@@ -37,7 +37,7 @@ def styled() -> Iterator[None]:
 
 
 def data_uri(figure: Figure) -> str:
-    """For the `src` of an image."""
+    """The figure as an SVG, in the form that the `src` of an image takes."""
     svg = io.StringIO()
     figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
     return "data:image/svg+xml;base64," + base64.b64encode(NOT_XML.sub("\ufffd", svg.getvalue()).encode()).decode()

@@ -7,7 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from reports.core.parameters import Values
-from reports.figures.sheet import BAND, BARS, MLE, POSTERIOR, Sheet, label, varied
+from reports.figures.labels import label
+from reports.figures.sheet import BAND, BARS, MLE, POSTERIOR, Sheet, varied
 
 GRID = 160
 MOST_BINS = 50
@@ -15,20 +16,22 @@ MOST_BINS = 50
 type Curves = Callable[[Values, np.ndarray], np.ndarray]  # draws and a grid give densities (draw, part, point)
 
 
-def draw(sheet: Sheet, name: str, x: np.ndarray, curves: Curves, centres: np.ndarray | None = None) -> Axes:
-    """The parts add up to the density. The grid takes in `centres`, so that it misses no narrow peak."""
-    (axes,), model = sheet.panels(1, 3.4), sheet.comparison.model
-    edges = _edges(x, model.size)
-    heights = np.histogram(x, edges, weights=model.weights, density=True)[0]
+def draw(
+    sheet: Sheet, name: str, x: np.ndarray, curves: Curves, centres: np.ndarray | None = None, discrete: bool = False
+) -> Axes:
+    """The panel, filled. The parts add up to the density. The grid takes in `centres`, so it misses no narrow peak."""
+    (axes,) = sheet.panels(1, 3.4)
+    edges = _edges(x, sheet.size)
+    heights = np.histogram(x, edges, weights=sheet.weights, density=True)[0]
     axes.stairs(heights, edges, fill=True, **BARS)
     margin = 0.06 * np.ptp(edges)
     grid = np.linspace(edges[0] - margin, edges[-1] + margin, GRID)
     grid = np.union1d(grid, np.r_[x.min(), [] if centres is None else centres[np.isfinite(centres)]])
-    grid = np.unique(grid.round()) if model.discrete else grid
+    grid = np.unique(grid.round()) if discrete else grid
     if sheet.mle and sheet.has_mle(parts := curves(sheet.mle, grid)[0]):
         _lines(axes, grid, parts, MLE)
-    what = "probability" if model.discrete else "density"
-    sheet.sentences.append(f"The histogram of {name}{f', with the fitted {what}' * sheet.has_fit}.")
+    what = "probability" if discrete else "density"
+    sheet.sentences.append(f"The histogram of {name}" + (f", with the fitted {what}." if sheet.has_fit else "."))
     if sheet.draws:
         drawn = curves(sheet.draws, grid)
         _lines(axes, grid, drawn.mean(axis=0), POSTERIOR)
@@ -47,7 +50,10 @@ def _lines(axes: Axes, grid: np.ndarray, parts: np.ndarray, style: dict[str, Any
 
 
 def _edges(x: np.ndarray, size: int) -> np.ndarray:
-    """Rice's number of bins. Rounded data get a whole number of rounding steps in each, or the bars would be a comb."""
+    """The edges of Rice's number of bins.
+
+    Rounded data get a whole number of rounding steps in each bin, or the bars would be a comb.
+    """
     low, span = x.min(), np.ptp(x)
     bins = int(np.clip(2 * size ** (1 / 3), 5, MOST_BINS))
     steps = (np.unique(x) - low) / span

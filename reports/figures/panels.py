@@ -24,9 +24,11 @@ class Panel(NamedTuple):
 
 
 def small_axes(height: float = 1.9, x: str = "", y: str | None = None, width: float = WIDTH) -> Axes:
-    """With a label for each axis. If `y` is None there is no vertical axis."""
-    left, bottom = 0.2 if y is None else 0.65, 0.45 if x else 0.38
-    box = (left / width, bottom / height, 1 - (left + 0.2) / width, 1 - (bottom + 0.14 * (y is not None)) / height)
+    """The axes of a new small figure, with a label for each. If `y` is None there is no vertical axis."""
+    left = 0.2 if y is None else 0.65
+    bottom = 0.45 if x else 0.38
+    top = 0 if y is None else 0.14
+    box = (left / width, bottom / height, 1 - (left + 0.2) / width, 1 - (bottom + top) / height)
     axes = Figure(figsize=(width, height)).add_axes(box)
     axes.tick_params(labelsize=8.5, length=2.5, pad=2)
     axes.ticklabel_format(scilimits=(-3, 6))
@@ -40,16 +42,13 @@ def small_axes(height: float = 1.9, x: str = "", y: str | None = None, width: fl
 
 
 def panel(title: str, axes: Any) -> Panel:
+    """The finished figure, as an image with a title."""
     axes.set_title("", y=1)  # a given position spares Matplotlib a measurement of every tick
     return Panel(title, data_uri(axes.figure))
 
 
-def shorten(label: str, most: int) -> str:
-    return label if len(label) <= most else f"{label[: most // 2]}…{label[-((most - 1) // 2) :]}"
-
-
 def dataset(arrays: Sequence[np.ndarray], *dims: str) -> Any:
-    """For ArviZ, under names of our own, so that no user's label can clash with a dimension's."""
+    """The arrays as a Dataset for ArviZ. They get our own names, so that no user's label clashes with a dimension."""
     from xarray import Dataset
 
     coords = {dim: np.arange(size) for dim, size in zip(dims, arrays[0].shape, strict=True)}

@@ -5,11 +5,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
-from reports.analysis.gap import Gap
-from reports.analysis.verdict import Row
-from reports.core.parameters import Values
+from reports.core.results import ParameterRow
 from reports.figures.canvas import DATA, MLE, POSTERIOR, PRIOR
-from reports.figures.panels import Panel, arviz_on, dataset, panel, shorten, small_axes
+from reports.figures.labels import label
+from reports.figures.panels import Panel, arviz_on, dataset, panel, small_axes
 
 type Draws = Mapping[str, np.ndarray]
 
@@ -17,9 +16,9 @@ RANK_DRAWS = 500  # of each chain
 BARE = {"title": False, "remove_axis": False, "point_estimate_text": False}
 
 
-def intervals(rows: Sequence[Row], draws: Draws, level: float) -> list[Panel]:
+def intervals(rows: Sequence[ParameterRow], draws: Draws, level: float) -> list[Panel]:
     """Each parameter on its own axis: the confidence interval, under the credible interval and the density."""
-    axes = {row["name"]: small_axes(1.05 if draws else 0.7) for row in rows}
+    axes = {row.name: small_axes(1.05 if draws else 0.7) for row in rows}
     if sampled := [name for name in axes if name in draws]:
         from arviz_plots import plot_dist
 
@@ -29,55 +28,56 @@ def intervals(rows: Sequence[Row], draws: Draws, level: float) -> list[Panel]:
         with arviz_on([axes[name] for name in sampled], data) as on:
             plot_dist(data, ci_prob=level, ci_kind="eti", point_estimate="mean", visuals=visuals, **on)
     for row in rows:
-        one = axes[row["name"]]
+        one = axes[row.name]
         _confidence_interval(one, row)
-        if row["name"] in draws:
-            _density(one, row, draws[row["name"]].ravel())
+        if row.name in draws:
+            _density(one, draws[row.name].ravel(), level)
         one.set_ylim(-0.8, 1.05 if draws else -0.1)
         if one.dataLim.x0 < 0 < one.dataLim.x1:
             one.axvline(0, color=DATA, linewidth=0.6, linestyle=":", zorder=0)
     return [panel(name, one) for name, one in axes.items()]
 
 
-def _confidence_interval(axes: Axes, row: Row) -> None:
-    if None not in (row["ci_low"], row["ci_high"]):
-        axes.plot([row["ci_low"], row["ci_high"]], [-0.42] * 2, "|--", color=MLE, linewidth=1.8)
-    if row["mle"] is not None:
-        axes.plot(row["mle"], -0.42, "D", color=MLE, markersize=5.5)
-    elif row.get("firth") is not None:
-        axes.plot(row["firth"], -0.42, "D", color=MLE, markersize=5.5, markerfacecolor="white")
+def _confidence_interval(axes: Axes, row: ParameterRow) -> None:
+    if row.ci_low is not None and row.ci_high is not None:
+        axes.plot([row.ci_low, row.ci_high], [-0.42] * 2, "|--", color=MLE, linewidth=1.8)
+    if row.mle is not None:
+        axes.plot(row.mle, -0.42, "D", color=MLE, markersize=5.5)
+    elif row.firth is not None:
+        axes.plot(row.firth, -0.42, "D", color=MLE, markersize=5.5, markerfacecolor="white")
 
 
-def _density(axes: Axes, row: Row, draws: np.ndarray) -> None:
-    """Far tails are left out, or a few draws would set the scale."""
+def _density(axes: Axes, draws: np.ndarray, level: float) -> None:
+    """Draw the posterior's density. Its far tails are left out, or a few draws would set the scale."""
     from arviz_stats.base import array_stats
 
-    low, high = np.quantile(draws, [0.002, 0.998])
-    reach = (row["cri_high"] - row["cri_low"]) / 2
-    low, high = max(low, row["cri_low"] - reach), min(high, row["cri_high"] + reach)
+    lowest, cri_low, cri_high, highest = np.quantile(draws, [0.002, (1 - level) / 2, (1 + level) / 2, 0.998])
+    half_width = (cri_high - cri_low) / 2
+    low, high = max(lowest, cri_low - half_width), min(highest, cri_high + half_width)
     kept = draws[(draws >= low) & (draws <= high)]
     if len(np.unique(kept)) > 10:
         grid, density, _ = array_stats.kde((kept - low) / (high - low), grid_len=128, bw="scott")
         axes.fill_between(low + grid * (high - low), density / density.max(), color=POSTERIOR, alpha=0.2, linewidth=0)
 
 
-def gap_bars(gaps: Sequence[Gap]) -> Panel:
-    axes = small_axes(0.55 + 0.48 * len(gaps), "posterior standard deviations", width=4.4)
-    _, total, pull, averaging, error = (np.array(column) for column in zip(*gaps, strict=True))
-    y = -np.arange(len(gaps))
+def gap_bars(names: Sequence[str], pull: np.ndarray, averaging: np.ndarray, error: np.ndarray) -> Panel:
+    """Each parameter's way from the MLE to the posterior mean, and the Monte Carlo error of its end."""
+    axes = small_axes(0.55 + 0.48 * len(names), "posterior standard deviations", width=4.4)
+    total = pull + averaging
+    y = -np.arange(len(names))
     axes.barh(y + 0.11, pull, 0.2, color=PRIOR)
     axes.barh(y - 0.11, averaging, 0.2, left=pull, color=POSTERIOR)
     axes.errorbar(total, y - 0.11, xerr=2 * error, fmt="o", color="black", markersize=3.5, linewidth=1)
     axes.vlines(np.zeros(len(y)), y - 0.3, y + 0.27, color=DATA, linewidth=0.8)
-    for height, gap in zip(y, gaps, strict=True):
-        axes.text(0, height + 0.33, shorten(gap.name, 52), transform=axes.get_yaxis_transform(), fontsize=9)
-    reach = 1.1 * max(0.25, np.abs(pull).max(), (np.abs(total) + 2 * error).max())
-    axes.set(xlim=(-reach, reach), ylim=(y[-1] - 0.4, 0.7))
+    for height, name in zip(y, names, strict=True):
+        axes.text(0, height + 0.33, label(name, 52), transform=axes.get_yaxis_transform(), fontsize=9)
+    limit = 1.1 * max(0.25, np.abs(pull).max(), (np.abs(total) + 2 * error).max())
+    axes.set(xlim=(-limit, limit), ylim=(y[-1] - 0.4, 0.7))
     return panel("", axes)
 
 
 def prior_against_posterior(prior: Draws, draws: Draws) -> list[Panel]:
-    """As distribution functions, which stay readable when one is a thousand times as wide as the other."""
+    """A panel for each parameter, with both distribution functions. They stay readable when one is far the wider."""
     from arviz_plots import plot_dist
 
     axes = [small_axes(1.6, y="cumulative") for _ in prior]
@@ -106,12 +106,14 @@ def beyond(window: tuple[float, float]) -> tuple[float, float]:
 
 
 def ranks(draws: Draws) -> list[Panel]:
+    """A rank plot for each parameter."""
     from arviz_plots import plot_rank
 
     # A lone chain is compared with itself, half against half.
     chains = [d if len(d) > 1 else d[:, : d.size // 2 * 2].reshape(2, -1) for d in draws.values()]
     chains = [d[:8, :: -(-d.shape[1] // RANK_DRAWS)] for d in chains]
-    data, axes = dataset(chains, "chain", "draw"), [small_axes(1.6, "fractional rank", "Δ ECDF") for _ in chains]
+    data = dataset(chains, "chain", "draw")
+    axes = [small_axes(1.6, "fractional rank", "Δ ECDF") for _ in chains]
     colours = ["#08306b", POSTERIOR, "#56B4E9", "#888888"]
     visuals = {"title": False, "xlabel": False, "remove_axis": False, "ecdf_lines": {"width": 1}}
     with arviz_on(axes, data, aes={"color": ["chain"], "overlay": ["chain"]}, color=colours) as on:
@@ -121,20 +123,10 @@ def ranks(draws: Draws) -> list[Panel]:
     return [panel(name, one) for name, one in zip(draws, axes, strict=True)]
 
 
-def solver_paths(state: Values, solver: str) -> list[Panel]:
-    """How far the solver was from the best value after each step."""
-    paths = []
-    if "losses" in state:
-        runs = {"newton": state["losses"]} | ({solver: state["solver_losses"]} if "solver_losses" in state else {})
-        best = min(losses.min() for losses in runs.values() if len(losses)) if len(state["losses"]) else 0
-        paths = [(f"Excess loss: {name}", "epoch", losses - best) for name, losses in runs.items()]
-    if "history" in state:
-        paths = [("Shortfall in log-likelihood: EM", "iteration", state["history"].max() - state["history"])]
-    return [_path(*path) for path in paths if (path[2] > 0).sum() > 1]
-
-
-def _path(title: str, step: str, shortfall: np.ndarray) -> Panel:
-    axes, steps = small_axes(1.8, step, "log10"), np.flatnonzero(shortfall > 0)
+def solver_path(title: str, step: str, shortfall: np.ndarray) -> Panel:
+    """How far a solver was from the best value after each step, on a logarithmic scale."""
+    axes = small_axes(1.8, step, "log10")
+    steps = np.flatnonzero(shortfall > 0)
     axes.plot(steps, np.log10(shortfall[steps]), "o--" if len(steps) < 40 else "--", color=MLE, markersize=3.5)
     axes.locator_params(axis="x", integer=True, min_n_ticks=2)
     return panel(title, axes)

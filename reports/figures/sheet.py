@@ -9,10 +9,10 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cell_len
 
-from reports.comparison import Comparison
-from reports.core.errors import printable
+from reports.core.counts import rows_holding
+from reports.core.numbers import percent
 from reports.core.parameters import Values, thinned
 from reports.figures import canvas
 
@@ -30,16 +30,20 @@ BARS: dict[str, Any] = {"color": "#dddddd", "linewidth": 0, "zorder": 0}
 class Sheet:
     """A figure in the making. `mle` is a stack of one draw, so that the same code can draw either fit."""
 
-    def __init__(self, comparison: Comparison) -> None:
-        self.comparison, self.level = comparison, comparison.model.request.level
-        self.percent = f"{100 * self.level:.6g}%"
-        self.mle: Values = {name: np.asarray(value)[None] for name, value in comparison.mle.items()}
-        self.draws = thinned(comparison.draws, MOST_DRAWS) if comparison.draws else None
+    def __init__(self, mle: Values, draws: Values | None, level: float, size: int, weights: np.ndarray | None) -> None:
+        """`size` is the number of observations, and `weights` says how many each row holds."""
+        self.mle: Values = {name: np.asarray(value)[None] for name, value in mle.items()}
+        self.draws = thinned(draws, MOST_DRAWS) if draws else None
+        self.level = level
+        self.percent = percent(level)
+        self.size = size
+        self.weights = weights
         self.figure = Figure(layout="constrained")
-        self.sentences: list[str] = []
+        self.sentences: list[str] = []  # of the caption
         self.key: dict[str, Artist] = {}
         self._rows: list[tuple[list[Axes], float]] = []
-        self._shows_mle, self._points = False, comparison.model.size
+        self._shows_mle = False
+        self._points = size
 
     def panels(self, count: int, height: float) -> list[Axes]:
         """The next row of panels, `height` inches tall."""
@@ -49,12 +53,12 @@ class Sheet:
 
     def sample(self, panels: int = 1) -> np.ndarray:
         """Positions of the rows to draw: one from each of equal stretches of the observations, or all if few."""
-        model = self.comparison.model
-        count = self._points = min(model.size, MOST_POINTS // panels)
-        units = (np.arange(count) + np.random.default_rng(0).random(count)) * (model.size / count)
-        return units.astype(int) if model.weights is None else model.weights.cumsum().searchsorted(units, "right")
+        count = self._points = min(self.size, MOST_POINTS // panels)
+        observations = (np.arange(count) + np.random.default_rng(0).random(count)) * (self.size / count)
+        return rows_holding(observations, self.weights)
 
     def tails(self, draws: np.ndarray) -> np.ndarray:
+        """Both ends of the credible interval, along the first axis."""
         return np.quantile(draws, [(1 - self.level) / 2, (1 + self.level) / 2], axis=0)
 
     def has_mle(self, numbers: np.ndarray) -> bool:
@@ -68,6 +72,7 @@ class Sheet:
         return self._shows_mle or bool(self.draws)
 
     def finished(self) -> tuple[Figure, str]:
+        """The figure with its key, and its caption."""
         fits = {"maximum likelihood": MLE} if self._shows_mle else {}
         fits |= {"posterior": POSTERIOR} if self.draws else {}
         key = {name: Line2D([], [], **style) for name, style in fits.items()} | self.key
@@ -79,7 +84,8 @@ class Sheet:
         return self.figure, " ".join([*self.sentences, *self._remarks()])
 
     def _lay_out(self) -> None:
-        heights, columns = [height for _, height in self._rows], math.lcm(*(len(row) for row, _ in self._rows))
+        heights = [height for _, height in self._rows]
+        columns = math.lcm(*(len(row) for row, _ in self._rows))
         grid = self.figure.add_gridspec(len(heights), columns, height_ratios=heights)
         for i, (row, _) in enumerate(self._rows):
             for j, axes in enumerate(row):
@@ -87,27 +93,17 @@ class Sheet:
         self.figure.set_size_inches(WIDTH, sum(heights) + 0.3)
 
     def _remarks(self) -> list[str]:
-        model = self.comparison.model
-        remarks = {
-            f"{self._points} of the {model.size:,} observations are drawn.": self._points < model.size,
-            "There is no maximum likelihood fit to draw.": not self._shows_mle,
-            "There is no posterior to draw.": not self.draws and not model.request.only,
-            "The computation did not converge, so do not rely on it.": self.comparison.verdict == "unreliable",
-        }
-        return [remark for remark, true in remarks.items() if true]
+        remarks = []
+        if self._points < self.size:
+            remarks.append(f"{self._points} of the {self.size:,} observations are drawn.")
+        if not self._shows_mle:
+            remarks.append("There is no maximum likelihood fit to draw.")
+        return remarks
 
 
 def varied(style: dict[str, Any], **changes: Any) -> dict[str, Any]:
+    """The style, with some changes."""
     return style | changes
-
-
-def label(text: str, most: int = 40) -> str:
-    """Text from the user's table on one line, at most so many letters wide. The middle goes, since ends differ more."""
-    text = printable(text).replace("\n", " ")
-    if cell_len(text) <= most:
-        return text
-    start, end = set_cell_size(text, most // 2), set_cell_size(text[::-1], (most - 1) // 2)[::-1]
-    return f"{start.rstrip()}…{end.lstrip()}"
 
 
 def strokes(lines: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:

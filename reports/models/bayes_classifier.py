@@ -7,9 +7,11 @@ import numpy as np
 from mle_reference import bayes_classifier, mvnormal
 from mle_reference.uncertainty.interval import Interval
 from reports.core.parameters import Block
-from reports.models.adapter import Estimate
 from reports.models.classifier import Classifier
+from reports.models.fits import Estimate, Fits
+from reports.models.grouped import as_correlated_normals
 from reports.models.mvnormal import normal_blocks, singular_finding
+from reports.models.origin import Origin
 
 if TYPE_CHECKING:
     from reports.figures.sheet import Sheet
@@ -26,16 +28,17 @@ class Model(Classifier):
     )
 
     def blocks(self) -> list[Block]:
-        groups = {"class": self.classes}
-        return [Block("weight", groups), *normal_blocks(self.names[:-1], groups)]
+        return [self._weight_block(), *normal_blocks(self.names[:-1], self._groups)]
 
     def estimate(self) -> Estimate:
         X, y = self.data
-        params = bayes_classifier.fit(X, y, self.weights, class_prior=self.fixed.get("weight"))
-        found = self.estimate_at(params)
+        params = bayes_classifier.fit(
+            X, y, self.weights, class_prior=self.fixed.get("weight"), classes=len(self.classes)
+        )
+        found = self._estimate_at(params)
         singular = np.array([mvnormal.is_singular(cov) for cov in params.cov])
         if not singular.any():
-            return self.classified(found)
+            return self._finished(found)
         findings = [
             singular_finding(f"The covariance of class {name!r}", params.cov[k], self.class_sizes[k], self.names[:-1])
             for k, name in enumerate(self.classes)
@@ -44,15 +47,15 @@ class Model(Classifier):
         missing = singular[:, None, None]
         values = found.values | {"cov": np.where(missing, np.nan, params.cov)}
         intervals = found.intervals | {"cov": _without(found.intervals["cov"], missing)}
-        return self.classified(Estimate(values, intervals, np.nan, exists=False, findings=findings))
+        return self._finished(Estimate(values, intervals, np.nan, exists=False, findings=findings))
 
-    def draw(self, sheet: "Sheet") -> None:
+    def draw(self, sheet: "Sheet", fits: Fits, origin: Origin) -> None:
         from reports.figures import normals
 
-        normals.draw(sheet, self.numbers, self.classes, self.data[1])
+        normals.draw(sheet, self.numbers, as_correlated_normals, self.classes, self.data[1])
 
 
 def _without(interval: Interval, missing: np.ndarray) -> Interval:
     """The interval, with NaN where `missing`."""
-    se, low, high = (np.where(missing, np.nan, part) for part in interval[:3])
+    se, low, high = (np.where(missing, np.nan, part) for part in (interval.se, interval.low, interval.high))
     return Interval(se, low, high, interval.method)

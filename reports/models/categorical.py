@@ -2,21 +2,22 @@
 
 import itertools
 import math
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mle_reference import categorical, information
-from reports.analysis.summary import derived
-from reports.core import catalogue
 from reports.core.errors import InputError
 from reports.core.parameters import Block, Values
-from reports.core.request import Request
+from reports.core.results import DerivedRow, Finding, Independence, finite
 from reports.core.wording import listed
-from reports.inputs import Kind
-from reports.models.adapter import Adapter, Data, Estimate, Extras, Finding
+from reports.inputs import Rows
+from reports.models.categories import Categories
+from reports.models.fits import Estimate, Extras, Fits, derived
+from reports.models.origin import Origin
 
 if TYPE_CHECKING:
     from reports.figures.sheet import Sheet
@@ -25,7 +26,7 @@ MOST_CELLS = 5000
 MOST_CONTRASTS = 12
 
 
-class Model(Adapter):
+class Model(Categories):
     derivation = (
         ("Only the count in each cell matters:", r"\ell(p) = \sum_j n_j \log p_j"),
         ("The probabilities sum to 1, and a Lagrange multiplier gives", r"\hat{p}_j = \frac{n_j}{n}"),
@@ -35,14 +36,8 @@ class Model(Adapter):
         ),
     )
 
-    @classmethod
-    def wanted(cls, request: Request) -> list[tuple[str, Kind]]:
-        return [
-            (name, "category") for name in (*request.columns, *[request.given] * (request.given is not None)) if name
-        ]
-
-    def check(self) -> None:
-        super().check()
+    def check(self, rows: Rows) -> None:
+        super().check(rows)
         if math.prod(self.levels) > MOST_CELLS:
             raise InputError(
                 f"The table of {self.subject} would have {math.prod(self.levels):,} cells, and the limit is "
@@ -51,18 +46,16 @@ class Model(Adapter):
 
     @property
     def levels(self) -> tuple[int, ...]:
-        return tuple(len(column.levels or ()) for column in self.rows.columns)
+        return tuple(len(column.levels or ()) for column in self.columns)
 
     @cached_property
-    def data(self) -> Data:
-        return (self.rows.matrix(self.names).astype(int),)
-
-    @property
     def counts(self) -> np.ndarray:
+        """The table of counts, with an axis for each column."""
         return categorical.counts(self.data[0], weights=self.weights, levels=self.levels)
 
     def blocks(self) -> list[Block]:
-        return [Block("p", {f"level_{j + 1}": column.levels or () for j, column in enumerate(self.rows.columns)})]
+        axes = {f"level_{j + 1}": column.levels or () for j, column in enumerate(self.columns)}
+        return [Block("p", "probability", axes)]
 
     @property
     def free_parameters(self) -> int:
@@ -73,71 +66,87 @@ class Model(Adapter):
         return " × ".join(self.names)
 
     @property
-    def structure(self) -> tuple[Any, ...]:
+    def structure(self) -> tuple[tuple[int, ...]]:
         return (self.levels,)
 
     def estimate(self) -> Estimate:
-        counts = self.counts
-        found = self.estimate_at(categorical.fit(self.data[0], weights=self.weights, levels=self.levels))
-        empty = [self.layout.names[i] for i in np.flatnonzero(counts == 0)]
-        message = f"No row falls in {listed(empty)}, so the MLE calls that impossible; the posterior does not."
-        smoothed = {"p": categorical.smoothed(counts, self.request.smoothing)}
-        return replace(found, findings=[Finding("zero-count", message)] * bool(empty), fields={"smoothed": smoothed})
+        found = self._estimate_at(categorical.fit(self.data[0], weights=self.weights, levels=self.levels))
+        findings = []
+        if empty := self.layout.zeros_in("p", found.values):
+            message = f"No row falls in {listed(empty)}, so the MLE calls that impossible; the posterior does not."
+            findings.append(Finding("zero-count", message))
+        smoothed = {"p": categorical.smoothed(self.counts, self.request.smoothing)}
+        return replace(found, findings=findings, alternatives={"smoothed": smoothed})
 
     def extras(self, estimate: Estimate, draws: Values | None, scales: Values | None) -> Extras:
-        p, drawn, level = estimate.values["p"], draws and draws["p"], self.request.level
-        measures = {"entropy (bits)": lambda table: information.entropy(table, axis=tuple(range(-p.ndim, 0)))}
-        tested = p.ndim == 2 or (p.ndim == 3 and self.request.given is not None)
-        if tested:
-            measure = information.mutual_information if p.ndim == 2 else information.conditional_mutual_information
-            measures[f"{'conditional ' * (p.ndim == 3)}mutual information (bits)"] = measure
-        rows = [derived(name, [f(p)], f(drawn) if draws else None, level) for name, f in measures.items()]
-        if not tested:
-            return Extras(derived=rows)
-        statements, test = self._independence(scales)
-        return Extras(statements, (self._contrasts(drawn) if p.ndim == 2 else []) + rows, {"independence": test})
+        p = estimate.values["p"]
+        drawn = draws["p"] if draws else None
 
-    def draw(self, sheet: "Sheet") -> None:
+        def measured(name: str, measure: Callable[[np.ndarray], np.ndarray]) -> DerivedRow:
+            values = None if drawn is None else measure(drawn)
+            return derived(name, float(measure(p)), draws=values, level=self.request.level)
+
+        entropy = measured("entropy (bits)", partial(information.entropy, axis=tuple(range(-p.ndim, 0))))
+        if p.ndim == 2:
+            shared = measured("mutual information (bits)", information.mutual_information)
+            rows = [*self._contrasts(drawn), entropy, shared]
+        elif p.ndim == 3 and self.request.given is not None:
+            shared = measured("conditional mutual information (bits)", information.conditional_mutual_information)
+            rows = [entropy, shared]
+        else:
+            return Extras(derived=[entropy])
+        statements, test = self._independence(scales)
+        return Extras(statements, rows, independence=test)
+
+    def draw(self, sheet: "Sheet", fits: Fits, origin: Origin) -> None:
         from reports.figures import probabilities
 
-        cells = [", ".join(cell) for cell in itertools.product(*(column.levels or () for column in self.rows.columns))]
+        cells = [", ".join(cell) for cell in itertools.product(*(column.levels or () for column in self.columns))]
+        shares = self.counts.reshape(1, -1) / self.size
+        estimates = fits.estimates_of(self.layout.positions_of("p"))
         sheet.sentences.append(f"The probability of each cell of {self.subject}, over its share of the rows.")
-        probabilities.draw(sheet, cells, [self.subject], self.counts.reshape(1, -1) / self.size, "share of the rows")
+        probabilities.draw(sheet, estimates, cells, [self.subject], shares, "share of the rows")
 
-    def _independence(self, scales: Values | None) -> tuple[list[str], dict[str, Any]]:
-        counts, (first, second, *given) = self.counts, self.names
-        test = categorical.g_test(counts)
+    def _independence(self, scales: Values | None) -> tuple[list[str], Independence]:
+        """The G-test and, if there is a Bayesian side, the Bayes factor: as sentences, and as numbers."""
+        first, second, *given = self.names
+        test = categorical.g_test(self.counts)
         claim = f"{first} and {second} are independent" + (f" given {given[0]}" if given else "")
         statements = [f"G-test that {claim}: G = {test.g:.4g} with df = {test.df}, p = {test.p_value:.3g}."]
-        if scales is None:
-            return statements, test._asdict() | {"log_bayes_factor": None}
-        alpha = scales["alpha"].reshape(counts.shape)
-        log_factor = catalogue.module("ppl_models", self.request.model).log_bayes_factor(counts, alpha)
-        size = (
-            f"{math.exp(abs(log_factor)):.3g}" if abs(log_factor) < 11 else f"10^{abs(log_factor) / math.log(10):.1f}"
-        )
-        prior = f"Dirichlet({alpha.flat[0]:g})" if np.ptp(alpha) == 0 else "the given Dirichlet"
-        statements.append(
-            f"Bayes factor: {size} to 1 for {'dependence' if log_factor > 0 else 'independence'}, with {prior} on the "
-            "cells and, under independence, the priors that this implies for the margins."
-        )
-        return statements, test._asdict() | {"log_bayes_factor": log_factor}
+        log_factor = None
+        if scales is not None:
+            from ppl_models.categorical import log_bayes_factor  # that file imports PyMC
 
-    def _contrasts(self, drawn: Any) -> list[dict[str, Any]]:
+            alpha = scales["alpha"].reshape(self.counts.shape)
+            log_factor = log_bayes_factor(self.counts, alpha)
+            statements.append(_bayes_factor_sentence(log_factor, alpha))
+        return statements, Independence(finite(test.g), int(test.df), finite(test.p_value), finite(log_factor))
+
+    def _contrasts(self, drawn: np.ndarray | None) -> list[DerivedRow]:
         """The A/B question, for each two-level column: its last level's share in each group, against the first."""
-        rows = []
-        for outcome in (1, 0):
-            result, group = self.rows.columns[outcome], self.rows.columns[1 - outcome]
-            events, names = result.levels or (), group.levels or ()
+        rows, level = [], self.request.level
+        for axis in (1, 0):
+            outcome, group = self.columns[axis], self.columns[1 - axis]
+            events, names = outcome.levels or (), group.levels or ()
             if len(events) != 2 or len(names) > MOST_CONTRASTS:
                 continue
-            counts = np.moveaxis(self.counts, outcome, -1)
-            tables = None if drawn is None else np.moveaxis(drawn, outcome + 1, -1)
+            counts = np.moveaxis(self.counts, axis, -1)
+            tables = None if drawn is None else np.moveaxis(drawn, axis + 1, -1)
             shares = None if tables is None else tables[..., 1] / tables.sum(axis=-1)
             for k in range(1, len(names)):
                 pair = counts[[k, 0]]
-                found = categorical.difference_of_proportions(pair[:, 1], pair.sum(axis=1), self.request.level)
-                name = f"P({result.name} = {events[1]} | {group.name} = {names[k]}) − P(… | {names[0]})"
-                gaps = None if shares is None else shares[:, k] - shares[:, 0]
-                rows.append(derived(name, found, gaps, self.request.level, signed=True))
+                difference, *ends = categorical.difference_of_proportions(pair[:, 1], pair.sum(axis=1), level)
+                name = f"P({outcome.name} = {events[1]} | {group.name} = {names[k]}) − P(… | {names[0]})"
+                differences = None if shares is None else shares[:, k] - shares[:, 0]
+                rows.append(derived(name, difference, ends, draws=differences, level=level, signed=True))
         return rows
+
+
+def _bayes_factor_sentence(log_factor: float, alpha: np.ndarray) -> str:
+    size = abs(log_factor)
+    odds = f"{math.exp(size):.3g}" if size < 11 else f"10^{size / math.log(10):.1f}"
+    prior = f"Dirichlet({alpha.flat[0]:g})" if np.ptp(alpha) == 0 else "the given Dirichlet"
+    return (
+        f"Bayes factor: {odds} to 1 for {'dependence' if log_factor > 0 else 'independence'}, with {prior} on the "
+        "cells and, under independence, the priors that this implies for the margins."
+    )

@@ -4,6 +4,7 @@ import numpy as np
 
 from reports.core.errors import InputError
 from reports.core.parameters import Block
+from reports.inputs import Rows
 from reports.models.sample import SingleColumn
 
 
@@ -17,15 +18,15 @@ class Model(SingleColumn):
         ),
     )
 
-    def check(self) -> None:
-        (x,), (name,) = self.data, self.names
+    def check(self, rows: Rows) -> None:
+        (x,) = self.data
         if x.min() < 0:
             row = np.flatnonzero(x < 0)[0]
             raise InputError(
-                f"Column {name!r} holds {x[row]:g} in row {self.rows.lines[row]}, but an exponential variable cannot "
-                "be negative; correct the value or choose another model."
+                f"Column {self.names[0]!r} holds {x[row]:g} in row {rows.lines[row]}, but an exponential "
+                "variable cannot be negative; correct the value or choose another model."
             )
-        super().check()
+        super().check(rows)
 
     def blocks(self) -> list[Block]:
-        return [Block("rate")]
+        return [Block("rate", "rate")]

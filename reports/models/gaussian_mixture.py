@@ -1,16 +1,20 @@
 """Adapter for a mixture of normals."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mle_reference import bayes_classifier, gaussian_mixture, mvnormal
+from mle_reference import gaussian_mixture, mvnormal
 from reports.core.errors import InputError
-from reports.core.parameters import Block, Values
-from reports.models.adapter import Estimate, Finding
+from reports.core.parameters import Block
+from reports.core.results import Finding, SolverSummary
+from reports.inputs import Rows
+from reports.models.fits import Estimate, Fits
+from reports.models.grouped import as_correlated_normals
 from reports.models.mixture import Mixture
 from reports.models.mvnormal import normal_blocks, singular_finding
+from reports.models.origin import Origin
 
 if TYPE_CHECKING:
     from reports.figures.sheet import Sheet
@@ -32,8 +36,8 @@ class Model(Mixture):
         ),
     )
 
-    def check(self) -> None:
-        super().check()
+    def check(self, rows: Rows) -> None:
+        super().check(rows)
         needed = len(self.classes) * (len(self.names) + 1)
         if self.size < needed:
             raise InputError(
@@ -42,29 +46,28 @@ class Model(Mixture):
             )
 
     def blocks(self) -> list[Block]:
-        groups = {"component": self.classes}
-        return [Block("weight", groups), *normal_blocks(self.names, groups)]
+        return [self._weight_block(), *normal_blocks(self.names, self._groups)]
 
     @property
-    def structure(self) -> tuple[Any, ...]:
+    def structure(self) -> tuple[int]:
         return (len(self.classes),)
 
-    def log_joint(self, X: np.ndarray, values: Values) -> np.ndarray:
-        return bayes_classifier.log_joint(self.params(values), X)
-
     def estimate(self) -> Estimate:
-        (X,), weights = self.data, self.weights
-        if mvnormal.is_singular(cov := mvnormal.fit(X, weights).cov):
-            finding = singular_finding("The covariance of all the rows", cov, self.size, self.names)
-            return Estimate({}, {}, np.nan, exists=False, findings=[finding], solver={"solver": "em"})
-        found = self.estimate_by_em(gaussian_mixture.fit(X, len(self.classes), weights))
+        (X,) = self.data
+        overall = mvnormal.fit(X, self.weights).cov
+        if mvnormal.is_singular(overall):
+            finding = singular_finding("The covariance of all the rows", overall, self.size, self.names)
+            return Estimate({}, {}, np.nan, exists=False, findings=[finding], solver=SolverSummary(solver="em"))
+        found = self._estimate_by_em(gaussian_mixture.fit(X, len(self.classes), self.weights))
+        if found.exists:
+            return found
         message = (
             "In every start of EM a component shrank onto repeated or nearly equal rows, "
             "where the likelihood grows without limit. Look for repeated values, or try fewer components."
         )
-        return found if found.exists else replace(found, findings=[Finding("collapsed-component", message)])
+        return replace(found, findings=[Finding("collapsed-component", message)])
 
-    def draw(self, sheet: "Sheet") -> None:
+    def draw(self, sheet: "Sheet", fits: Fits, origin: Origin) -> None:
         from reports.figures import normals
 
-        normals.draw(sheet, self.numbers, self.classes)
+        normals.draw(sheet, self.numbers, as_correlated_normals, self.classes)

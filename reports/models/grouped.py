@@ -1,107 +1,121 @@
-"""What the classifiers and the mixtures share: rows fall into groups, seen or hidden."""
+"""What the generative classifiers and the mixtures share: a model of p(group) p(features | group)."""
 
-import math
-from collections.abc import Iterator, Sequence
-from functools import reduce
+from abc import abstractmethod
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mle_reference import categorical
-from reports.core.parameters import Block, Values, thinned
-from reports.inputs import Column, Rows
-from reports.models.adapter import Adapter
+from mle_reference.numerics.probabilities import normalise_logs
+from ppl_models.summaries import class_probabilities
+from reports.core.parameters import Block, Values, draw_count, thinned
+from reports.inputs import Column
+from reports.models.capabilities import HasGroups
 from reports.models.decisions import decisions
+from reports.models.fits import Fits
+
+if TYPE_CHECKING:
+    from reports.figures.normals import Normals
 
 PREDICTIVE_DRAWS = 1000
 ROWS_AT_ONCE = 4096
 NUMBERS_AT_ONCE = 2**17  # in a block of draws by groups by rows
 
 
-class Grouped(Adapter):
-    """A model of p(group) p(features | group)."""
+class Grouped(HasGroups):
+    """The groups' probabilities are the parameter `weight`."""
+
+    group_axis: str  # what a group is called
 
     @property
-    def classes(self) -> tuple[str, ...]:
-        raise NotImplementedError
-
-    @property
-    def predictors(self) -> list[Column]:
-        return list(self.rows.columns)
+    @abstractmethod
+    def features(self) -> tuple[Column, ...]:
+        """The labels of the matrix's columns."""
 
     @property
     def levels(self) -> tuple[int, ...]:
         """For each feature, its number of levels; 0 for a number."""
-        return tuple(len(column.levels or ()) for column in self.predictors)
+        return tuple(len(column.levels or ()) for column in self.features)
 
     @property
     def numbers(self) -> dict[str, np.ndarray]:
-        """The numeric features."""
-        return {column.name: self.rows.values[column.name] for column in self.predictors if column.levels is None}
+        """The numeric features, by name."""
+        pairs = zip(self.features, self.data[0].T, strict=True)
+        return {column.name: values for column, values in pairs if column.levels is None}
 
-    def cells(self, joiner: str) -> list[str]:
-        """Each level of each categorical feature."""
-        return [f"{column.name}{joiner}{level}" for column in self.predictors for level in column.levels or ()]
+    def _cells(self, joiner: str) -> list[str]:
+        """A label for each level of each categorical feature."""
+        return [f"{column.name}{joiner}{level}" for column in self.features for level in column.levels or ()]
 
-    def table_block(self, groups: dict[str, Sequence[str]]) -> Block:
-        return Block("p", {**groups, "column_level": self.cells(", ")})
+    @property
+    def _groups(self) -> dict[str, tuple[str, ...]]:
+        """The first axis of every block."""
+        return {self.group_axis: self.classes}
+
+    def _weight_block(self) -> Block:
+        return Block("weight", "probability", self._groups)
+
+    def _table_block(self) -> Block:
+        """The probability of each level of each categorical feature, within each group."""
+        axes = {**self._groups, "column_level": self._cells(", ")}
+        return Block("p", "probability", axes, tables=tuple(filter(None, self.levels)), per_group=True)
 
     @property
     def free_parameters(self) -> int:
-        """Each table of probabilities sums to one."""
-        tables = len(self.classes) * np.count_nonzero(self.levels)
-        return super().free_parameters - int(tables) - (len(self.classes) if self.fixed else 1)
+        """The parameters, less one for each set of probabilities that sums to one, and less any that were given."""
+        tables = len(self.classes) * int(np.count_nonzero(self.levels))
+        return super().free_parameters - tables - (len(self.classes) if self.fixed else 1)
 
-    def group_sizes(self, mle: Values) -> np.ndarray:
-        return self.size * mle["weight"]
-
-    def observations_behind(self, block: str, position: int, mle: Values) -> float:
-        if block == "weight":
-            return self.size
-        return self.group_sizes(mle)[position // math.prod(self.layout.blocks[block].shape[1:])]
-
-    def cells_beside(self, block: str, position: int) -> int:
-        if block == "weight":
-            return len(self.classes)
-        levels = self.levels
-        return int(np.repeat(levels, levels)[position % sum(levels)])
-
-    def _incomplete(self, values: Values) -> bool:
+    def _lacks_a_value(self, values: Values) -> bool:
         return any(np.isnan(values.get(name, np.nan)).any() for name in self.layout.blocks)
 
-    def class_probabilities(self, X: np.ndarray, values: Values) -> np.ndarray:
-        """P(group | x) with the values plugged in. NaN where they do not exist."""
-        if self._incomplete(values):
-            return np.full((len(X), len(self.classes)), np.nan)
-        return categorical.normalise_logs(self.log_joint(X, values))[0].T
-
     def log_joint(self, X: np.ndarray, values: Values) -> np.ndarray:
-        return self.solver.log_joint(self.params(values), X)
+        """log p(x, group) as (group, row), or from draws as (draw, group, row)."""
+        return self._solver.log_joint(self.params(values), X)
 
-    def log_joints(self, X: np.ndarray, draws: Values) -> Iterator[np.ndarray]:
-        """log p(x, group) as (draw, group, row), for a few draws at a time, whose groups pass as one model's."""
-        count, groups = draws["weight"].shape
-        step = max(NUMBERS_AT_ONCE // (groups * max(len(X), 1)), 1)
-        for first in range(0, count, step):
-            stacked = {name: v[first : first + step].reshape(-1, *v.shape[2:]) for name, v in draws.items()}
-            yield self.log_joint(X, stacked).reshape(len(stacked["weight"]) // groups, groups, len(X))
+    def class_probabilities(self, X: np.ndarray, values: Values) -> np.ndarray:
+        if self._lacks_a_value(values):
+            return np.full((len(X), len(self.classes)), np.nan)
+        probabilities, _ = normalise_logs(self.log_joint(X, values))
+        return probabilities.T
 
     def predictive_probabilities(self, X: np.ndarray, draws: Values) -> np.ndarray:
-        """P(group | x, data) ∝ the posterior mean of p(x, group): x is evidence about the parameters too."""
-        some, blocks = thinned(draws, PREDICTIVE_DRAWS), np.array_split(X, len(X) // ROWS_AT_ONCE + 1)
-        sums = ((categorical.normalise_logs(part)[1] for part in self.log_joints(block, some)) for block in blocks)
-        return categorical.normalise_logs(np.hstack([reduce(np.logaddexp, parts) for parts in sums]))[0].T
+        some = thinned(draws, PREDICTIVE_DRAWS)
+        blocks = np.array_split(X, len(X) // ROWS_AT_ONCE + 1)
+        return np.hstack([class_probabilities.generative(self._log_joints(block, some)) for block in blocks]).T
 
-    def predict(self, new: Rows, values: Values, state: Values, draws: Values | None) -> dict[str, np.ndarray]:
-        X = new.matrix([column.name for column in self.predictors])
-        columns = decisions("mle", self.classes, self.class_probabilities(X, values))
-        if "smoothed" in state:
-            smoothed = self.class_probabilities(X, values | {"p": state["smoothed"]})
-            columns |= decisions("smoothed", self.classes, smoothed)
-        if draws:
-            columns |= decisions("posterior", self.classes, self.predictive_probabilities(X, draws))
+    def _log_joints(self, X: np.ndarray, draws: Values) -> Iterator[np.ndarray]:
+        """`log_joint` for a few draws at a time, so that its arrays stay small."""
+        step = self._draws_at_once(len(X))
+        for first in range(0, draw_count(draws), step):
+            yield self.log_joint(X, {name: values[first : first + step] for name, values in draws.items()})
+
+    def _draws_at_once(self, rows: int) -> int:
+        return max(NUMBERS_AT_ONCE // (len(self.classes) * max(rows, 1)), 1)
+
+    def predict(self, X: np.ndarray, fits: Fits) -> dict[str, np.ndarray]:
+        columns = decisions("mle", self.classes, self.class_probabilities(X, fits.mle))
+        columns |= self._other_plug_ins(X, fits)
+        if fits.draws:
+            columns |= decisions("posterior", self.classes, self.predictive_probabilities(X, fits.draws))
         return columns
 
-    def why_no_plug_in(self, new: Rows, values: Values) -> np.ndarray | str:
-        if self._incomplete(values) or not np.all(values.get("sigma", 1)):
+    def _other_plug_ins(self, X: np.ndarray, fits: Fits) -> dict[str, np.ndarray]:
+        """The predictions of estimators besides the MLE."""
+        return {}
+
+    def _is_degenerate(self, mle: Values) -> bool:
+        """Whether the MLE describes no distribution."""
+        return self._lacks_a_value(mle)
+
+    def why_no_plug_in(self, X: np.ndarray, mle: Values) -> np.ndarray | str:
+        if self._is_degenerate(mle):
             return "the likelihood has no maximum, so there is no plug-in prediction"
         return "the MLE gives this row probability zero in every group"
+
+
+def as_correlated_normals(draws: Values) -> "Normals":
+    """What a picture needs of a model in which each group has a multivariate normal."""
+    from reports.figures.normals import Normals
+
+    return Normals.correlated(draws["weight"], draws["mu"], draws["cov"])

@@ -1,25 +1,27 @@
 """Adapter for latent class analysis."""
 
 from dataclasses import replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mle_reference import latent_class
 from reports.core.errors import InputError
 from reports.core.parameters import Block, Values
-from reports.core.request import Request
+from reports.core.results import Finding
 from reports.core.wording import listed
-from reports.inputs import Kind
-from reports.models.adapter import Data, Estimate, Finding
+from reports.inputs import Rows
+from reports.models.categories import Categories
+from reports.models.fits import Estimate, Fits
 from reports.models.mixture import Mixture
+from reports.models.origin import Origin
 
 if TYPE_CHECKING:
     from reports.figures.sheet import Sheet
 
 
-class Model(Mixture):
+class Model(Mixture, Categories):
+    skips_missing = True
     derivation = (
         (
             "Answers are independent within a hidden class, which is summed out:",
@@ -35,27 +37,16 @@ class Model(Mixture):
         ),
     )
 
-    skips_missing = True
-
-    @classmethod
-    def wanted(cls, request: Request) -> list[tuple[str, Kind]]:
-        return [(name, "category") for name in request.columns]
-
-    def check(self) -> None:
-        super().check()
+    def check(self, rows: Rows) -> None:
+        super().check(rows)
         if self.size < len(self.classes):
             raise InputError(f"Too few rows: {self.size} cannot fill {len(self.classes)} components; use fewer.")
 
-    @cached_property
-    def data(self) -> Data:
-        return (self.rows.matrix(self.names).astype(int),)
-
     def blocks(self) -> list[Block]:
-        groups: dict[str, Any] = {"component": self.classes}
-        return [Block("weight", groups), self.table_block(groups)]
+        return [self._weight_block(), self._table_block()]
 
     @property
-    def structure(self) -> tuple[Any, ...]:
+    def structure(self) -> tuple[int, tuple[int, ...]]:
         return len(self.classes), self.levels
 
     def params(self, values: Values) -> latent_class.Params:
@@ -63,7 +54,7 @@ class Model(Mixture):
 
     def estimate(self) -> Estimate:
         fit = latent_class.fit(self.data[0], len(self.classes), weights=self.weights, levels=self.levels)
-        found = self.estimate_by_em(fit)
+        found = self._estimate_by_em(fit)
         if found.exists and not latent_class.identifiable(self.params(found.values)):
             message = (
                 f"These {len(self.names)} columns cannot identify {len(self.classes)} classes: many values of the "
@@ -71,19 +62,20 @@ class Model(Mixture):
                 "tells them apart. Use fewer components or more columns."
             )
             return replace(found, intervals={}, exists=False, findings=[Finding("unidentified", message)])
-        if zero := [self.layout.names[i] for i in np.flatnonzero(self.layout.flatten(found.values) == 0)]:
+        if zero := [name for block in self.layout.blocks for name in self.layout.zeros_in(block, found.values)]:
             message = f"The MLE is on a boundary ({listed(zero)} = 0), where it has no standard error or interval."
             return replace(found, findings=[*found.findings, Finding("boundary", message)])
         return found
 
-    def draw(self, sheet: "Sheet") -> None:
+    def draw(self, sheet: "Sheet", fits: Fits, origin: Origin) -> None:
         from reports.figures import probabilities
 
-        counts = [
-            np.bincount(codes, self.weights, size) for codes, size in zip(self.data[0].T, self.levels, strict=True)
-        ]
-        shares = np.tile(np.concatenate(counts) / self.size, (len(self.classes), 1))
+        columns = zip(self.data[0].T, self.levels, strict=True)
+        counts = np.concatenate([np.bincount(codes, self.weights, size) for codes, size in columns])
+        shares = np.tile(counts / self.size, (len(self.classes), 1))
         sheet.sentences.append("The probability of each answer in each hidden class, over its share of all the rows.")
-        if sheet.mle and not sheet.comparison.result["frequentist"]["exists"]:
+        if fits.mle and not fits.result.frequentist.exists:
             sheet.sentences.append("The MLE drawn is one of many that fit equally well.")
-        probabilities.draw(sheet, self.cells(" = "), [f"class {k}" for k in self.classes], shares, "share of all rows")
+        estimates = fits.estimates_of(self.layout.positions_of("p"))
+        titles = [f"class {k}" for k in self.classes]
+        probabilities.draw(sheet, estimates, self._cells(" = "), titles, shares, "share of all rows")

@@ -1,23 +1,19 @@
 """Adapter for linear regression."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
-from scipy.linalg import solve_triangular
-from scipy.special import stdtrit
 
 from mle_reference import linear
+from ppl_models.summaries.predictive_interval import predictive_interval
 from reports.core.errors import InputError
 from reports.core.parameters import Block, Values
-from reports.models.adapter import Estimate, Finding
-from reports.models.predictive_interval import predictive_reach
+from reports.core.results import Finding, SolverSummary
+from reports.inputs import Rows
+from reports.models.fits import Estimate, Fits
 from reports.models.regression import Regression
-
-if TYPE_CHECKING:
-    from reports.figures.sheet import Sheet
 
 
 class Model(Regression):
+    response_kind = "continuous"
     derivation = (
         (
             "With normal errors, the log-likelihood is, up to a constant,",
@@ -33,49 +29,52 @@ class Model(Regression):
         ),
     )
 
-    def check(self) -> None:
-        column = self.design.response_column
-        if column and column.levels:
+    def check(self, rows: Rows) -> None:
+        if levels := self.response.levels:
             raise InputError(
-                f"The response {column.name!r} holds categories such as {column.levels[0]!r}, and linear needs "
+                f"The response {self.response.name!r} holds categories such as {levels[0]!r}, and linear needs "
                 "numbers; use logistic for two categories, or a classifier."
             )
-        super().check()
+        super().check(rows)
 
     def blocks(self) -> list[Block]:
-        return [*super().blocks(), Block("sigma")]
+        return [*super().blocks(), Block("sigma", "scale")]
 
     def estimate(self) -> Estimate:
-        with self.naming_collinear_columns():
-            fit = linear.fit(self.data[0], self.data[1], self.weights)
-        exact = f"The predictors give {self.design.response!r} exactly, so sigma is 0 and nothing is left uncertain."
+        X, y = self.data
+        fit = linear.fit(X, y, self.weights)
+        findings = []
+        if fit.perfect:
+            message = (
+                f"The predictors give {self.response.name!r} exactly, so sigma is 0 and nothing is left uncertain."
+            )
+            findings.append(Finding("perfect-fit", message))
         return Estimate(
             values=fit.params._asdict(),
-            intervals=linear.intervals(fit, self.request.level),
-            log_likelihood=np.nan if fit.perfect else -self.size / 2 * (1 + np.log(2 * np.pi * fit.params.sigma**2)),
-            findings=[Finding("perfect-fit", exact)] * fit.perfect,
-            solver={"solver": "qr"},
-            fields={"p_value": {"beta": linear.p_values(fit)}},
+            intervals=linear.intervals(fit, level=self.request.level),
+            log_likelihood=np.nan if fit.perfect else fit.log_likelihood,
+            findings=findings,
+            solver=SolverSummary(solver="qr"),
+            p_values={"beta": linear.p_values(fit)},
             state={"covariance": fit.covariance, "root": fit.root, "spread": np.array([fit.df, fit.residual_sd])},
         )
 
-    def predict_known(
-        self, X: np.ndarray, values: Values, state: Values, draws: Values | None
-    ) -> dict[str, np.ndarray]:
-        fit = linear.Fit(self.params(values), state["root"], *state["spread"])
-        plug_in = linear.prediction_interval(fit, X, self.request.level)
-        columns = dict(zip(("mle_mean", "mle_low", "mle_high"), plug_in, strict=True))
-        if draws is None:
-            return columns
-        mean, reach = X @ draws["beta"].mean(axis=0), predictive_reach(X, draws, self.request.level)
-        return columns | {"posterior_mean": mean, "posterior_low": mean + reach[0], "posterior_high": mean + reach[1]}
+    def _saved_fit(self, fits: Fits) -> linear.Fit:
+        """The solver's record again, from the arrays that `estimate` gave to be saved."""
+        df, residual_sd = fits.state["spread"]
+        return linear.Fit(self.params(fits.mle), fits.state["root"], df, residual_sd)
 
-    def mean_band(self, X: np.ndarray, values: Values, state: Values) -> np.ndarray:
-        (df, residual_sd), leverage = state["spread"], np.square(solve_triangular(state["root"], X.T, trans="T")).sum(0)
-        reach = stdtrit(df, (1 + self.request.level) / 2) * residual_sd * np.sqrt(leverage)
-        return X @ values["beta"] + np.outer([0, -1, 1], reach)
+    def mean(self, X: np.ndarray, values: Values) -> np.ndarray:
+        return self.linear_predictor(X, values)
 
-    def draw(self, sheet: "Sheet") -> None:
-        from reports.figures import curves
+    def mean_interval(self, X: np.ndarray, fits: Fits) -> np.ndarray:
+        return np.array(linear.mean_interval(self._saved_fit(fits), X, self.request.level))
 
-        curves.draw(sheet, self, self.design.response)
+    def _predict_known(self, X: np.ndarray, fits: Fits) -> dict[str, np.ndarray]:
+        level = self.request.level
+        mean, low, high = linear.prediction_interval(self._saved_fit(fits), X, level)
+        columns = {"mle_mean": mean, "mle_low": low, "mle_high": high}
+        if fits.draws:
+            mean, low, high = predictive_interval(X, fits.draws["beta"], fits.draws["sigma"], level)
+            columns |= {"posterior_mean": mean, "posterior_low": low, "posterior_high": high}
+        return columns

@@ -1,30 +1,36 @@
 """Adapter for logistic regression."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Self
 
 import numpy as np
-from scipy.special import expit, ndtri
+from scipy.special import expit
 
 from mle_reference import logistic
-from reports.analysis.summary import derived
+from mle_reference.regression.separation import Separation
+from ppl_models.summaries import class_probabilities
+from reports.core.counts import weighted_sum
 from reports.core.errors import InputError
 from reports.core.numbers import count
 from reports.core.parameters import Values, thinned
+from reports.core.request import Request
+from reports.core.results import Finding, SolverSummary, finite
 from reports.inputs import Column
 from reports.inputs.expressions import find_level
-from reports.models.adapter import Data, Estimate, Extras, Finding
+from reports.models.adapter import SolverPath
+from reports.models.capabilities import Classifies
 from reports.models.decisions import decisions
-from reports.models.regression import Regression, in_blocks
-
-if TYPE_CHECKING:
-    from reports.figures.sheet import Sheet
+from reports.models.fits import Estimate, Extras, Fits, derived
+from reports.models.origin import Origin
+from reports.models.regression import Regression
 
 PREDICTIVE_DRAWS = 4000
 
 
-class Model(Regression):
-    classifies = True
+class Model(Regression, Classifies):
+    """The response has two levels, and the second is the event."""
+
+    response_kind = "binary"
     derivation = (
         ("The log odds of the event are linear in the predictors:", r"p_i = \frac{1}{1 + \exp(-x_i^\top \beta)}"),
         (
@@ -37,124 +43,120 @@ class Model(Regression):
         ),
     )
 
-    @cached_property
-    def _coded(self) -> tuple[Column, np.ndarray]:
-        """The response with its event as the second level, and its codes."""
-        name, column = self.design.response, self.design.response_column
-        values, codes = np.unique(self.design.response_values(self.rows), return_inverse=True)
-        levels = column.levels if column and column.levels else tuple(f"{value:.15g}" for value in values)
+    @classmethod
+    def from_origin(cls, request: Request, origin: Origin) -> Self:
+        (*coefficients, response), (X, y) = origin.arrays()
+        values, codes = np.unique(y, return_inverse=True)
+        levels = response.levels or tuple(f"{value:.15g}" for value in values)
         if len(levels) != 2:
             found = f"only one class, {levels[0]!r}" if len(levels) == 1 else f"{len(levels)} different values"
-            raise InputError(f"The response {name!r} has {found}, and logistic needs exactly two classes.")
-        if self.request.event is not None and find_level(Column(name, levels), self.request.event) == 0:
-            return Column(name, levels[::-1]), 1 - codes
-        return Column(name, levels), codes
+            raise InputError(f"The response {response.name!r} has {found}, and logistic needs exactly two classes.")
+        if request.event is not None and find_level(Column(response.name, levels), request.event) == 0:
+            levels = levels[::-1]
+            codes = 1 - codes
+        return cls(request, (*coefficients, Column(response.name, levels)), (X, codes), origin.rows.weights)
 
     @property
-    def classes(self) -> tuple[str, ...]:
-        return self._coded[0].levels or ()
-
-    @property
-    def event(self) -> str:
-        return f"P({self.design.response} = {self.classes[1]})"
-
-    def response(self) -> np.ndarray:
-        return self._coded[1]
+    def mean_name(self) -> str:
+        return f"P({self.response.name} = {self.classes[1]})"
 
     @property
     def subject(self) -> str:
-        return f"{super().subject}, for {self.event}"
+        return f"{super().subject}, for {self.mean_name}"
 
-    def outcomes(self, data: Data) -> dict[Column, np.ndarray]:
-        return {self._coded[0]: data[1]}
+    @cached_property
+    def _newton_fit(self) -> logistic.Fit:
+        X, y = self.data
+        return logistic.fit(X, y, self.weights)
 
     def estimate(self) -> Estimate:
-        (X, y), weights = self.data, self.weights
-        with self.naming_collinear_columns():
-            fit = logistic.fit(X, y, weights)
-        solver: dict[str, Any] = {"solver": "newton"} | _progress(fit)
+        X, y = self.data
+        weights, request = self.weights, self.request
+        fit = chosen = self._newton_fit
         state = {"covariance": fit.covariance, "losses": fit.losses}
-        if self.request.solver != "newton":
-            chosen = logistic.fit(X, y, weights, self.request.solver, seed=self.request.seed)
-            solver, state["solver_losses"] = {"solver": self.request.solver} | _progress(chosen), chosen.losses
+        if request.solver != "newton":
+            chosen = logistic.fit(X, y, weights, request.solver, seed=request.seed)
+            state["solver_losses"] = chosen.losses
         wrong = (logistic.predict(fit, X) >= 0.5) != y
         return Estimate(
             values=fit.params._asdict(),
-            intervals=logistic.intervals(fit, X, y, weights, self.request.level),
+            intervals=logistic.intervals(fit, X, y, weights=weights, level=request.level),
             log_likelihood=fit.log_likelihood,
             exists=fit.separation is None,
-            findings=[self._separation(fit)] if fit.separation else [],
-            solver=solver | {"training_errors": int(wrong.sum() if weights is None else weights @ wrong)},
-            fields={
-                "firth": logistic.firth(X, y, weights)._asdict(),
-                "p_value": {"beta": logistic.p_values(fit, X, y, weights)},
-            },
+            findings=[self._separation_finding(fit.separation)] if fit.separation else [],
+            solver=SolverSummary(
+                solver=request.solver,
+                converged=bool(chosen.converged),
+                iterations=int(chosen.iterations),
+                gradient_norm=finite(chosen.gradient_norm),
+                distance=finite(chosen.distance),
+            ),
+            training_errors=int(weighted_sum(wrong, weights)),
+            alternatives={"firth": logistic.firth(X, y, weights)._asdict()},
+            p_values={"beta": logistic.p_values(fit, X, y, weights)},
             state=state,
         )
 
-    def _separation(self, fit: Any) -> Finding:
-        found = fit.separation
-        names = ", ".join(f"beta[{self.design.names[j]}]" for j in np.flatnonzero(found.infinite))
-        size = round(found.rows.sum() if self.weights is None else self.weights @ found.rows)
-        noun = "row" if self.weights is None else "observation"
-        some = f"Quasi-complete separation: {count(size, noun)} {'is' if size == 1 else 'are'}"
-        kind = "Complete separation: every row is" if found.complete else some
+    def _separation_finding(self, separation: Separation) -> Finding:
+        names = ", ".join(f"beta[{self.coefficient_names[j]}]" for j in np.flatnonzero(separation.infinite))
+        if separation.complete:
+            which = "Complete separation: every row is"
+        else:
+            size = round(weighted_sum(separation.rows, self.weights))
+            noun = "row" if self.weights is None else "observation"
+            which = f"Quasi-complete separation: {count(size, noun)} {'is' if size == 1 else 'are'}"
         return Finding(
             "separation",
-            f"{kind} predicted perfectly, so there is no finite estimate of {names}. "
+            f"{which} predicted perfectly, so there is no finite estimate of {names}. "
             "The intervals are Firth's penalised profile intervals.",
         )
 
     def extras(self, estimate: Estimate, draws: Values | None, scales: Values | None) -> Extras:
-        beta, (_, low, high, _) = estimate.values["beta"], estimate.intervals["beta"]
+        beta, interval = estimate.values["beta"], estimate.intervals["beta"]
         with np.errstate(over="ignore"):
-            ratios = [
+            ends = np.exp([interval.low, interval.high])
+            odds_ratios = [
                 derived(
                     f"odds ratio[{name}]",
-                    np.exp([beta[j], low[j], high[j]]),
-                    None if draws is None else np.exp(draws["beta"][:, j]),
-                    self.request.level,
+                    np.exp(beta[j]),
+                    ends[:, j],
+                    draws=None if draws is None else np.exp(draws["beta"][:, j]),
+                    level=self.request.level,
                 )
-                for j, name in enumerate(self.design.names)
+                for j, name in enumerate(self.coefficient_names)
                 if name != "Intercept"
             ]
-        return Extras(derived=ratios, sections={"event": self.event})
+        return Extras(derived=odds_ratios, event=self.mean_name)
+
+    def solver_paths(self, fits: Fits) -> list[SolverPath]:
+        losses = {"newton": fits.state["losses"]}
+        if "solver_losses" in fits.state:
+            losses[fits.result.frequentist.solver] = fits.state["solver_losses"]
+        best = np.concatenate(list(losses.values())).min(initial=np.inf)
+        return [SolverPath(f"Excess loss: {name}", "epoch", path - best) for name, path in losses.items()]
 
     def class_probabilities(self, X: np.ndarray, values: Values) -> np.ndarray:
         if np.isnan(values["beta"]).any():  # the limit under separation is not a matter of coefficients alone
-            p = logistic.predict(logistic.fit(self.data[0], self.data[1], self.weights), X)
+            p = logistic.predict(self._newton_fit, X)
         else:
             p = logistic.probability(self.params(values), X)
         return np.column_stack([1 - p, p])
 
     def predictive_probabilities(self, X: np.ndarray, draws: Values) -> np.ndarray:
-        beta = thinned(draws, PREDICTIVE_DRAWS)["beta"].T.copy()
-        p = np.concatenate([expit(block @ beta).mean(axis=1) for block in in_blocks(X)])
+        p = class_probabilities.logistic(X, thinned(draws, PREDICTIVE_DRAWS)["beta"])
         return np.column_stack([1 - p, p])
 
-    def predict_known(
-        self, X: np.ndarray, values: Values, state: Values, draws: Values | None
-    ) -> dict[str, np.ndarray]:
-        columns = decisions("mle", self.classes, self.class_probabilities(X, values))
-        return columns | (
-            decisions("posterior", self.classes, self.predictive_probabilities(X, draws)) if draws else {}
-        )
+    def _predict_known(self, X: np.ndarray, fits: Fits) -> dict[str, np.ndarray]:
+        columns = decisions("mle", self.classes, self.class_probabilities(X, fits.mle))
+        if fits.draws:
+            columns |= decisions("posterior", self.classes, self.predictive_probabilities(X, fits.draws))
+        return columns
 
-    def mean(self, linear_predictor: np.ndarray) -> np.ndarray:
-        return expit(linear_predictor)
+    def mean(self, X: np.ndarray, values: Values) -> np.ndarray:
+        return expit(self.linear_predictor(X, values))
 
-    def mean_band(self, X: np.ndarray, values: Values, state: Values) -> np.ndarray:
-        """Wald's limits for the log odds. Under separation there is only the limit of the probability."""
-        if np.isnan(values["beta"]).any():
-            return np.outer([1, np.nan, np.nan], self.class_probabilities(X, values)[:, 1])
-        se = np.sqrt(((X @ state["covariance"]) * X).sum(axis=1).clip(min=0))
-        return expit(X @ values["beta"] + np.outer([0, -1, 1], ndtri((1 + self.request.level) / 2) * se))
-
-    def draw(self, sheet: "Sheet") -> None:
-        from reports.figures import curves
-
-        curves.draw(sheet, self, self.event)
-
-
-def _progress(fit: logistic.Fit) -> dict[str, Any]:
-    return {name: getattr(fit, name) for name in ("converged", "iterations", "gradient_norm", "distance")}
+    def mean_interval(self, X: np.ndarray, fits: Fits) -> np.ndarray:
+        """Under separation there is only the limit of the probability, with no interval."""
+        if np.isnan(fits.mle["beta"]).any():
+            return np.outer([1, np.nan, np.nan], self.class_probabilities(X, fits.mle)[:, 1])
+        return np.array(logistic.mean_interval(self.params(fits.mle), fits.state["covariance"], X, self.request.level))

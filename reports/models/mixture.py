@@ -1,62 +1,85 @@
 """What the mixtures share: each row's group is hidden, and EM finds the maximum."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from mle_reference import categorical
+from mle_reference import em
 from reports.core.errors import InputError
 from reports.core.numbers import count
 from reports.core.parameters import Values
-from reports.models.adapter import Data, Estimate, Extras, Finding
+from reports.core.results import Finding, Optimum, SolverSummary, finite
+from reports.inputs import Column, Rows
+from reports.models.adapter import SolverPath
+from reports.models.capabilities import HasComponents
+from reports.models.fits import Estimate, Extras, Fits
 from reports.models.grouped import Grouped
 
 MOST_MIXTURE_PARAMETERS = 3000  # their observed information is one dense matrix
+MOST_OPTIMA_NAMED = 5
 
 
-class Mixture(Grouped):
-    exchangeable = True
+class Mixture(Grouped, HasComponents):
+    group_axis = "component"
 
     @property
-    def classes(self) -> tuple[str, ...]:
-        return tuple(str(k + 1) for k in range(self.request.components))
+    def features(self) -> tuple[Column, ...]:
+        return self.columns
 
     @property
     def subject(self) -> str:
-        return f"{super().subject}, in {len(self.classes)} component{'s' * (len(self.classes) > 1)}"
+        return f"{super().subject}, in {count(len(self.classes), 'component')}"
 
-    def check(self) -> None:
-        super().check()
+    def check(self, rows: Rows) -> None:
+        super().check(rows)
         if self.free_parameters > MOST_MIXTURE_PARAMETERS:
             raise InputError(
                 f"This mixture would have {self.free_parameters:,} parameters, and the limit is "
                 f"{MOST_MIXTURE_PARAMETERS:,}; use fewer columns or components."
             )
 
-    def log_likelihoods(self, draws: Values, data: Data) -> np.ndarray:
-        return np.concatenate([categorical.normalise_logs(joints, 1)[1] for joints in self.log_joints(data[0], draws)])
+    def group_sizes(self, mle: Values) -> np.ndarray:
+        return self.size * mle["weight"]
 
-    def estimate_by_em(self, fit: Any) -> Estimate:
-        optima = [optimum._asdict() for optimum in fit.optima]
-        solver = {"solver": "em", "converged": fit.converged, "iterations": fit.iterations}
-        solver |= {"starts": len(fit.climbs), "discarded": fit.discarded, "optima": optima}
+    def _estimate_by_em(self, fit: em.Fit) -> Estimate:
+        solver = SolverSummary(
+            solver="em",
+            converged=bool(fit.converged),
+            iterations=int(fit.iterations),
+            starts=len(fit.climbs),
+            discarded=int(fit.discarded),
+            optima=[Optimum(finite(optimum.log_likelihood), int(optimum.starts)) for optimum in fit.optima],
+        )
         if fit.params is None:
             return Estimate({}, {}, np.nan, exists=False, solver=solver)
-        lost = Finding("unconverged", f"EM was still climbing after {fit.iterations:,} iterations.")
-        found = self.estimate_at(fit.params)
-        return replace(found, solver=solver, state={"history": fit.history}, findings=[lost] * (not fit.converged))
+        findings = []
+        if not fit.converged:
+            findings.append(Finding("unconverged", f"EM was still climbing after {fit.iterations:,} iterations."))
+        return replace(self._estimate_at(fit.params), solver=solver, state={"history": fit.history}, findings=findings)
 
     def extras(self, estimate: Estimate, draws: Values | None, scales: Values | None) -> Extras:
         solver = estimate.solver
-        if not estimate.exists:
+        if not (estimate.exists and solver.optima):
             return Extras()
-        best, *others = solver["optima"]
-        gaps = ", ".join(f"{best['log_likelihood'] - other['log_likelihood']:.3g}" for other in others[:5])
-        found = (
-            f"{len(others)} lower (by {gaps}{', …' * (len(others) > 5)} in log-likelihood)" if others else "no other"
-        )
-        lost = solver["discarded"]
-        dropped = f"; {lost} {'was' if lost == 1 else 'were'} discarded as collapsed or spurious" * bool(lost)
-        starts = count(solver["starts"], "start")
-        return Extras([f"EM made {starts}{dropped}. Besides the best optimum it found {found}."])
+        made = f"EM made {count(solver.starts or 0, 'start')}"
+        if solver.discarded:
+            made += (
+                f"; {solver.discarded} {'was' if solver.discarded == 1 else 'were'} discarded as collapsed or spurious"
+            )
+        return Extras([f"{made}. Besides the best optimum it found {_other_optima(solver.optima)}."])
+
+    def solver_paths(self, fits: Fits) -> list[SolverPath]:
+        history = fits.state.get("history")
+        if history is None:
+            return []
+        return [SolverPath("Shortfall in log-likelihood: EM", "iteration", history.max() - history)]
+
+
+def _other_optima(optima: list[Optimum]) -> str:
+    best, *others = np.array([optimum.log_likelihood for optimum in optima], dtype=float)
+    if not others:
+        return "no other"
+    gaps = [f"{best - other:.3g}" for other in others[:MOST_OPTIMA_NAMED]]
+    if len(others) > MOST_OPTIMA_NAMED:
+        gaps.append("…")
+    return f"{len(others)} lower (by {', '.join(gaps)} in log-likelihood)"

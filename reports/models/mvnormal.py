@@ -1,13 +1,17 @@
 """Adapter for a multivariate normal sample."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mle_reference import mvnormal
 from reports.core.parameters import Block, Values
-from reports.models.adapter import Adapter, Data, Estimate, Finding
+from reports.core.results import Finding
+from reports.models.adapter import Adapter
+from reports.models.fits import Estimate, Fits
+from reports.models.origin import Origin
 
 if TYPE_CHECKING:
     from reports.figures.sheet import Sheet
@@ -31,36 +35,47 @@ class Model(Adapter):
 
     def blocks(self) -> list[Block]:
         mu, cov = normal_blocks(self.names, {})
-        return [mu, cov, *[Block("corr", cov.axes, triangle=1)] * (len(self.names) > 1)]
+        if len(self.names) == 1:
+            return [mu, cov]
+        return [mu, cov, Block("corr", "derived", cov.axes, triangle=1)]
 
     @property
     def free_parameters(self) -> int:
         return len(self.names) * (len(self.names) + 3) // 2
 
+    def with_derived(self, values: Values) -> Values:
+        return self.layout.shaped(values | {"corr": mvnormal.correlation(values["cov"])})
+
     def estimate(self) -> Estimate:
         params = mvnormal.fit(self.data[0], weights=self.weights)
-        found = self.estimate_at(params)
+        found = self._estimate_at(params)
         if not mvnormal.is_singular(params.cov):
-            values = found.values | {"corr": mvnormal.correlation(params.cov)}
-            return Estimate(values, found.intervals, found.log_likelihood)
+            return replace(found, values=self.with_derived(found.values))
         finding = singular_finding("The covariance", params.cov, self.size, self.names)
         return Estimate({"mu": params.mu}, {"mu": found.intervals["mu"]}, np.nan, exists=False, findings=[finding])
 
-    def log_likelihoods(self, draws: Values, data: Data) -> np.ndarray:
-        return mvnormal.log_likelihood(self.params(draws), data[0])
-
-    def draw(self, sheet: "Sheet") -> None:
+    def draw(self, sheet: "Sheet", fits: Fits, origin: Origin) -> None:
         from reports.figures import normals
 
-        normals.draw(sheet, self.rows.values)
+        def as_normals(draws: Values) -> normals.Normals:
+            mu = draws["mu"][:, None]
+            cov = draws["cov"][:, None] if "cov" in draws else np.full((*mu.shape, len(self.names)), np.nan)
+            return normals.Normals.correlated(np.ones((len(mu), 1)), mu, cov)
+
+        normals.draw(sheet, dict(zip(self.names, self.data[0].T, strict=True)), as_normals)
 
 
 def normal_blocks(columns: Sequence[str], groups: Mapping[str, Sequence[str]]) -> list[Block]:
+    """The mean and the covariance of these columns: one of each, or one for each label along the axis in `groups`."""
     axes = {**groups, "column": columns}
-    return [Block("mu", axes), Block("cov", {**axes, "other_column": columns}, triangle=0)]
+    return [
+        Block("mu", "location", axes, per_group=bool(groups)),
+        Block("cov", "covariance", {**axes, "other_column": columns}, triangle=0, per_group=bool(groups)),
+    ]
 
 
 def singular_finding(what: str, cov: np.ndarray, rows: float, columns: Sequence[str]) -> Finding:
+    """The finding that a covariance is singular, with the first column that makes it so."""
     if rows <= len(columns):
         cause = f"{rows:g} rows cannot span {len(columns)} columns"
     else:

@@ -19,4 +19,4 @@ class Model(SingleColumn):
     )
 
     def blocks(self) -> list[Block]:
-        return [Block("mu"), Block("sigma")]
+        return [Block("mu", "location"), Block("sigma", "scale")]

@@ -1,7 +1,6 @@
 """What the models of one numeric column share."""
 
-from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -9,27 +8,32 @@ from reports.core.errors import InputError
 from reports.core.parameters import Values
 from reports.core.request import Request
 from reports.inputs import Kind
-from reports.models.adapter import Adapter, Data
+from reports.models.adapter import Adapter
+from reports.models.fits import Fits
+from reports.models.origin import Origin
 
 if TYPE_CHECKING:
     from reports.figures.sheet import Sheet
 
 
 class SingleColumn(Adapter):
+    """The data are one vector."""
+
     @classmethod
     def wanted(cls, request: Request) -> list[tuple[str, Kind]]:
         if len(request.columns) != 1:
             raise InputError(f"{request.model} takes one column, not {len(request.columns)}; mvnormal takes several.")
         return super().wanted(request)
 
-    @cached_property
-    def data(self) -> Data:
-        return (self.rows.values[self.names[0]],)
+    @classmethod
+    def from_origin(cls, request: Request, origin: Origin) -> Self:
+        columns, (X,) = origin.arrays()
+        return cls(request, columns, (X[:, 0],), origin.rows.weights)
 
-    def draw(self, sheet: "Sheet") -> None:
+    def draw(self, sheet: "Sheet", fits: Fits, origin: Origin) -> None:
         from reports.figures import density
 
-        def curves(draws: Values, grid: np.ndarray) -> np.ndarray:
-            return np.exp(self.log_likelihoods(draws, (grid,)))[:, None]
+        def densities(draws: Values, grid: np.ndarray) -> np.ndarray:
+            return np.exp(self.log_likelihood(draws, (grid,)))[:, None]
 
-        density.draw(sheet, self.names[0], self.data[0], curves)
+        density.draw(sheet, self.names[0], self.data[0], densities, discrete=self.discrete)

@@ -17,4 +17,5 @@ _environment.filters |= {"show": numbers.show, "fixed": numbers.fixed, "counted"
 
 
 def document(template: str, **context: Any) -> str:
+    """The template, filled in."""
     return _environment.get_template(template).render(context)

@@ -1,109 +1,99 @@
-"""The page of one comparison, and its short form for a notebook."""
+"""The page of one comparison. It draws and words what the analyses found, and concludes nothing itself."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from latex2mathml.converter import convert
+from matplotlib.figure import Figure
 
 from reports.analysis import gap
-from reports.comparison import Comparison
-from reports.output import tables
+from reports.analysis.misfit import ModelChecks
+from reports.analysis.run import Run
+from reports.core.results import ParameterRow
+from reports.figures import parameter_figures
+from reports.figures.canvas import data_uri, styled
+from reports.figures.parameter_figures import Draws
+from reports.figures.sheet import Sheet
+from reports.output import criticism, gap_sentences, tables
 from reports.output.document import document
-from reports.output.headline import headline
+from reports.output.summary_html import opening
 
 MOST_EXPLAINED = 3
 MOST_BARS = 8
 RANK_PANELS = 3
 
 
-def fragment(comparison: Comparison) -> str:
-    """The verdict and the table, with no figure and no further computation."""
-    return document("fragment.html", **_opening(comparison.result))
-
-
-def render(comparison: Comparison) -> str:
-    return render_with_misfit(comparison)[0]
-
-
-def render_with_misfit(comparison: Comparison) -> tuple[str, str | None]:
-    """The page, and its statement that the model does not fit, if it makes one."""
-    from latex2mathml.converter import convert
-
-    from reports.analysis.replicates import sample_rows
-    from reports.figures import parameter_figures
-    from reports.figures.canvas import data_uri, styled
-    from reports.output import criticism
-
-    model, result, draws = comparison.model, comparison.result, _varying_draws(comparison)
-    (rng,) = np.random.default_rng(model.request.seed).spawn(1)  # the seed's own stream may have made the data
-    real = sample_rows(model, rng)
-    drawable = [row for row in result["parameters"] if row["name"] in draws or row["ci_low"] != row["ci_high"]]
-    mixing = sorted((row for row in result["parameters"] if row["name"] in draws), key=_least_ess)
+def render(run: Run, checks: ModelChecks) -> str:
+    """The whole page. The run's result must already hold its LOO and its statement of misfit."""
+    model, result = run.model, run.result
+    draws = _varying_draws(run)
+    _, rng = np.random.default_rng(model.request.seed).spawn(2)  # the checks have the first stream
+    drawable = [row for row in result.parameters if row.name in draws or row.ci_low != row.ci_high]
+    shown = tables.by_importance(drawable)[: tables.MOST_OPEN]
+    mixing = sorted((row for row in result.parameters if row.name in draws), key=_least_ess)
+    paths = [path for path in model.solver_paths(run) if np.count_nonzero(path.shortfall) > 1]
     with styled(), np.errstate(all="ignore"):
-        figure, caption = model.picture(comparison)
-        fit = criticism.fit_section(comparison, real, rng)
-        prior = criticism.prior_section(comparison, draws, real, fit["shown"], rng) if result["bayesian"] else None
-        shown = tables.by_importance(drawable)[: tables.MOST_OPEN]
-        page = document(
+        figure, caption = picture(run)
+        return document(
             "report.html",
-            **_opening(result),
+            **opening(result),
             intervals=parameter_figures.intervals(shown, draws, model.request.level),
             undrawn=len(drawable) - len(shown),
             signs=tables.signs(result),
-            account=_account(comparison, draws),
+            account=_gap_section(run, draws),
             picture={"image": data_uri(figure), "caption": caption},
-            fit=fit,
-            prior=prior,
-            paths=parameter_figures.solver_paths(comparison.state, result["frequentist"]["solver"]),
+            fit=criticism.fit_section(run, checks, rng),
+            prior=criticism.prior_section(run, draws, checks, rng) if result.bayesian else None,
+            paths=[parameter_figures.solver_path(*path) for path in paths],
             mixing=mixing,
             diagnostics=tables.diagnostics(mixing),
-            ranks=parameter_figures.ranks({r["name"]: draws[r["name"]] for r in mixing[:RANK_PANELS]}) if draws else [],
+            ranks=parameter_figures.ranks({row.name: draws[row.name] for row in mixing[:RANK_PANELS]}) if draws else [],
             derivation=[(sentence, convert(latex, display="block")) for sentence, latex in model.derivation],
             command=model.request.command(),
         )
-    return page, fit["statement"]
 
 
-def _opening(result: Mapping[str, Any]) -> dict[str, Any]:
-    return {
-        "title": f"{result['model']}: {result['subject']}",
-        "result": result,
-        "headline": headline(result),
-        "estimates": tables.estimates(result),
-        "derived": tables.derived(result),
-        "changed": gap.changed_conclusions(result),
-    }
+def picture(run: Run) -> tuple[Figure, str]:
+    """Both fits over the data, and a caption. Call it within `canvas.styled()`."""
+    model = run.model
+    sheet = Sheet(run.mle, run.draws, model.request.level, model.size, model.weights)
+    model.draw(sheet, run, run.origin)
+    figure, caption = sheet.finished()
+    if run.result.bayesian and not run.draws:
+        caption += " There is no posterior to draw."
+    if run.result.verdict == "unreliable":
+        caption += " The computation did not converge, so do not rely on it."
+    return figure, caption
 
 
-def _varying_draws(comparison: Comparison) -> dict[str, np.ndarray]:
+def _varying_draws(run: Run) -> Draws:
     """Arrays (chain, draw) by parameter, without those that are constants of the model."""
-    if comparison.chains is None:
+    if run.chains is None:
         return {}
-    flat = np.moveaxis(comparison.model.layout.flatten(comparison.chains, leading=2), -1, 0)
-    rows = zip(comparison.result["parameters"], flat, strict=True)
-    return {row["name"]: draws for row, draws in rows if row["sd"] and row["r_hat"] is not None}
+    flat = np.moveaxis(run.model.layout.flatten(run.chains, leading=2), -1, 0)
+    rows = zip(run.result.parameters, flat, strict=True)
+    return {row.name: draws for row, draws in rows if row.sd and row.r_hat is not None}
 
 
-def _least_ess(row: Mapping[str, Any]) -> float:
-    return min(row["ess_bulk"] or 0, row["ess_tail"] or 0)
+def _least_ess(row: ParameterRow) -> float:
+    return min(row.ess_bulk or 0, row.ess_tail or 0)
 
 
-def _account(comparison: Comparison, draws: Mapping[str, np.ndarray]) -> dict[str, Any] | None:
-    from reports.figures.parameter_figures import gap_bars
-
-    rows = {row["name"]: row for row in comparison.result["parameters"] if row["name"] in draws}
-    found = gap.gaps(list(rows.values()))
-    if not found:
+def _gap_section(run: Run, draws: Draws) -> dict[str, Any] | None:
+    """What the template needs to say where the gap comes from; None if no parameter has one."""
+    gaps = gap.gaps([row for row in run.result.parameters if row.name in draws])
+    if not gaps:
         return None
-    causes, unsplit = {}, len(draws) - len(found)
-    for one in found[: tables.MOST_LISTED]:
-        expected = comparison.model.expected_averaging(one.name, rows[one.name]["map"], comparison.mle)
-        causes[one.name] = gap.averaging_cause(rows[one.name], one, expected, draws[one.name])
+    causes = gap.averaging_causes(run, gaps[: tables.MOST_LISTED], draws)
+    explained = [one for one in gaps[:MOST_EXPLAINED] if one.size > one.floor]
+    met = [words for cause, words in gap_sentences.AVERAGING.items() if cause in causes.values() and words.meaning]
+    largest = gaps[:MOST_BARS]
+    parts = np.array([(one.pull, one.averaging, one.error) for one in largest])
     return {
-        "overview": gap.overview(found, unsplit),
-        "sentences": {g.name: gap.explain(g, causes[g.name]) for g in found[:MOST_EXPLAINED] if g.size > g.floor},
-        "causes": [text for cause, text in gap.AVERAGING.items() if cause in causes.values() and cause != "noise"],
-        "bars": gap_bars(found[:MOST_BARS]),
-        "more": len(found) > MOST_BARS,
-        "table": tables.gaps(found, causes),
+        "overview": gap_sentences.overview(gaps, unsplit=len(draws) - len(gaps)),
+        "sentences": {one.name: gap_sentences.explain(one, causes[one.name]) for one in explained},
+        "causes": [f"{words.name} ({words.meaning})" for words in met],
+        "bars": parameter_figures.gap_bars([one.name for one in largest], *parts.T),
+        "more": len(gaps) > MOST_BARS,
+        "table": tables.gaps(gaps, causes),
     }

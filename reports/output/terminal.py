@@ -1,8 +1,7 @@
 """Results and progress in the terminal. Users' text is never read as markup or as control codes."""
 
 import io
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -13,15 +12,18 @@ from rich.table import Table
 from rich.text import Text
 
 from reports.core.errors import printable
-from reports.core.numbers import interval, scale_of, show
+from reports.core.numbers import MISSING
+from reports.core.results import DerivedRow, Result
+from reports.output import fields
+from reports.output.fields import Field
 from reports.output.headline import headline
 
 MOST_ROWS = 60
-COLOURS = {"agree": "green", "differ": "yellow", None: "default"}
+COLOURS = {"agree": "green", "differ": "yellow"}
 
 
 def console(file: Any = None) -> Console:
-    """When the output is not a terminal, lines are as long as they need to be."""
+    """A console that reads no markup. When it is not a terminal, lines are as long as they need to be."""
     made = Console(file=file, markup=False, emoji=False, highlight=False)
     if not made.is_terminal:
         made.width = 1000
@@ -33,7 +35,7 @@ def say(out: Console, text: str, style: str = "") -> None:
 
 
 def grid(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
-    """Names on the left and numbers on the right. A cell that does not fit wraps, and is never cut."""
+    """A table with names on the left and numbers on the right. A cell that does not fit wraps, and is never cut."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     for j, header in enumerate(headers):
         table.add_column(Text(header), justify="right" if j else "left", overflow="fold")
@@ -42,51 +44,63 @@ def grid(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
     return table
 
 
-def _estimates(rows: Sequence[Mapping[str, Any]], title: str, headers: Mapping[str, str]) -> Table:
-    def cells(row: Mapping[str, Any]) -> list[str]:
-        scale = scale_of(row)
-        ends = {field: interval(row, kind, scale) for field in headers if (kind := re.sub("_low$", "", field)) != field}
-        return [row["name"], *(ends.get(field) or show(row.get(field), scale) for field in headers)]
-
-    table = grid([title, *headers.values()], map(cells, rows[:MOST_ROWS]))
+def _estimates[R](rows: Sequence[R], columns: Sequence[Field[R]]) -> Table:
+    table = grid([field.header for field in columns], ([f.cell(row) for f in columns] for row in rows[:MOST_ROWS]))
     if len(rows) > MOST_ROWS:
         table.caption = f"… and {len(rows) - MOST_ROWS:,} more, on the page and in result.json"
     return table
 
 
-def _print_estimates(out: Console, rows: Sequence[Mapping[str, Any]], title: str, level: float) -> None:
-    """The two schools side by side or, if the terminal is too narrow for that, one above the other."""
-    schools = (
-        {"mle": "MLE", "firth": "Firth", "smoothed": "smoothed", "ci_low": f"{level:.4g}% confidence"},
-        {"map": "MAP", "mean": "post. mean", "median": "post. median", "cri_low": f"{level:.4g}% credible"},
+def _print_estimates[R](
+    out: Console, rows: Sequence[R], name: Field[R], frequentist: list[Field[R]], bayesian: list[Field[R]]
+) -> None:
+    """Print the two schools side by side or, if the terminal is too narrow for that, one above the other.
+
+    A column with nothing in it is dropped, except the first of the frequentist's, which is the MLE.
+    """
+
+    def filled(columns: list[Field[R]]) -> list[Field[R]]:
+        return [field for field in columns if any(field.cell(row) != MISSING for row in rows)]
+
+    first = [frequentist[0], *filled(frequentist[1:])]
+    second = filled(bayesian)
+    both = _estimates(rows, [name, *first, *second])
+    if not second or out.measure(both, options=out.options.update_width(10_000)).maximum <= out.width:
+        out.print(both, "")
+    else:
+        out.print(_estimates(rows, [name, *first]), "")
+        out.print(_estimates(rows, [name, *second]), "")
+
+
+def print_result(out: Console, result: Result) -> None:
+    rows = result.rows
+    counted = f", {rows.observations:,} observations" if rows.observations != rows.used else ""
+    say(out, f"{result.model}: {result.subject} ({rows.used:,} rows{counted})\n", "bold")
+    confidence, credible = fields.intervals(result.request.level)
+    _print_estimates(
+        out,
+        result.parameters,
+        fields.name("parameter"),
+        [fields.MLE, *fields.ALTERNATIVES, confidence],
+        [fields.MAP, fields.MEAN.headed("post. mean"), credible],
     )
-    known = {"mle"} | {field for row in rows for field, value in row.items() if value is not None}
-    first, second = ({field: text for field, text in school.items() if field in known} for school in schools)
-    both = _estimates(rows, title, first | second)
-    fits = out.measure(both, options=out.options.update_width(10_000)).maximum <= out.width
-    for table in [both] if fits or not second else [_estimates(rows, title, first), _estimates(rows, title, second)]:
-        out.print(table, "")
-
-
-def print_result(out: Console, result: Mapping[str, Any]) -> None:
-    rows, level = result["rows"], 100 * result["request"]["level"]
-    counted = f", {rows['observations']:,} observations" if rows["observations"] != rows["used"] else ""
-    say(out, f"{result['model']}: {result['subject']} ({rows['used']:,} rows{counted})\n", "bold")
-    _print_estimates(out, result["parameters"], "parameter", level)
-    if result["derived"]:
-        _print_estimates(out, result["derived"], "derived", level)
-    for statement in result["statements"]:
+    if result.derived:
+        frequentist: list[Field[DerivedRow]] = [fields.MLE, confidence]
+        bayesian: list[Field[DerivedRow]] = [fields.MEDIAN.headed("post. median"), credible]
+        _print_estimates(out, result.derived, fields.name("derived"), frequentist, bayesian)
+    for statement in result.statements:
         say(out, statement)
-    for finding in result["findings"]:
-        say(out, f"{finding['code']}: {finding['message']}")
-    if result["verdict"]:
-        say(out, f"Verdict: {result['verdict']}", f"bold {COLOURS.get(result['verdict'], 'red')}")
+    for finding in result.findings:
+        say(out, f"{finding.code}: {finding.message}")
+    if result.verdict:
+        say(out, f"Verdict: {result.verdict}", f"bold {COLOURS.get(result.verdict, 'red')}")
     say(out, " ".join(headline(result)))
-    if result.get("misfit"):
-        say(out, result["misfit"], "bold yellow")
+    if result.misfit:
+        say(out, result.misfit, "bold yellow")
 
 
-def as_text(result: Mapping[str, Any]) -> str:
+def as_text(result: Result) -> str:
+    """What `print_result` would print."""
     text = io.StringIO()
     print_result(console(text), result)
     return text.getvalue()

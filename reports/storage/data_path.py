@@ -1,43 +1,49 @@
 """Where a saved run's data file is, after the run, the file or the whole repository has been moved."""
 
 import os
-from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path, PurePosixPath, PureWindowsPath
-from typing import Any
+
+from reports.core.request import SavedRequest
 
 
 def names_a_file(data: str | None) -> bool:
     return data is not None and data != "-" and not data.startswith(("demo:", "/dev/"))
 
 
-def signposts(data: str | None, saved: Path) -> dict[str, str | None]:
-    """What to record in the file `saved`: relative paths only, which stay true when things are moved together."""
-    posts: dict[str, str | None] = dict.fromkeys(("data_from_run", "data_from_repository", "saved_as"))
+def with_signposts(request: SavedRequest, data_file: Path | None, saved: Path) -> SavedRequest:
+    """The request as the file `saved` records it: with relative paths, which stay true when things move together.
+
+    `data_file` is where the data are now, if not where the request says.
+    """
+    data = str(data_file) if data_file else request.data
+    request = replace(request, data_from_run=None, data_from_repository=None, saved_as=None)
     if not names_a_file(data) or not os.path.isfile(typed := os.path.expanduser(str(data))):
-        return posts
+        return request
     file, saved = _absolute(Path(typed)), _absolute(saved)
     if file.drive == saved.drive:
-        posts["data_from_run"] = Path(os.path.relpath(file, saved.parent)).as_posix()
+        request = replace(request, data_from_run=Path(os.path.relpath(file, saved.parent)).as_posix())
     if root := _repository(file):
-        posts["data_from_repository"] = file.relative_to(root).as_posix()
-    return posts | {"saved_as": _ending(saved)}
+        request = replace(request, data_from_repository=file.relative_to(root).as_posix())
+    return replace(request, saved_as=_ending(saved))
 
 
-def find(request: Mapping[str, Any], saved: Path) -> Path | None:
+def find(request: SavedRequest, saved: Path) -> Path | None:
     """The data file of the request in the file `saved`.
 
     The hash plays no part: an edited copy that moved with the baseline must win over an untouched one left behind.
     """
-    if not names_a_file(request["data"]):
+    if not names_a_file(request.data):
         return None
     saved = _absolute(saved)
-    root, typed = _repository(saved), os.path.expanduser(request["data"])
-    from_run, from_root = request.get("data_from_run"), request.get("data_from_repository")
+    root = _repository(saved)
+    typed = os.path.expanduser(str(request.data))
+    from_run, from_root = request.data_from_run, request.data_from_repository
     beside = [saved.parent / from_run] if from_run else []
     endings = sorted({*_endings(typed), *_endings(from_run or "")}, key=lambda parts: (-len(parts), parts))
     above = [folder for folder in saved.parents if root is None or folder.is_relative_to(root)]
     places = [
-        *(beside if request.get("saved_as") == _ending(saved) else []),
+        *(beside if request.saved_as == _ending(saved) else []),
         *([root / from_root] if root and from_root else []),
         *(folder.joinpath(*parts) for folder in above for parts in endings),
         *beside,
@@ -47,7 +53,7 @@ def find(request: Mapping[str, Any], saved: Path) -> Path | None:
 
 
 def _absolute(file: Path) -> Path:
-    """A link to a file keeps its own place, since it is the link that moves with the repository."""
+    """The absolute path. A link to a file keeps its own place, since it is the link that moves with the repository."""
     return file.parent.resolve() / file.name
 
 

@@ -103,7 +103,9 @@ def own_files(folder: Path, manifest: str) -> list[str]:
     except (OSError, ValueError, LookupError, TypeError, RecursionError):
         return []
     # A manifest without most of its files is a copy, such as a baseline, and has no claim on its neighbours.
-    return present if 2 * len(present) > len(listed) else [manifest] * bool(listed)
+    if not listed:
+        return []
+    return present if 2 * len(present) > len(listed) else [manifest]
 
 
 def check_destination(folder: Path, names: list[str], manifest: str) -> None:

@@ -29,10 +29,10 @@ def write_index(folder: Path) -> Path:
 
 
 def _listing(folder: Path, name: str) -> dict[str, Any] | None:
-    """None if the model has no run there, or a damaged one."""
-    with suppress(InputError, LookupError, TypeError):
-        result = run_folder.read_manifest(folder / name)
-        if result["model"] == name and (folder / name / run_folder.PAGE).is_file():
+    """What the index shows of a model; None if it has no run there, or a damaged one."""
+    with suppress(InputError):
+        result = run_folder.read_result(folder / name)
+        if result.model == name and (folder / name / run_folder.PAGE).is_file():
             entry = {"name": name, "link": f"{name}/{run_folder.PAGE}", "summary": MODELS[name].summary}
             return entry | {"result": result, "headline": headline(result)}
     return None

@@ -6,50 +6,50 @@ import os
 import re
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
-from reports.comparison import FORMAT, Comparison
-from reports.core import catalogue
+from reports.analysis.run import Run
 from reports.core.errors import InputError
 from reports.core.parameters import Values
 from reports.core.request import Request
-from reports.core.result_format import is_result
+from reports.core.results import FORMAT, Result
 from reports.inputs import Rows
-from reports.models.adapter import Adapter
+from reports.models.adapter import Adapter, adapter_class
+from reports.models.origin import Origin, restore_origin
 from reports.storage import data_path, files
 
-RESULT, PAGE, POSTERIOR, ENCODING, ARRAYS = "result.json", "report.html", "posterior.nc", "encoding.json", "arrays.npz"
+RESULT = "result.json"
+PAGE = "report.html"
+POSTERIOR = "posterior.nc"
+ENCODING = "encoding.json"
+ARRAYS = "arrays.npz"
 DEFAULT_PARENT = Path("ppl-compare-runs")
 
 
-def default_folder(model: Adapter) -> Path:
-    """Named by the request and the rows, so that only the same fit can land there again."""
-    request = model.request
-    identity = hashlib.sha256(json.dumps([request.to_json(), model.rows.digest()]).encode()).hexdigest()[:12]
+def default_folder(request: Request, rows: Rows) -> Path:
+    """A folder named by the request and the rows, so that only the same fit can land there again."""
+    identity = hashlib.sha256(json.dumps([request.to_json(), rows.digest()]).encode()).hexdigest()[:12]
     stem = re.sub(r"\W+", "-", Path(request.data or "").stem.removeprefix("demo:")).strip("-")[:40]
     return DEFAULT_PARENT / "-".join(filter(None, [request.model, stem, identity]))
 
 
 def check_destination(folder: Path) -> None:
+    """Raise InputError if saving a run there would replace somebody else's file."""
     files.check_destination(folder, [RESULT, PAGE, POSTERIOR, ENCODING, ARRAYS], RESULT)
 
 
-def save(comparison: Comparison, folder: Path) -> dict[str, Any]:
-    """Returns what result.json now holds, which includes what the page found."""
-    from reports.output.report import render_with_misfit
-
-    check_destination(folder)
-    model, posterior = comparison.model, comparison.posterior
-    columns, arrays = model.rows.to_saved()
-    for group, values in (("mle", comparison.mle), ("state", comparison.state)):
+def save(run: Run, page: str, folder: Path) -> None:
+    """Write the run and its page, replacing an earlier run there in one step."""
+    posterior = run.as_datatree()
+    columns, arrays = run.origin.rows.to_saved()
+    for group, values in (("mle", run.mle), ("state", run.state)):
         arrays |= {f"{group}.{name}": np.asarray(value) for name, value in values.items()}
-    encoding = files.as_json({"rows": columns, "model": model.encoding()})
-    page, misfit = render_with_misfit(comparison)
+    encoding = files.as_json({"rows": columns, "model": run.origin.encoding()})
     writers: dict[str, files.Writer | None] = {
         PAGE: files.text_writer(page),
         ENCODING: files.text_writer(encoding),
@@ -57,16 +57,27 @@ def save(comparison: Comparison, folder: Path) -> dict[str, Any]:
         POSTERIOR: None if posterior is None else lambda path: path.write_bytes(_as_netcdf(posterior)),
     }
     names = [RESULT, *(name for name, writer in writers.items() if writer)]
-    result = saved_result(comparison, folder / RESULT) | {"loo": comparison.loo, "misfit": misfit, "files": names}
-    result["fingerprint"] = _fingerprint(encoding, arrays)
-    files.write_folder(folder, writers | {RESULT: files.text_writer(files.as_json(result))}, RESULT)
-    return result
+    result = msgspec.structs.replace(_as_saved(run, folder / RESULT, names), fingerprint=_fingerprint(encoding, arrays))
+    writers[RESULT] = files.text_writer(files.as_json(result.to_json()))
+    files.write_folder(folder, writers, RESULT)
+
+
+def save_result(run: Run, file: Path) -> None:
+    """Write the result alone, as a baseline in one file."""
+    files.write_text(file, files.as_json(_as_saved(run, file, [file.name]).to_json()))
+
+
+def _as_saved(run: Run, file: Path, names: list[str]) -> Result:
+    """The result, with the way from `file` to its data and the names of the files that are written with it."""
+    request = data_path.with_signposts(run.result.request, run.data_file, file)
+    return msgspec.structs.replace(run.result, request=request, files=names)
 
 
 def _as_netcdf(posterior: Any) -> bytes:
-    """Built in memory, because HDF5 does not fail cleanly on a full disk. Its strings cannot hold a NUL."""
+    """The file's bytes. They are built in memory, because HDF5 does not fail cleanly on a full disk."""
 
     def escaped(group: Any) -> Any:
+        """The group with no NUL in its labels, since HDF5's strings cannot hold one."""
         labels = {name: axis.to_numpy().tolist() for name, axis in group.coords.items() if axis.dtype.kind in "UO"}
         return group.assign_coords({name: [x.replace("\0", r"\x00") for x in axis] for name, axis in labels.items()})
 
@@ -74,32 +85,25 @@ def _as_netcdf(posterior: Any) -> bytes:
 
 
 def _fingerprint(encoding: str, arrays: Values) -> str:
-    """Ties result.json to the two files saved with it. It ignores line ends, which Git may rewrite."""
+    """A checksum that ties result.json to the two files saved with it. It ignores line ends, which Git may rewrite."""
     total = zlib.crc32(json.dumps(json.loads(encoding)).encode())
     for name in sorted(arrays):
         total = zlib.crc32(np.ascontiguousarray(arrays[name]), zlib.crc32(name.encode(), total))
     return f"{total:08x}"
 
 
-def saved_result(comparison: Comparison, file: Path) -> dict[str, Any]:
-    """The result, with the way from `file` to its data."""
-    request = comparison.model.request
-    signposts = data_path.signposts(request.location or request.data, file)
-    return comparison.result | {"request": comparison.result["request"] | signposts}
-
-
 def manifest_path(path: Path, name: str = RESULT) -> Path:
+    """The JSON file of a saved run or study, given its folder or the file itself."""
     return path / name if os.path.isdir(path) else path
 
 
-def read_result(path: Path) -> dict[str, Any]:
+def read_result(path: Path) -> Result:
     """A run's result.json, with every field checked."""
-    result = read_manifest(path)
-    try:
-        if is_result(result) and Request.from_json(result["request"]).model == result["model"]:
+    saved = read_manifest(path)
+    with suppress(msgspec.ValidationError, InputError):
+        result = Result.from_json(saved)
+        if result.request.rechecked().model == result.model:
             return result
-    except InputError:
-        pass
     raise InputError(f"{manifest_path(path)} is damaged, or is not the result of a fit; run the fit again.")
 
 
@@ -126,24 +130,25 @@ def read_manifest(path: Path, name: str = RESULT, noun: str = "") -> dict[str, A
     return saved
 
 
-def load(folder: str | Path) -> Comparison:
-    """Open a saved run. Nothing in it is executed, and PyMC is not imported."""
-    file = manifest_path(Path(folder))
-    with files.opened(file.parent):
+def open_run(path: Path) -> Run:
+    """The run that is saved in a folder. Raises InputError if any of its files is damaged."""
+    file = manifest_path(path)
+    folder = file.parent
+    with files.opened(folder):
         result = read_result(file)
-        with _reading(file.parent / ARRAYS), np.load(file.parent / ARRAYS, allow_pickle=False) as archive:
+        with _reading(folder / ARRAYS), np.load(folder / ARRAYS, allow_pickle=False) as archive:
             arrays = dict(archive)
-        with _reading(file.parent / ENCODING):
-            encoding = (file.parent / ENCODING).read_text(encoding="utf-8-sig")
+        with _reading(folder / ENCODING):
+            encoding = (folder / ENCODING).read_text(encoding="utf-8-sig")
             fingerprint = _fingerprint(encoding, arrays)
-        with _reading(file.parent, f"holds files that are damaged or from different runs ({ENCODING}, {ARRAYS})"):
-            _require(result.get("fingerprint", fingerprint) == fingerprint)
-            model = _restore(result, json.loads(encoding), arrays, data_path.find(result["request"], file))
+        with _reading(folder, f"holds files that are damaged or from different runs ({ENCODING}, {ARRAYS})"):
+            _require(result.fingerprint == fingerprint)
+            model, origin = _restore(result, json.loads(encoding), arrays)
             mle = model.layout.shaped(_group(arrays, "mle"))
-        with _reading(file.parent / POSTERIOR, "is missing, damaged or from another run"):
-            sampled = result["parameters"][0]["mean"] is not None
-            chains, stats = _read_posterior(file.parent / POSTERIOR, model, result) if sampled else (None, {})
-    return Comparison(model, result, mle, _group(arrays, "state"), chains, stats)
+        with _reading(folder / POSTERIOR, "is missing, damaged or from another run"):
+            sampled = result.parameters[0].mean is not None
+            chains, stats = _read_posterior(folder / POSTERIOR, model, result) if sampled else (None, {})
+    return Run(result, mle, _group(arrays, "state"), chains, model, origin, stats, data_path.find(result.request, file))
 
 
 @contextmanager
@@ -165,22 +170,23 @@ def _group(arrays: Values, group: str) -> Values:
     return {key.partition(".")[2]: value for key, value in arrays.items() if key.startswith(f"{group}.")}
 
 
-def _restore(result: dict[str, Any], encoding: dict[str, Any], arrays: Values, data: Path | None) -> Adapter:
-    request = replace(Request.from_json(result["request"]), location=str(data) if data else None)
-    rows = Rows.from_saved(encoding["rows"], arrays)
-    model = catalogue.adapter_class(request.model).restore(request, rows, encoding["model"])
-    _require([row["name"] for row in result["parameters"]] == model.layout.names)
-    _require(result["rows"]["digest"] == rows.digest())
-    return model
+def _restore(result: Result, encoding: dict[str, Any], arrays: Values) -> tuple[Adapter, Origin]:
+    request = result.request.rechecked()
+    origin = restore_origin(request, Rows.from_saved(encoding["rows"], arrays), encoding["model"])
+    model = adapter_class(request.model).from_origin(request, origin)
+    _require([row.name for row in result.parameters] == model.layout.names)
+    _require(result.rows.digest == origin.rows.digest())
+    return model, origin
 
 
-def _read_posterior(path: Path, model: Adapter, result: dict[str, Any]) -> tuple[Values, Values]:
+def _read_posterior(path: Path, model: Adapter, result: Result) -> tuple[Values, Values]:
+    """The draws and their statistics, after checking that their means are those of the result."""
     import xarray
 
     with xarray.open_datatree(path, engine="h5netcdf") as tree:
         chains = {name: tree["posterior"][name].to_numpy() for name in model.layout.blocks}
         stats = {str(name): values.to_numpy() for name, values in tree["sample_stats"].data_vars.items()}
-    means, sds = np.array([(row["mean"], row["sd"]) for row in result["parameters"]], dtype=float).T
+    means, sds = np.array([(row.mean, row.sd) for row in result.parameters], dtype=float).T
     found = model.layout.flatten(chains, leading=2).mean(axis=(0, 1))
     _require((np.abs(found - means) <= 1e-6 * sds + 1e-9 * abs(means)).all())
     _require({"diverging", "log_likelihood", "log_prior"} <= set(stats))

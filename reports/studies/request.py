@@ -8,7 +8,8 @@ from typing import Any
 
 from reports.core.catalogue import MODELS, model_name
 from reports.core.errors import InputError
-from reports.core.request import WHOLE_NUMBERS, Request, whole_number
+from reports.core.options import WholeNumber
+from reports.core.request import LARGEST_SEED, Request
 
 KINDS = {
     "coverage": "bias, RMSE, interval coverage and width of both schools, as n grows",
@@ -40,8 +41,12 @@ class StudyRequest:
             name,
             () if sizes is None else _sizes(sizes),
             None if replicates is None else whole_number("replicates", replicates, 1, MOST_REPLICATES),
-            cls.seed if seed is None else whole_number("seed", seed, *WHOLE_NUMBERS["seed"]),
+            cls.seed if seed is None else whole_number("seed", seed, 0, LARGEST_SEED),
         )
+
+
+def whole_number(name: str, value: Any, low: int, high: int) -> int:
+    return WholeNumber("", low=low, high=high).checked(name, value)
 
 
 def _sizes(given: Any) -> tuple[int, ...]:

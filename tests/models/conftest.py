@@ -10,7 +10,7 @@ from reports import fitting
 @pytest.fixture(scope="session")
 def demo():
     """A model's demo run, fitted once."""
-    return cache(lambda name: fitting.run(fitting.demo_model(name)))
+    return cache(lambda name: fitting.fit_both(*fitting.demo_model(name)))
 
 
 @pytest.fixture(scope="session")

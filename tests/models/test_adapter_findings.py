@@ -5,6 +5,7 @@ from scipy import stats
 from statsmodels.stats.proportion import confint_proportions_2indep
 
 from reports import InputError, compare
+from reports.analysis.averaging import expected_averaging
 
 REQUESTS = {
     "exponential": {"columns": ["x"]},
@@ -94,9 +95,9 @@ def test_given_class_probabilities_are_not_estimated(table):
     weights = given.table.filter(like="weight", axis=0)
     np.testing.assert_allclose(weights[["mle", "mean"]], [[0.1, 0.1], [0.9, 0.9]])
     assert weights["ci_low"].isna().all()
-    assert given.model.free_parameters == free.model.free_parameters - 1 == 4
-    assert given.model.expected_averaging("weight[0]", 0.1, given.mle) is None
-    expected = (free.model.expected_averaging(name, 0.1, free.mle) for name in free.table.index[::2])
+    assert given.run.model.free_parameters == free.run.model.free_parameters - 1 == 4
+    assert expected_averaging(given.run.model, "weight[0]", 0.1, given.mle) is None
+    expected = (expected_averaging(free.run.model, name, 0.1, free.mle) for name in free.table.index[::2])
     assert [found and found.cause for found in expected] == ["pseudo-counts", None, "degrees-of-freedom"]
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from reports import compare
+from reports import Comparison, compare
 from reports.analysis import loo
 from reports.core import catalogue
 from reports.core.parameters import one_draw, thinned
@@ -42,7 +42,7 @@ def test_against_arviz(demo):
     from arviz_stats import loo as arviz_loo
 
     comparison = demo("logistic")
-    (X, y), beta = comparison.model.data, comparison.chains["beta"]
+    (X, y), beta = comparison.run.model.data, comparison.run.chains["beta"]
     terms = stats.bernoulli.logpmf(y, 1 / (1 + np.exp(-beta @ X.T)))
     theirs, ours = arviz_loo(from_dict({"posterior": {"beta": beta}, "log_likelihood": {"y": terms}})), comparison.loo
     assert [ours["elpd"], ours["se"], ours["p"]] == pytest.approx([theirs.elpd, theirs.se, theirs.p], abs=0.005)
@@ -51,9 +51,9 @@ def test_against_arviz(demo):
 @pytest.mark.parametrize("name", catalogue.MODELS)
 def test_every_model_gives_strict_json_from_its_own_likelihood(demo, name):
     comparison = demo(name)
-    model, few = comparison.model, thinned(comparison.draws, 5)
+    model, few = comparison.run.model, thinned(comparison.draws, 5)
     one_by_one = [model.log_likelihood(one_draw(few, i), model.data) for i in range(5)]
-    np.testing.assert_allclose(model.log_likelihoods(few, model.data), one_by_one)
+    np.testing.assert_allclose(model.log_likelihood(few, model.data), one_by_one)
     found = json.loads(json.dumps(comparison.loo, allow_nan=False))
     assert len(found["pareto_k"]) == len(found["lines"]) == found["rows"]
     assert found["bits_per_row"] == pytest.approx(found["aic_bits_per_row"], rel=0.01)
@@ -64,9 +64,9 @@ def test_a_subsample_matches_the_whole_and_finds_the_outlier(monkeypatch):
     frame = pd.DataFrame(rng.normal(size=(1500, 4)), columns=list("yabc")).assign(n=rng.integers(1, 4, 1500))
     frame.loc[700, ["y", "a", "n"]] = 12, 40, 1
     comparison = compare("linear", frame, formula="y ~ a + b + c", counts="n")
-    part = loo.leave_one_out(comparison)
+    part = Comparison(comparison.run).loo
     monkeypatch.setattr(loo, "MOST_ROWS", 1500)
-    whole = loo.leave_one_out(comparison)
+    whole = Comparison(comparison.run).loo
     assert (part["subsampled"], whole["subsampled"]) == (True, False)
     assert part["rows"] <= 400
     assert part["bad"] == whole["bad"] == 1
@@ -81,8 +81,8 @@ def test_rows_that_every_draw_agrees_on(table):
 
 def test_a_stuck_chain_is_flagged(demo):
     comparison = demo("exponential")
-    stuck = replace(comparison, chains={"rate": np.tile([0.02, 0.03], (4, 500))})
-    found = loo.leave_one_out(stuck)
+    stuck = replace(comparison.run, chains={"rate": np.tile([0.02, 0.03], (4, 500))})
+    found = Comparison(stuck).loo
     assert found["bad"] == found["rows"]
     assert np.isfinite(found["elpd"])
 
@@ -94,8 +94,8 @@ def test_no_posterior_has_none(table):
 def test_naive_bayes_rules_out_a_level_with_no_count(table):
     table.loc[table.won == 1, "g"] = "a"
     run = compare("naive-bayes", table, columns=["g", "z"], target="won", only="mle")
-    X, y = run.model.data
+    X, y = run.run.model.data
     swapped, draws = (X, 1 - y), {name: value[None] for name, value in run.mle.items()}
-    terms = run.model.log_likelihoods(draws, swapped)[0]
+    terms = run.run.model.log_likelihood(draws, swapped)[0]
     assert np.isneginf(terms).any()
-    np.testing.assert_allclose(terms, run.model.log_likelihood(run.mle, swapped))
+    np.testing.assert_allclose(terms, run.run.model.log_likelihood(run.mle, swapped))

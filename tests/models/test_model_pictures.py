@@ -11,13 +11,15 @@ from latex2mathml.converter import convert
 from reports import compare
 from reports.core import catalogue
 from reports.figures import canvas
+from reports.models.adapter import adapter_class
+from reports.output.report import picture
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning:matplotlib")
 
 
 def drawn(comparison):
     with canvas.styled():
-        figure, caption = comparison.model.picture(comparison)
+        figure, caption = picture(comparison.run)
         svg = base64.b64decode(canvas.data_uri(figure).partition(",")[2]).decode()
     assert len(svg) < 150_000
     return figure, caption, svg
@@ -33,14 +35,17 @@ def test_each_demo_shows_both_fits(demo, name):
 
 @pytest.mark.parametrize("name", catalogue.MODELS)
 def test_derivations_convert_to_mathml(name):
-    steps = catalogue.adapter_class(name).derivation
+    steps = adapter_class(name).derivation
     assert 2 <= len(steps) <= 4
     for _, latex in steps:
         assert "\\" not in "".join(ElementTree.fromstring(convert(latex)).itertext())
 
 
 def test_adapters_do_not_import_matplotlib():
-    code = "import sys; from reports import catalogue as c; [c.adapter_class(m) for m in c.MODELS]; print(*sys.modules)"
+    code = (
+        "import sys; from reports.core.catalogue import MODELS; from reports.models.adapter import adapter_class; "
+        "list(map(adapter_class, MODELS)); print(*sys.modules)"
+    )
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "reports.models.linear" in modules
     assert "matplotlib" not in modules

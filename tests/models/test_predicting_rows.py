@@ -9,9 +9,9 @@ from scipy import optimize, special, stats
 from sklearn.mixture import GaussianMixture
 from sklearn.naive_bayes import CategoricalNB, GaussianNB
 
+from ppl_models.summaries.predictive_interval import predictive_interval
 from reports import InputError, cli, compare, load
 from reports.core.parameters import one_draw, thinned
-from reports.models.predictive_interval import predictive_reach
 
 BILL = ["bill_length_mm", "bill_depth_mm"]
 PREDICTING = ["linear", "logistic", "bayes-classifier", "naive-bayes", "gaussian-mixture", "latent-class"]
@@ -40,7 +40,8 @@ def test_the_predictive_interval_follows_a_skewed_posterior(x):
     exact = [
         optimize.brentq(lambda t, q=q: special.ndtr((t - means) / sigma).mean() - q, -200, 200) for q in (0.025, 0.975)
     ]
-    found = predictive_reach(np.array([[x]]), {"beta": beta, "sigma": sigma}, 0.95)
+    mean, *ends = predictive_interval(np.array([[x]]), beta, sigma, 0.95)
+    found = np.array(ends) - mean
     np.testing.assert_allclose(found[:, 0], exact, rtol=0.01)
 
 
@@ -77,7 +78,7 @@ def test_naive_bayes_averages_its_own_joint_over_the_draws(demo, penguins):
     new.loc[0, "island"] = new.loc[30, "bill_depth_mm"] = new.loc[60, BILL] = None
     codes = new.island.map({"Biscoe": 0, "Dream": 1, "Torgersen": 2})
     X, some = np.column_stack([codes, new[BILL]]), thinned(comparison.draws, 1000)
-    joint = sum(np.exp(comparison.model.log_joint(X, one_draw(some, i))) for i in range(1000))
+    joint = sum(np.exp(comparison.run.model.log_joint(X, one_draw(some, i))) for i in range(1000))
     np.testing.assert_allclose(probabilities(comparison.predict(new), "posterior"), (joint / joint.sum(axis=0)).T)
 
 
@@ -95,9 +96,11 @@ def test_the_bayes_classifier_against_normal_and_student_densities(penguins):
 
 def test_responsibilities_against_scikit_learn(demo, penguins):
     comparison = demo("gaussian-mixture")
-    X, mle = comparison.model.data[0], comparison.mle
+    X, mle = comparison.run.model.data[0], comparison.mle
     start = {"means_init": mle["mu"], "weights_init": mle["weight"], "precisions_init": np.linalg.inv(mle["cov"])}
-    theirs = GaussianMixture(2, reg_covar=0, **start).fit(X).predict_proba(penguins[comparison.model.names].to_numpy())
+    theirs = (
+        GaussianMixture(2, reg_covar=0, **start).fit(X).predict_proba(penguins[comparison.run.model.names].to_numpy())
+    )
     ours = comparison.predict(penguins)
     np.testing.assert_allclose(probabilities(ours, "mle"), theirs, atol=1e-5)
     assert (ours["mle_decision"] == ours["posterior_decision"]).mean() > 0.99
@@ -116,7 +119,7 @@ def test_latent_classes_by_bayes_rule_with_answers_missing(demo):
 @pytest.mark.parametrize("name", PREDICTING)
 def test_a_rows_answer_does_not_depend_on_the_others(demo, name):
     comparison = demo(name)
-    rows = comparison.model.rows
+    rows = comparison.run.origin.rows
     columns = {
         c.name: np.array(c.levels)[rows.values[c.name]] if c.levels else rows.values[c.name] for c in rows.columns
     }

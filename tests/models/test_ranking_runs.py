@@ -5,9 +5,11 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 
-from reports import InputError, cli, compare
+from reports import Comparison, InputError, cli, compare
 from reports.analysis import loo
-from reports.ranking import conclusion, rank
+from reports.core.results import Result
+from reports.output.rank_sentences import conclusion
+from reports.ranking import rank
 
 
 def mle(name, frame, **options):
@@ -22,7 +24,7 @@ def test_formulas_by_all_three_criteria(table):
     small, large = (smf.ols(formula.replace("log", "np.log"), table).fit() for formula in formulas)
     expected = [small.aic - large.aic, small.bic - large.bic, runs[0].loo["looic"] - runs[1].loo["looic"]]
     assert ranked.loc["run 1", ["d_aic", "d_bic", "d_looic"]].tolist() == pytest.approx(expected)
-    gaps = loo.pointwise(runs[0]).elpd - loo.pointwise(runs[1]).elpd
+    gaps = loo.pointwise(runs[0].run).elpd - loo.pointwise(runs[1].run).elpd
     assert ranked.loc["run 1", "d_looic_se"] == pytest.approx(2 * np.sqrt(len(gaps)) * gaps.std(ddof=1))
     assert [sentence[:15] for sentence in conclusion(ranked)] == [f"{c} picks run 2" for c in ("AIC", "BIC", "LOO")]
 
@@ -30,7 +32,9 @@ def test_formulas_by_all_three_criteria(table):
     assert shuffled["d_looic_se"].isna().all()
     assert "no standard error" in conclusion(shuffled)[-1]
 
-    doubted = rank([runs[0], replace(runs[1], result=runs[1].result | {"verdict": "unreliable"})])
+    doubted = rank(
+        [runs[0], Comparison(replace(runs[1].run, result=Result.from_json(runs[1].result | {"verdict": "unreliable"})))]
+    )
     assert doubted.loc["run 2", "status"] == "unreliable posterior"
     assert "LOO picks none" in conclusion(doubted)[2]
 

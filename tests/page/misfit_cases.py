@@ -5,9 +5,6 @@ import pandas as pd
 from scipy.special import expit
 
 from reports import compare
-from reports.analysis import misfit
-from reports.analysis.replicates import sample_rows
-from reports.output.criticism import fitted_replicates
 
 
 def sample(model, draw):
@@ -78,8 +75,7 @@ def alarms(case, runs, rows=300, **more):
         rng = np.random.default_rng(seed)
         model, columns, options = case(rng, rows)
         comparison = compare(model, pd.DataFrame(columns), **options, **more)
-        replicates = fitted_replicates(comparison, sample_rows(comparison.model, rng), rng)
-        found += bool(replicates) and any(check.failed for check in misfit.check_fit(replicates))
+        found += bool(comparison.misfit)
     return found
 
 

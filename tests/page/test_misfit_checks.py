@@ -5,14 +5,13 @@ from page.misfit_cases import FITTING, MISFITTING, alarms
 from scipy import stats
 
 from reports import compare
-from reports.analysis import misfit
+from reports.analysis.check_statistics import ALARM
 from reports.analysis.replicates import MOST_ROWS, sample_rows
-from reports.output.criticism import fitted_replicates
 
 
 def test_data_from_the_model_raise_no_more_alarms_than_the_stated_rate():
     found = sum(alarms(case, 5, rows=100, only="mle") for case in FITTING.values())
-    assert found <= stats.binom.ppf(0.999, 5 * len(FITTING), misfit.ALARM)
+    assert found <= stats.binom.ppf(0.999, 5 * len(FITTING), ALARM)
 
 
 @pytest.mark.parametrize("name", MISFITTING)
@@ -22,21 +21,20 @@ def test_plain_misfit_is_found(name):
 
 def test_each_unit_of_a_count_is_a_row():
     frame = pd.DataFrame({"x": [1.0, 2.0, 5.0], "n": [3, 1, 2]})
-    model = compare("normal", frame, columns=["x"], counts="n", only="mle").model
+    model = compare("normal", frame, columns=["x"], counts="n", only="mle").run.model
     assert sample_rows(model, np.random.default_rng(0))[0].tolist() == [1, 1, 1, 2, 5, 5]
 
 
 def test_huge_counts_are_subsampled_in_proportion():
     frame = pd.DataFrame({"x": [0.0, 1.0], "n": [3 * 10**9, 10**9]})
-    model = compare("normal", frame, columns=["x"], counts="n", only="mle").model
+    model = compare("normal", frame, columns=["x"], counts="n", only="mle").run.model
     (x,) = sample_rows(model, np.random.default_rng(0))
     assert len(x) == MOST_ROWS
     assert stats.binomtest(int(x.sum()), len(x), 0.25).pvalue > 0.001
 
 
 def checks_of(model, frame, **options):
-    comparison, rng = compare(model, frame, only="mle", **options), np.random.default_rng(0).spawn(1)[0]
-    return misfit.check_fit(fitted_replicates(comparison, sample_rows(comparison.model, rng), rng))
+    return compare(model, frame, only="mle", **options).checks.checks
 
 
 def test_given_class_probabilities_are_not_taken_for_misfit():

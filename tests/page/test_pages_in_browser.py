@@ -13,7 +13,6 @@ from playwright.sync_api import sync_playwright
 
 from reports import compare, fitting, load
 from reports.core.catalogue import MODELS
-from reports.output.report import fragment, render
 
 LABELS = ["<b>", "$5-$10", "[red]", "中文标签"]
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
@@ -51,7 +50,7 @@ def visit(browser, tmp_path):
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", MODELS)
 def test_every_model_has_a_whole_page(visit, name):
-    html = render(fitting.run(fitting.demo_model(name)))
+    html = fitting.fit_both(*fitting.demo_model(name)).page()
     tab = visit(html)
     assert tab.locator("h2").count() == 8
     assert tab.locator("math").count() > 0
@@ -62,7 +61,7 @@ def test_every_model_has_a_whole_page(visit, name):
 def test_labels_show_as_typed(visit):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"<i>$a$": rng.choice(LABELS, 80), "w" * 150: rng.choice(["bell\x07", "_x"], 80)})
-    html = render(compare("categorical", frame, columns=list(frame)))
+    html = compare("categorical", frame, columns=list(frame)).page()
     text = visit(html).inner_text("main")
     images = [ElementTree.fromstring(base64.b64decode(svg)) for svg in re.findall(r'base64,([^"]+)', html)]
     drawn = {piece for image in images for piece in image.itertext()}
@@ -72,7 +71,7 @@ def test_labels_show_as_typed(visit):
 
 def test_a_long_table_says_what_it_leaves_out(visit):
     frame = pd.DataFrame({"code": [f"c{i}" for i in range(600)] * 2})
-    tab = visit(render(compare("categorical", frame, columns=["code"], only="mle")))
+    tab = visit(compare("categorical", frame, columns=["code"], only="mle").page())
     assert "Left out here: 100 rows" in tab.inner_text("main")
 
 
@@ -82,7 +81,7 @@ def test_a_notebook_keeps_its_own_styles(browser, flat_logistic):
         .map(style => [style.font, style.color, style.padding, style.margin, style.borderCollapse])"""
     tab.set_content(host)
     before = tab.evaluate(styles)
-    tab.set_content(host + fragment(flat_logistic))
+    tab.set_content(host + flat_logistic._repr_html_())
     assert tab.evaluate(styles) == before
     assert "beta[x]" in tab.inner_text(".ppl-compare")
 
@@ -90,23 +89,23 @@ def test_a_notebook_keeps_its_own_styles(browser, flat_logistic):
 def test_the_users_matplotlib_neither_changes_nor_shows(flat_logistic):
     from matplotlib import pyplot
 
-    plain, figures = render(flat_logistic), pyplot.get_fignums()
+    plain, figures = flat_logistic.page(), pyplot.get_fignums()
     with mpl.rc_context({"axes.facecolor": "black", "text.usetex": True}):
         before = mpl.rcParams.copy()
-        assert render(flat_logistic) == plain
+        assert flat_logistic.page() == plain
         assert all(mpl.rcParams[key] == before[key] for key in before if key != "backend")
     assert pyplot.get_fignums() == figures
 
 
 def test_a_saved_run_gives_the_same_page_and_no_local_path(flat_logistic, tmp_path):
     page = (flat_logistic.save(tmp_path) / "report.html").read_text(encoding="utf-8")
-    assert render(load(tmp_path)) == page
+    assert load(tmp_path).page() == page
     assert str(tmp_path) not in page
 
 
 def test_the_mle_page_needs_neither_pymc_nor_arviz(tmp_path):
     script = (
-        "import sys; from reports import compare;"
+        "import sys; from reports import Comparison, compare;"
         "compare('normal', 'demo:nile', columns=['volume'], only='mle', out=sys.argv[1]);"
         "print([name for name in sys.modules if name.startswith(('pymc', 'arviz', 'matplotlib.pyplot'))])"
     )

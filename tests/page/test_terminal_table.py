@@ -9,7 +9,7 @@ from reports.output import terminal
 
 @pytest.mark.parametrize(("width", "tables"), [(80, 2), (160, 1)])
 def test_a_narrow_terminal_gets_a_table_for_each_school_and_no_broken_names(width, tables):
-    result = compare("naive-bayes", "demo:penguins", target="species", columns=["sex", "bill_depth_mm"]).result
+    result = compare("naive-bayes", "demo:penguins", target="species", columns=["sex", "bill_depth_mm"]).run.result
     text = io.StringIO()
     terminal.print_result(Console(file=text, width=width), result)
     assert text.getvalue().count("\nsigma[Chinstrap, bill_depth_mm]") == tables

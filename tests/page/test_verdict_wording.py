@@ -6,29 +6,31 @@ import pytest
 
 from reports import compare
 from reports.analysis import gap
+from reports.analysis.averaging import Expected, expected_averaging
 from reports.analysis.peaks import two_peaks
 from reports.core.numbers import interval, probability, scale_of, show
-from reports.models.averaging import Expected
+from reports.core.results import DerivedRow, ParameterRow, Result
+from reports.output.gap_sentences import overview
 from reports.output.headline import headline
-from reports.output.report import render
 
 X = np.linspace(-1, 1, 20)
+ROW = ParameterRow(**dict.fromkeys(ParameterRow.__struct_fields__) | {"sd": 2.0})
 
 
 def test_a_flat_prior_is_not_blamed_for_skew(flat_logistic):
-    page = render(flat_logistic)
+    page = flat_logistic.page()
     assert "The gap comes from averaging, not from the prior" in page
     assert "through a skewed posterior" in page
 
 
 def test_the_parts_add_up_to_the_gap(flat_logistic):
-    for one in gap.gaps(flat_logistic.result["parameters"]):
+    for one in gap.gaps(flat_logistic.run.result.parameters):
         row = flat_logistic.table.loc[one.name]
         assert one.pull + one.averaging == pytest.approx((row["mean"] - row["mle"]) / row["sd"])
 
 
 def test_a_tight_prior_is_blamed_and_changes_the_conclusion():
-    result = compare("normal", pd.DataFrame({"x": X + 0.6}), columns=["x"], prior={"mu": "Normal(0, 0.02)"}).result
+    result = compare("normal", pd.DataFrame({"x": X + 0.6}), columns=["x"], prior={"mu": "Normal(0, 0.02)"}).run.result
     assert "because the prior pulls" in " ".join(headline(result))
     assert gap.changed_conclusions(result) == {"confidence": ["mu"]}
 
@@ -38,20 +40,20 @@ def test_a_close_call_is_named_on_either_side_of_the_limit(flat_logistic, apart,
     result = copy.deepcopy(flat_logistic.result) | {"verdict": "differ" if apart > 0.5 else "agree"}
     for row in result["parameters"]:
         row |= {"ci_low": row["cri_low"] - apart * row["sd"], "ci_high": row["cri_high"], "mcse_low": 0, "mcse_high": 0}
-    assert ("close call" in " ".join(headline(result))) == close
+    assert ("close call" in " ".join(headline(Result.from_json(result)))) == close
 
 
 def test_skew_is_claimed_only_if_the_draws_lean_that_way():
     rng, moved = np.random.default_rng(0), gap.Gap("b", 0.3, 0.0, 0.3, 0.016)
-    assert gap.averaging_cause({}, moved, None, rng.gamma(5, size=4000)) == "skew"
-    assert gap.averaging_cause({}, moved, None, -rng.gamma(5, size=4000)) == "joint-skew"
-    assert gap.averaging_cause({}, moved._replace(averaging=0.02), Expected("pseudo-counts", 0.02), X) == "noise"
+    assert gap.averaging_cause(ROW, moved, None, rng.gamma(5, size=4000)) == "skew"
+    assert gap.averaging_cause(ROW, moved, None, -rng.gamma(5, size=4000)) == "joint-skew"
+    assert gap.averaging_cause(ROW, moved._replace(averaging=0.02), Expected("pseudo-counts", 0.02), X) == "noise"
 
 
 @pytest.mark.parametrize(("shift", "named"), [(0.6, True), (-0.6, False), (0.05, False), (3.0, False)])
 def test_a_cause_is_named_only_if_it_gives_the_sign_and_size(shift, named):
     moved, expected = gap.Gap("p", 0.3, 0.0, 0.3, 0.016), Expected("pseudo-counts", shift)
-    assert (gap.averaging_cause({"sd": 2.0}, moved, expected, X) == "pseudo-counts") == named
+    assert (gap.averaging_cause(ROW, moved, expected, X) == "pseudo-counts") == named
 
 
 def test_expected_shifts_match_a_conjugate_posterior():
@@ -59,7 +61,7 @@ def test_expected_shifts_match_a_conjugate_posterior():
     run = compare("naive-bayes", frame, columns=["x", "g"], target="y", priors="flat")
     for name in ("sigma[True, x]", "p[True, g, a]", "p[True, g, c]", "weight[True]"):
         row = run.table.loc[name]
-        shift = run.model.expected_averaging(name, row["map"], run.mle).shift
+        shift = expected_averaging(run.run.model, name, row["map"], run.mle).shift
         assert shift == pytest.approx(row["averaging"], abs=4 * row["mcse"])
 
 
@@ -75,7 +77,7 @@ def test_a_posterior_with_two_peaks_is_not_called_skewed_or_recommended(flat_log
     result = copy.deepcopy(flat_logistic.result) | {"verdict": "differ"}
     for row in result["parameters"]:
         row |= {"peak_low": 1.0, "peak_high": 5.0}
-    text = " ".join(headline(result))
+    text = " ".join(headline(Result.from_json(result)))
     assert "more than one peak" in text
     assert "skewed" not in text
     assert "Quote the posterior" not in text
@@ -85,11 +87,14 @@ def test_averaging_under_a_flat_prior_is_not_recommended(flat_logistic):
     result = copy.deepcopy(flat_logistic.result) | {"verdict": "differ"}
     row = result["parameters"][1]
     row |= {"cri_high": row["ci_high"] + row["sd"], "averaging": 0.6 * row["sd"]}
-    assert "quote the confidence interval with Firth's estimate, or fit again with a proper" in headline(result)[-1]
+    assert (
+        "quote the confidence interval with Firth's estimate, or fit again with a proper"
+        in headline(Result.from_json(result))[-1]
+    )
 
 
 def test_the_overview_claims_nothing_of_parameters_with_no_mle():
-    text = gap.overview([gap.Gap("b", 0.3, 0.0, 0.3, 0.016)], unsplit=3)
+    text = overview([gap.Gap("b", 0.3, 0.0, 0.3, 0.016)], unsplit=3)
     assert text.startswith("This account leaves out 3 parameters")
     assert "For the rest, the gap comes from averaging" in text
 
@@ -106,21 +111,21 @@ def test_the_overview_claims_nothing_of_parameters_with_no_mle():
 )
 def test_a_missing_answer_is_explained(model, y, options, words):
     comparison = compare(model, pd.DataFrame({"x": X, "y": y}), formula="y ~ x", **options)
-    sentences, page = headline(comparison.result), render(comparison)
+    sentences, page = headline(comparison.run.result), comparison.page()
     assert 2 <= len(sentences) <= 3
     assert all(word in " ".join(sentences) and word in page for word in words)
 
 
 def test_an_unconverged_posterior_is_not_recommended(flat_logistic):
     failure = {"code": "unconverged", "message": "R-hat reaches 1.2."}
-    sentences = headline(flat_logistic.result | {"verdict": "unreliable", "findings": [failure]})
+    sentences = headline(Result.from_json(flat_logistic.result | {"verdict": "unreliable", "findings": [failure]}))
     assert sentences[1:] == [failure["message"], "Quote only the maximum-likelihood answer, or ask for more --draws."]
 
 
 def test_rounding_keeps_what_a_conclusion_rests_on():
-    assert interval({"ci_low": 0.003, "ci_high": 8.0}, "ci", 2.0) == "0.003 to 8.0"
-    ratio = {"mle": 0.25, "median": None, "ci_low": 0.0001, "ci_high": 900.0}
-    assert show(ratio["mle"], scale_of(ratio)) == "0.2500"
+    assert interval(0.003, 8.0, 2.0) == "0.003 to 8.0"
+    ratio = DerivedRow("ratio", mle=0.25, ci_low=0.0001, ci_high=900.0, median=None, cri_low=None, cri_high=None)
+    assert show(ratio.mle, scale_of(ratio)) == "0.2500"
     assert [probability(p) for p in (0.0, 0.04, 1.0)] == ["< 0.001", "0.040", "> 0.999"]
 
 
@@ -128,4 +133,4 @@ def test_a_prior_at_odds_with_the_data_can_make_two_peaks():
     run = compare("normal", pd.DataFrame({"x": X[::4] + 1.5}), columns=["x"], prior={"mu": "Cauchy(0, 0.1)"})
     row = run.table.loc["mu"]
     assert row["peak_low"] < row["mean"] < row["peak_high"]
-    assert "through more than one peak" in render(run)
+    assert "through more than one peak" in run.page()

@@ -7,7 +7,8 @@ import pytest
 
 from reports import InputError, compare, load
 from reports.analysis.changes import find_changes
-from reports.checking import check
+from reports.core.results import Result
+from reports.output.check_report import check
 from reports.testing import UPDATE, assert_unchanged
 
 pytestmark = pytest.mark.usefixtures("plain_page")
@@ -25,7 +26,7 @@ def edited(result, **fields):
 
 
 def moved(old, new):
-    return {(change.name, change.field) for change in find_changes(old, new)}
+    return {(change.name, change.field) for change in find_changes(Result.from_json(old), Result.from_json(new))}
 
 
 @pytest.mark.parametrize("options", [{"seed": 2}, {"seed": 3}, {"draws": 300}, {"chains": 2}, {"sampler": "nuts"}])
@@ -58,7 +59,9 @@ def test_tolerances_have_no_unit(table, unit):
 def test_a_prior_that_shifts_the_posterior_is_caught_and_named(table, fitted):
     row = fitted.result["parameters"][1]
     prior = f"Normal({row['mean'] + 30 * row['sd']}, {10 * row['sd']})"  # pulls the mean by 30 / 101 sd
-    outcome = check(fitted.result, compare("linear", table, formula="y ~ x + group", prior={"beta[x]": prior}).result)
+    outcome = check(
+        fitted.run.result, compare("linear", table, formula="y ~ x + group", prior={"beta[x]": prior}).run.result
+    )
     assert "beta[x] mean" in str(outcome)
     assert "The priors changed: --prior none → beta[x]=Normal" in str(outcome)
 
@@ -89,7 +92,7 @@ def test_prior_sensitivity_may_flip_only_by_chance(fitted):
 def test_totals_are_held_tightly(table):
     result = compare("categorical", table, columns=["group", "won"], only="mle").result
     for section, field in [("frequentist", "log_likelihood"), ("independence", "g"), ("rows", "used")]:
-        other = result | {section: result[section] | {field: result[section][field] + 1e-3}}
+        other = result | {section: result[section] | {field: result[section][field] + (1 if field == "used" else 1e-3)}}
         assert moved(result, other) == {(section, field)}
 
 
@@ -100,7 +103,9 @@ def test_rounding_in_a_perfect_fit_is_no_change(table):
 
 
 def test_versions_are_reported_but_are_no_change(fitted):
-    outcome = check(fitted.result | {"versions": fitted.result["versions"] | {"numpy": "1.0"}}, fitted.result)
+    outcome = check(
+        Result.from_json(fitted.result | {"versions": fitted.result["versions"] | {"numpy": "1.0"}}), fitted.run.result
+    )
     assert not outcome.changes
     assert "The versions changed: numpy 1.0 → " in str(outcome)
 

@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 from reports import compare
 from reports.analysis.changes import find_changes
 from reports.core.catalogue import MODELS
+from reports.core.results import Result
 from reports.fitting import BUNDLED
 
 LOCATIONS = ("mle", "ci_low", "ci_high", "firth", "map", "mean", "cri_low", "cri_high")
@@ -25,6 +26,10 @@ generators = st.integers(0, 2**32).map(np.random.default_rng)
 
 
 @cache
+def changes(old, new):
+    return find_changes(Result.from_json(old), Result.from_json(new))
+
+
 def table_of(model):
     """The columns that the demo uses."""
     options = dict(MODELS[model].demo)
@@ -53,7 +58,7 @@ def categories(model):
 @few
 @given(rng=generators)
 def test_row_order(model, rng):
-    assert find_changes(reference(model), fit(model, table_of(model).sample(frac=1, random_state=rng), seed=2)) == []
+    assert changes(reference(model), fit(model, table_of(model).sample(frac=1, random_state=rng), seed=2)) == []
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -63,7 +68,7 @@ def test_counts(model, rng):
     table = table_of(model).assign(n=rng.integers(0, 4, len(table_of(model))))
     expanded, counted = fit(model, table.loc[table.index.repeat(table.n)]), fit(model, table, counts="n")
     assert counted["rows"]["observations"] == expanded["rows"]["used"]
-    assert find_changes(expanded, counted | {"rows": expanded["rows"]}) == []
+    assert changes(expanded, counted | {"rows": expanded["rows"]}) == []
 
 
 def conversion(name, units, response):
@@ -103,7 +108,7 @@ def test_units_and_origins(model, rng):
             moved = old[field] + units[response][1] - np.dot(origins, [row[field] for row in slopes])
             assert new[field] == pytest.approx(moved, rel=0, abs=1e-5 * new["se"])
         expected["parameters"][0], expected["derived"] = new, found["derived"]
-    assert find_changes(expected, found) == []
+    assert changes(expected, found) == []
 
 
 @pytest.mark.parametrize("model", [model for model in MODELS if categories(model)])
@@ -131,4 +136,4 @@ def test_level_names(model, rng, ending):
         found["event"] = restore(found["event"])
     for result in (expected, found):  # a contrast is against the first level, whichever that is
         result["derived"] = [row for row in result["derived"] if not row["name"].startswith("P(")]
-    assert find_changes(expected, found) == []
+    assert changes(expected, found) == []

@@ -42,7 +42,7 @@ def test_saving_onto_the_folder_it_was_loaded_from(folder):
     before = load(folder)
     before.save(folder)
     pd.testing.assert_frame_equal(load(folder).table, before.table)
-    np.testing.assert_array_equal(load(folder).chains["beta"], before.chains["beta"])
+    np.testing.assert_array_equal(load(folder).run.chains["beta"], before.run.chains["beta"])
 
 
 def test_awkward_labels_reach_arviz(tmp_path):
@@ -50,7 +50,7 @@ def test_awkward_labels_reach_arviz(tmp_path):
     run = compare("categorical", pd.DataFrame({"draw": levels * 5}), columns=["draw"], out=tmp_path)
     p = arviz.from_netcdf(tmp_path / "posterior.nc")["posterior"]["p"]
     assert {label.replace("\\x00", "\0") for label in p[p.dims[-1]].values} == set(levels)
-    np.testing.assert_array_equal(p.values, load(tmp_path).chains["p"])
+    np.testing.assert_array_equal(p.values, load(tmp_path).run.chains["p"])
     assert list(load(tmp_path).table.index) == list(run.table.index)
 
 

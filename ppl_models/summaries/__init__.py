@@ -1,0 +1,1 @@
+"""What follows from a posterior's draws. It needs only NumPy and SciPy, so a saved run predicts without PyMC."""

@@ -1,0 +1,54 @@
+"""The posterior predictive distribution of a linear regression, which is a mixture with one normal for each draw."""
+
+import math
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+MOST_DRAWS = 1000
+ROWS_AT_ONCE = 32
+LOW_LEVERAGE = 0.05
+LAST_STEP = 0.03  # in standard deviations; the error after a Newton step is below its square
+
+
+def predictive_interval(X: np.ndarray, beta: np.ndarray, sigma: np.ndarray, level: float) -> np.ndarray:
+    """The mean of a new response at each row of X and both ends of its interval, as (3, row).
+
+    `beta` is (draw, coefficient) and `sigma` is (draw,). If the mean is normal given σ, with variance hσ², the ends are
+    the noise's own times √(1 + h). That serves where the leverage h is too small for the mean's shape to matter, and
+    starts Newton's method elsewhere.
+    """
+    target = ndtri([[(1 - level) / 2], [(1 + level) / 2]])
+    deviations = beta - beta.mean(axis=0)
+    noise_sd = np.sqrt(np.mean(sigma**2))
+    leverage = np.square(X @ np.linalg.qr(deviations / noise_sd, mode="r").T).sum(axis=1) / len(sigma)
+    noise_ends = _mixture_quantiles(np.zeros((1, len(sigma))), sigma, target, target * noise_sd)
+    ends = noise_ends * np.sqrt(1 + leverage)
+
+    step = math.ceil(len(sigma) / MOST_DRAWS)
+    thinned = deviations[::step] - deviations[::step].mean(axis=0)
+    high_leverage = np.flatnonzero(leverage > LOW_LEVERAGE)
+    for rows in np.array_split(high_leverage, len(high_leverage) // ROWS_AT_ONCE + 1):
+        ends[:, rows] = _mixture_quantiles(X[rows] @ thinned.T, sigma[::step], target, ends[:, rows])
+    mean = X @ beta.mean(axis=0)
+    return np.vstack([mean, mean + ends])
+
+
+def _mixture_quantiles(means: np.ndarray, sigma: np.ndarray, target: np.ndarray, start: np.ndarray) -> np.ndarray:
+    """The points (2, row) at which each row's distribution function has the probits `target`. `means` is (row, draw).
+
+    They are found by Newton's method on the probit, which is nearly a straight line.
+    """
+    sd = np.sqrt(means.var(axis=1) + np.mean(sigma**2))
+    ends = start.copy()
+    unfinished = np.arange(len(means))
+    for _ in range(50):
+        z = (ends[:, unfinished, None] - means[unfinished]) / sigma
+        probit = ndtri(ndtr(z).mean(axis=-1).clip(1e-15, 1 - 1e-15))
+        slope = np.exp(-0.5 * z * z) @ (1 / sigma) / len(sigma) * np.exp(probit**2 / 2)
+        step = ((target - probit) / (slope * sd[unfinished]).clip(min=0.1)).clip(-1, 1)
+        ends[:, unfinished] += step * sd[unfinished]
+        unfinished = unfinished[(np.abs(step) > LAST_STEP).any(axis=0)]
+        if not len(unfinished):
+            break
+    return ends

@@ -1,0 +1,76 @@
+"""What the fits of a model yield: the frequentist estimate, what else the model reports, and both fits together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from mle_reference.uncertainty.interval import Interval
+from reports.core.parameters import Values, pooled
+from reports.core.results import Alternative, DerivedRow, Finding, Independence, Result, SolverSummary, finite
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The frequentist side. NaN stands for what does not exist."""
+
+    values: Values
+    intervals: dict[str, Interval]
+    log_likelihood: float
+    exists: bool = True  # whether the likelihood has a maximum
+    findings: list[Finding] = field(default_factory=list)
+    solver: SolverSummary = field(default_factory=SolverSummary)
+    training_errors: int | None = None  # observations that the fitted rule misclassifies
+    p_values: Values = field(default_factory=dict)  # of the test that a parameter is zero
+    alternatives: dict[Alternative, Values] = field(default_factory=dict)  # other estimators' values
+    state: dict[str, np.ndarray] = field(default_factory=dict)  # saved with the run, for the adapter's own use
+
+
+@dataclass(frozen=True)
+class Extras:
+    """What a model reports besides its parameters."""
+
+    statements: list[str] = field(default_factory=list)
+    derived: list[DerivedRow] = field(default_factory=list)
+    event: str | None = None  # the probability that is modelled, in words
+    independence: Independence | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fits:
+    """Both finished fits of a model."""
+
+    result: Result
+    mle: Values  # NaN, or absent, where an estimate does not exist
+    state: Values  # as in `Estimate`
+    chains: Values | None  # the posterior's draws, as arrays (chain, draw, …)
+
+    @cached_property
+    def draws(self) -> Values | None:
+        """The posterior's draws with the chains pooled, as arrays (draw, …)."""
+        return pooled(self.chains)
+
+    def estimates_of(self, positions: Sequence[int]) -> np.ndarray:
+        """The MLE and the posterior mean of some parameters, each with its interval, as (side, 3, parameter)."""
+        rows = (self.result.parameters[j] for j in positions)
+        numbers = [[(row.mle, row.ci_low, row.ci_high), (row.mean, row.cri_low, row.cri_high)] for row in rows]
+        return np.moveaxis(np.array(numbers, dtype=float), 0, -1)
+
+
+def derived(
+    name: str,
+    mle: float,
+    interval: Sequence[float | None] | np.ndarray = (None, None),
+    *,
+    draws: np.ndarray | None,
+    level: float,
+    signed: bool = False,
+) -> DerivedRow:
+    """The row of a function of the parameters. If it is `signed`, the probability that it is positive is given too."""
+    median = low = high = positive = None
+    if draws is not None:
+        with np.errstate(invalid="ignore"):
+            median, low, high = np.quantile(draws, [0.5, (1 - level) / 2, (1 + level) / 2])
+        positive = np.mean(draws > 0) if signed else None
+    return DerivedRow(name, *map(finite, (mle, *interval, median, low, high, positive)))

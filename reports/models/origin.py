@@ -1,0 +1,125 @@
+"""Where a model's arrays came from: the rows of the user's table, and the way from such rows to a matrix."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mle_reference.numerics.errors import Collinear, NoEstimate
+from reports.core.errors import InputError
+from reports.core.request import Request
+from reports.inputs import Column, Design, Formula, Kind, Rows, Table, select
+
+type Data = tuple[np.ndarray, ...]  # as the twins' `log_likelihood` takes them
+
+
+@dataclass(frozen=True, eq=False)
+class Origin(ABC):
+    rows: Rows
+
+    @property
+    @abstractmethod
+    def predictors(self) -> list[Column]:
+        """The columns of the table that the matrix is made from, and that new rows must have."""
+
+    @abstractmethod
+    def matrix(self, rows: Rows) -> np.ndarray:
+        """The model's matrix for these rows, fitted or new. NaN marks what is missing."""
+
+    @abstractmethod
+    def arrays(self) -> tuple[tuple[Column, ...], Data]:
+        """The matrix of the fitted rows and their response, if there is one, after a label for each column of them."""
+
+    def encoding(self) -> Any:
+        """What `restore_origin` needs besides the rows, as JSON."""
+        return None
+
+    def refusal(self, error: NoEstimate) -> InputError:
+        """Why these rows cannot be fitted, in the user's terms."""
+        return InputError(f"These rows have no estimate: {error}")
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnOrigin(Origin):
+    """The columns are used as they are. A response is the last of them."""
+
+    has_response: bool
+
+    @property
+    def predictors(self) -> list[Column]:
+        return list(self.rows.columns[:-1] if self.has_response else self.rows.columns)
+
+    def matrix(self, rows: Rows) -> np.ndarray:
+        return rows.matrix([column.name for column in self.predictors])
+
+    def arrays(self) -> tuple[tuple[Column, ...], Data]:
+        columns, X = self.rows.columns, self.matrix(self.rows)
+        return columns, (X, self.rows.values[columns[-1].name]) if self.has_response else (X,)
+
+
+@dataclass(frozen=True, eq=False)
+class FormulaOrigin(Origin):
+    """A formula makes a design matrix and a response from the columns."""
+
+    design: Design
+
+    @property
+    def predictors(self) -> list[Column]:
+        return [self.rows.column(name) for name in self.design.predictor_columns]
+
+    def matrix(self, rows: Rows) -> np.ndarray:
+        return self.design.matrix(rows)
+
+    def arrays(self) -> tuple[tuple[Column, ...], Data]:
+        design = self.design
+        response = Column(design.response, design.response_column.levels if design.response_column else None)
+        return (*map(Column, design.names), response), (design.matrix(self.rows), design.response_values(self.rows))
+
+    def encoding(self) -> Any:
+        return self.design.to_json()
+
+    def refusal(self, error: NoEstimate) -> InputError:
+        if not isinstance(error, Collinear):
+            return super().refusal(error)
+        names = self.design.names
+        others = ", ".join(repr(names[j]) for j in error.others)
+        cause = f"an exact combination of {others}" if others else "zero in every row"
+        advice = self.design.removal(error.column)
+        return InputError(
+            f"Predictor {names[error.column]!r} is {cause}, so its coefficient cannot be told apart; {advice}."
+        )
+
+
+def read_origin(table: Table, request: Request, wanted: Sequence[tuple[str, Kind]]) -> Origin:
+    """The rows that the request's formula needs or, if it has none, those of the `wanted` columns."""
+    if request.formula is None:
+        rows = select(table, _kinds(table, request, wanted), counts=request.counts, keep_na=request.keep_na)
+        return ColumnOrigin(rows, has_response=request.target is not None)
+    counts = [request.counts] if request.counts else []
+    formula = Formula.parse(request.formula, table, request.categorical, exclude=counts)
+    rows = select(table, formula.wanted, counts=request.counts, keep_na=request.keep_na)
+    return FormulaOrigin(rows, Design.learn(formula, rows))
+
+
+def restore_origin(request: Request, rows: Rows, encoding: Any) -> Origin:
+    """The origin of a saved run."""
+    if request.formula is None:
+        return ColumnOrigin(rows, has_response=request.target is not None)
+    return FormulaOrigin(rows, Design.from_json(encoding, rows.columns))
+
+
+def _kinds(table: Table, request: Request, wanted: Sequence[tuple[str, Kind]]) -> dict[str, Kind]:
+    """How to read each wanted column, under the table's own name for it."""
+    kinds: dict[str, Kind] = {}
+    for typed, kind in wanted:
+        name = table.resolve(typed)
+        if name in kinds:
+            raise InputError(f"Column {name!r} is named twice; use each column once.")
+        kinds[name] = kind
+    for name in map(table.resolve, request.categorical):
+        if kinds.get(name, "number") == "number":
+            raise InputError(f"--categorical names {name!r}, which this model does not use as a category.")
+        kinds[name] = "category"
+    return kinds
