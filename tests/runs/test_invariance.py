@@ -25,11 +25,11 @@ few = settings(max_examples=2, phases=[Phase.generate])
 generators = st.integers(0, 2**32).map(np.random.default_rng)
 
 
-@cache
 def changes(old, new):
     return find_changes(Result.from_json(old), Result.from_json(new))
 
 
+@cache
 def table_of(model):
     """The columns that the demo uses."""
     options = dict(MODELS[model].demo)

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.usefixtures("plain_page")
 KILLED = """
 import itertools, json, os, sys
 from pathlib import Path
-from reports import files
+from reports.storage import files
 
 steps = itertools.count()
 def fatal(call):

@@ -128,3 +128,24 @@ def test_no_field_of_a_baseline_can_cause_a_traceback(tmp_path, cli):
             statuses.add(status)
         container[key] = kept
     assert statuses == {0, 1, 2}
+
+
+def test_a_folder_without_its_fingerprint_is_not_trusted(folder):
+    result = json.loads((folder / "result.json").read_text(encoding="utf-8"))
+    del result["fingerprint"]
+    (folder / "result.json").write_text(json.dumps(result))
+    with pytest.raises(InputError, match="damaged"):
+        load(folder)
+
+
+def test_format_1_keeps_every_field_that_was_saved():
+    saved, opened = json.loads((SAVED / "result.json").read_text(encoding="utf-8")), load(SAVED).result
+
+    def holds(whole, part):
+        if isinstance(part, dict):
+            return all(holds(whole[key], value) for key, value in part.items())
+        if isinstance(part, list):
+            return all(holds(*pair) for pair in zip(whole, part, strict=True))
+        return whole == part
+
+    assert holds(opened, saved)
