@@ -4,6 +4,7 @@
 """
 
 import copy
+import json
 import re
 from functools import cache
 
@@ -26,7 +27,7 @@ generators = st.integers(0, 2**32).map(np.random.default_rng)
 
 
 def changes(old, new):
-    return find_changes(Result.from_json(old), Result.from_json(new))
+    return find_changes(*(Result.from_json(json.loads(json.dumps(result))) for result in (old, new)))
 
 
 @cache
