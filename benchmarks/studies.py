@@ -19,11 +19,11 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import Benchmark, Measurement, best_time
 from reports import Comparison, compare, study
-from reports.analysis.bayesian import pooled
-from reports.studies import fits
+from reports.studies import replicate_fits
 from reports.studies.source import Source
 
-REPLICATES, ROWS = 1000, 30
+REPLICATES = 1000
+ROWS = 30
 
 
 @cache
@@ -42,10 +42,10 @@ def time_study() -> float:
 
 
 def textbook_model(y: np.ndarray) -> pm.Model:
-    """The default priors, on orthogonal columns, which also suits NUTS best."""
+    """Return the PyMC model with the default priors, on orthogonal columns, which also suits NUTS best."""
     with pm.Model() as model:
         observed = pm.Data("observed", y)
-        X = small_run().model.data[0]
+        X = small_run().run.model.data[0]
         Q, R = np.linalg.qr(X / np.sqrt(ROWS))
         z = pm.Normal("z", 0, 2.5, shape=X.shape[1])
         sigma = pm.Exponential("sigma", 1 / observed.std())
@@ -55,14 +55,20 @@ def textbook_model(y: np.ndarray) -> pm.Model:
 
 
 def time_loop(sample: Callable[[np.ndarray, int], np.ndarray], replicates: int, name: str) -> Measurement:
-    """`sample` takes a response and a seed, and returns draws of beta. Its first call is not timed."""
-    source, rng, seconds = Source.open(small_run()), np.random.default_rng(1), []
+    """Return the study's time beside that of a loop of `sample`, whose first call is not timed.
+
+    `sample` takes a response and a seed, and returns draws of beta.
+    """
+    source = Source.open(small_run())
+    rng = np.random.default_rng(1)
+    seconds = []
     with threadpool_limits(1):
         for seed in range(1, replicates + 2):
-            model, start = source.simulated(ROWS, rng), time.perf_counter()
+            model = source.simulated(ROWS, rng)
+            start = time.perf_counter()
             theirs = sample(model.data[1], seed)
             seconds.append(time.perf_counter() - start)
-            ours = pooled(fits.converged_draws(fits.bayesian(model, seed)))["beta"]
+            ours = replicate_fits.converged_draws(replicate_fits.bayesian(model, seed))["beta"]
             assert_array_less(np.abs(ours.mean(axis=0) - theirs.mean(axis=0)), 0.4 * ours.std(axis=0))
     note = f"the peer ran {replicates} replicates, and its time is scaled to {REPLICATES:,}"
     return Measurement(time_study(), float(np.mean(seconds[1:])) * REPLICATES, name, note)
@@ -78,7 +84,7 @@ def against_pm_sample() -> Measurement:
 
 
 def against_nutpie() -> Measurement:
-    compiled = nutpie.compile_pymc_model(textbook_model(small_run().model.data[1]))
+    compiled = nutpie.compile_pymc_model(textbook_model(small_run().run.model.data[1]))
 
     def sample(y: np.ndarray, seed: int) -> np.ndarray:
         options = {"draws": 1000, "tune": 150, "chains": 1, "cores": 1, "save_warmup": False, "progress_bar": False}

@@ -27,6 +27,12 @@ def generative(log_joints: Iterable[np.ndarray]) -> np.ndarray:
         return np.exp(log_sums - _log_sum_exp(log_sums))
 
 
+def log_predictive(log_likelihoods: np.ndarray) -> np.ndarray:
+    """Each row's log posterior predictive probability, the log of the mean likelihood, from an array (draw, row)."""
+    with np.errstate(divide="ignore"):
+        return _log_sum_exp(log_likelihoods) - np.log(len(log_likelihoods))
+
+
 def _log_sum_exp(logs: np.ndarray) -> np.ndarray:
     """log Σ exp along the first axis. SciPy's handles signs and weights too, and is much slower."""
     largest = np.nan_to_num(logs.max(axis=0), neginf=0)

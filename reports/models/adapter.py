@@ -12,6 +12,7 @@ from reports.core.counts import weighted_sum
 from reports.core.errors import InputError
 from reports.core.parameters import Block, Layout, Values
 from reports.core.request import Request
+from reports.core.results import Alternative
 from reports.inputs import Column, Kind, Rows
 from reports.models.fits import Estimate, Extras, Fits
 from reports.models.origin import Data, Origin
@@ -36,6 +37,7 @@ class Adapter(ABC):
     """
 
     derivation: tuple[tuple[str, str], ...]  # from the likelihood to the estimator, as (sentence, LaTeX) steps
+    fallback: Alternative | None = None  # the estimator that the intervals belong to when there is no MLE
 
     def __init__(
         self, request: Request, columns: tuple[Column, ...], data: Data, weights: np.ndarray | None = None
@@ -159,6 +161,11 @@ class Adapter(ABC):
     def structure(self) -> tuple[Any, ...]:
         """What the PyMC model's `build` takes after the arrays."""
         return ()
+
+    @property
+    def can_scale_priors(self) -> bool:
+        """False if some default prior has no rows to take its scale from, in a way that only the labels show."""
+        return True
 
     # What the report shows
 

@@ -1,10 +1,12 @@
 """What only some models can do. An adapter extends the capabilities that it has, and callers ask with `isinstance`."""
 
 from abc import abstractmethod
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
+from mle_reference import em
+from ppl_models.summaries.class_probabilities import log_predictive
 from reports.core.parameters import Values
 from reports.models.adapter import Adapter
 from reports.models.fits import Fits
@@ -62,6 +64,17 @@ class Classifies(HasGroups):
     def group_sizes(self, mle: Values) -> np.ndarray:
         return self.class_sizes
 
+    def class_log_likelihoods(self, X: np.ndarray, values: Values) -> np.ndarray:
+        """Each row's log-likelihood if it were of each class, as (class, row), or from draws (class, draw, row).
+
+        That is log P(class | x), up to a constant for each row. Logarithms tell a tiny probability from zero.
+        """
+        return np.array([self.log_likelihood(values, (X, np.full(len(X), k))) for k in range(len(self.classes))])
+
+    def class_log_predictive(self, X: np.ndarray, draws: Values) -> np.ndarray:
+        """The same under the posterior predictive distribution, as (class, row)."""
+        return np.array([log_predictive(by_draw) for by_draw in self.class_log_likelihoods(X, draws)])
+
 
 class HasComponents(HasGroups):
     """Each row's group is hidden. The first axis of every parameter is a component, with no name of its own."""
@@ -69,6 +82,26 @@ class HasComponents(HasGroups):
     @property
     def classes(self) -> tuple[str, ...]:
         return tuple(str(k + 1) for k in range(self.request.components or 0))
+
+    @abstractmethod
+    def run_em(self, starts: int | None = None, seed: int = 0) -> em.Fit:
+        """The solver's record of EM from this many starts, or by default from as many as its own search takes."""
+
+
+class DescentPath(NamedTuple):
+    """A solver's progress, at its start and after each epoch."""
+
+    log_likelihoods: np.ndarray
+    updates: np.ndarray  # so far
+    seconds: np.ndarray  # so far
+
+
+class Descends(Adapter):
+    """Its maximum can be found by Newton's method, by gradient descent and by SGD."""
+
+    @abstractmethod
+    def descend(self, solver: str, learning_rate: float | None, epochs: int, seed: int) -> DescentPath:
+        """The path of "newton", "gd" or "sgd", for at most so many epochs. With no rate, the solver chooses its own."""
 
 
 class HasDesign(Predicts):

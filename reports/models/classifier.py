@@ -40,6 +40,10 @@ class Classifier(Grouped, Classifies):
         texts = self.request.class_prior
         return {"weight": _class_prior(texts, self.columns[-1])} if texts else {}
 
+    @property
+    def can_scale_priors(self) -> bool:
+        return bool(self.class_sizes.all())
+
     def as_sampled(self, values: Values) -> Values:
         if not (self.fixed and values):
             return values

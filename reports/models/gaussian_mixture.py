@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mle_reference import gaussian_mixture, mvnormal
+from mle_reference import em, gaussian_mixture, mvnormal
 from reports.core.errors import InputError
 from reports.core.parameters import Block
 from reports.core.results import Finding, SolverSummary
@@ -52,13 +52,16 @@ class Model(Mixture):
     def structure(self) -> tuple[int]:
         return (len(self.classes),)
 
+    def run_em(self, starts: int | None = None, seed: int = 0) -> em.Fit:
+        return gaussian_mixture.fit(self.data[0], len(self.classes), self.weights, seed=seed, starts=starts)
+
     def estimate(self) -> Estimate:
         (X,) = self.data
         overall = mvnormal.fit(X, self.weights).cov
         if mvnormal.is_singular(overall):
             finding = singular_finding("The covariance of all the rows", overall, self.size, self.names)
             return Estimate({}, {}, np.nan, exists=False, findings=[finding], solver=SolverSummary(solver="em"))
-        found = self._estimate_by_em(gaussian_mixture.fit(X, len(self.classes), self.weights))
+        found = self._estimate_by_em(self.run_em())
         if found.exists:
             return found
         message = (

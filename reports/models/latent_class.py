@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mle_reference import latent_class
+from mle_reference import em, latent_class
 from reports.core.errors import InputError
 from reports.core.parameters import Block, Values
 from reports.core.results import Finding
@@ -52,9 +52,12 @@ class Model(Mixture, Categories):
     def params(self, values: Values) -> latent_class.Params:
         return latent_class.Params(values["weight"], values["p"], self.levels)
 
+    def run_em(self, starts: int | None = None, seed: int = 0) -> em.Fit:
+        (X,) = self.data
+        return latent_class.fit(X, len(self.classes), self.weights, levels=self.levels, seed=seed, starts=starts)
+
     def estimate(self) -> Estimate:
-        fit = latent_class.fit(self.data[0], len(self.classes), weights=self.weights, levels=self.levels)
-        found = self._estimate_by_em(fit)
+        found = self._estimate_by_em(self.run_em())
         if found.exists and not latent_class.identifiable(self.params(found.values)):
             message = (
                 f"These {len(self.names)} columns cannot identify {len(self.classes)} classes: many values of the "

@@ -18,7 +18,7 @@ from reports.core.results import Finding, SolverSummary, finite
 from reports.inputs import Column
 from reports.inputs.expressions import find_level
 from reports.models.adapter import SolverPath
-from reports.models.capabilities import Classifies
+from reports.models.capabilities import Classifies, Descends, DescentPath
 from reports.models.decisions import decisions
 from reports.models.fits import Estimate, Extras, Fits, derived
 from reports.models.origin import Origin
@@ -27,10 +27,11 @@ from reports.models.regression import Regression
 PREDICTIVE_DRAWS = 4000
 
 
-class Model(Regression, Classifies):
+class Model(Regression, Classifies, Descends):
     """The response has two levels, and the second is the event."""
 
     response_kind = "binary"
+    fallback = "firth"
     derivation = (
         ("The log odds of the event are linear in the predictors:", r"p_i = \frac{1}{1 + \exp(-x_i^\top \beta)}"),
         (
@@ -96,6 +97,11 @@ class Model(Regression, Classifies):
             p_values={"beta": logistic.p_values(fit, X, y, weights)},
             state=state,
         )
+
+    def descend(self, solver: str, learning_rate: float | None, epochs: int, seed: int) -> DescentPath:
+        X, y = self.data
+        fit = logistic.fit(X, y, self.weights, solver, learning_rate=learning_rate, epochs=epochs, seed=seed)
+        return DescentPath(-self.size * fit.losses, fit.updates, fit.seconds)
 
     def _separation_finding(self, separation: Separation) -> Finding:
         names = ", ".join(f"beta[{self.coefficient_names[j]}]" for j in np.flatnonzero(separation.infinite))

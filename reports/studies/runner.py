@@ -2,110 +2,131 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Callable
 from contextlib import closing
-from importlib import import_module
-from importlib.metadata import version
 from pathlib import Path
-from platform import python_version
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import msgspec
 import numpy as np
 
 from ppl_models.engine.sampling import Progress
-from reports.analysis.summary import strict
-from reports.comparison import FORMAT, Comparison
-from reports.fitting import LIBRARIES
+from reports.comparison import Comparison
+from reports.core.results import FORMAT
+from reports.core.versions import versions
 from reports.output import terminal
 from reports.storage import run_folder
-from reports.studies import cluster, pool, saved
-from reports.studies.experiment import Experiment, Outcome, Task
-from reports.studies.journal import Journal
-from reports.studies.request import StudyRequest, check_engine
+from reports.studies import saved
+from reports.studies.execution import cluster, pool
+from reports.studies.execution.journal import Journal
+from reports.studies.experiment import Experiment, Measurements, Task
+from reports.studies.kinds.calibration import Calibration
+from reports.studies.kinds.classifiers import Classifiers
+from reports.studies.kinds.coding import Coding
+from reports.studies.kinds.coverage import Coverage
+from reports.studies.kinds.optimizers import optimizers_experiment
+from reports.studies.records.common import Header, StudyPlan
 from reports.studies.saved import Study
 from reports.studies.source import Source
+from reports.studies.study_request import StudyRequest
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+EXPERIMENTS: dict[str, Callable[[Source, StudyRequest], Experiment]] = {
+    "coverage": Coverage,
+    "calibration": Calibration,
+    "optimizers": optimizers_experiment,
+    "classifiers": Classifiers,
+    "coding": Coding,
+}
 
 
-def study(
-    kind: str,
-    model_or_run: str | Path | Comparison,
-    *,
-    sizes: Iterable[int] | int | None = None,
-    replicates: int | None = None,
-    seed: int | None = None,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    out: str | Path | None = None,
-) -> Study:
-    """Run a study of a model's demo, a run folder or a comparison. With `out` it is saved, and can be resumed.
+def study(kind: str, model_or_run: str | Path | Comparison, **options: Any) -> Study:
+    """Run a study of a model's demo, a run folder or a comparison, and return it.
 
-    study("coverage", "logistic", sizes=[30, 100], replicates=500).table
+        study("coverage", "logistic", sizes=[30, 100], replicates=500).table
+
+    The options are those of `ppl-compare study`: sizes, replicates, seed, workers, scheduler and out.
+    With `out` the study is saved, and can be resumed.
     """
-    request = StudyRequest.checked(kind, sizes, replicates, seed)
-    check_engine(workers, scheduler)
-    with terminal.progress_bar() as progress, cluster.connected(scheduler) as client:
-        return Run(request, model_or_run).finish(None if out is None else Path(out), workers, client, progress)
+    request = StudyRequest.checked(kind, **options)
+    with terminal.progress_bar() as progress, cluster.connected(request.scheduler) as client:
+        return PlannedStudy(request, model_or_run).finish(request.out, client, progress)
 
 
-class Run:
+class PlannedStudy:
+    """A study whose sizes, replicates and truth are settled, and whose replicates have yet to run."""
+
     def __init__(self, request: StudyRequest, model_or_run: str | Path | Comparison) -> None:
         source = Source.open(model_or_run)
-        self.kind, model = request.kind, source.model
-        self.experiment: Experiment = import_module(f"reports.studies.kinds.{self.kind}").plan(source, request)
-        self.request = {
-            **{"kind": self.kind, "source": source.name, "sizes": self.experiment.sizes},
-            **{"replicates": self.experiment.replicates, "seed": request.seed, "fit": model.request.to_json()},
-            **{"observations": model.size, "digest": model.rows.digest()},
-        }
-        self.versions = {"python": python_version(), **{name: version(name) for name in LIBRARIES}}
+        model = source.model
+        self.workers = request.workers
+        self.experiment = EXPERIMENTS[request.kind](source, request)
+        plan = StudyPlan(
+            kind=request.kind,
+            source=source.name,
+            sizes=list(self.experiment.sizes),
+            replicates=self.experiment.replicates,
+            seed=request.seed,
+            fit=model.request.to_json(),
+            observations=model.size,
+            digest=source.origin.rows.digest(),
+        )
+        self.header = Header(FORMAT, request.kind, model.request.model, model.subject, plan, versions())
 
     def default_folder(self) -> Path:
-        """Named by the request and the rows, so that only the same study can land there again."""
-        name = f"{self.kind}-{self.experiment.model.request.model}-{_fingerprint(self.request)}"
-        return run_folder.DEFAULT_PARENT / name
+        """Return a folder named by the request and the rows, so that only the same study can land there again."""
+        header = self.header
+        return run_folder.DEFAULT_PARENT / f"{header.kind}-{header.model}-{_fingerprint(header.request)}"
 
-    def finish(self, out: Path | None, workers: int | None, client: Any, progress: Progress) -> Study:
+    def finish(self, out: Path | None, client: "Client | None", progress: Progress) -> Study:
+        """Run the replicates, on a cluster if there is a `client`, and return the study. With `out` it is saved."""
         if out is None:
-            return self._summed_up(self._outcomes(None, workers, client, progress))
+            return self._sum_up(self._run_tasks(None, client, progress))
         saved.check_destination(out)
-        source = self.experiment.source
-        identity = [self.request | {"source": None}, self.versions, strict([source.mle, source.posterior_mean])]
-        journal = Journal(out, _fingerprint(identity))
-        finished = self._summed_up(self._outcomes(journal, workers, client, progress))
+        journal = Journal(out, self._identity())
+        finished = self._sum_up(self._run_tasks(journal, client, progress))
         progress("Drawing the page", 1.0)
         finished.save(out)
         journal.discard()
         return finished
 
-    def _outcomes(
-        self, journal: Journal | None, workers: int | None, client: Any, progress: Progress
-    ) -> dict[Task, Outcome]:
+    def _identity(self) -> str:
+        """Return a fingerprint of all that decides the measurements. What the source is called does not."""
+        source = self.experiment.source
+        plan = msgspec.structs.replace(self.header.request, source=None)
+        return _fingerprint([plan, self.header.versions, [source.mle, source.posterior_mean]])
+
+    def _run_tasks(
+        self, journal: Journal | None, client: "Client | None", progress: Progress
+    ) -> dict[Task, Measurements]:
+        """Return every task's measurements, in the tasks' order. Those in the journal are not made again."""
         tasks = self.experiment.tasks()
-        done = {task: outcome for task in tasks if journal and (outcome := journal.read(task))}
+        done = journal.finished(tasks) if journal else {}
         left = [task for task in tasks if task not in done]
         progress("Starting the workers", len(done) / len(tasks))
         if client is None:
-            results = pool.on_this_machine(self.experiment, left, workers)
+            results = pool.on_this_machine(self.experiment, left, self.workers)
         else:
             results = cluster.on_cluster(self.experiment, left, client)
         with closing(results):
-            for task, outcome in results:
-                done[task] = outcome
+            for task, measurements in results:
+                done[task] = measurements
                 if journal:
-                    journal.write(task, outcome)
-                progress(f"Running the {self.kind} study", len(done) / len(tasks))
+                    journal.write(task, measurements)
+                progress(f"Running the {self.header.kind} study", len(done) / len(tasks))
         return {task: done[task] for task in tasks}
 
-    def _summed_up(self, done: dict[Task, Outcome]) -> Study:
-        stacked = {}
+    def _sum_up(self, done: dict[Task, Measurements]) -> Study:
+        by_size = {}
         for n in self.experiment.sizes:
-            parts = [outcome for task, outcome in done.items() if task.n == n]
-            stacked[n] = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        model = self.experiment.model
-        head = {"format": FORMAT, "kind": self.kind, "model": model.request.model, "subject": model.subject}
-        sections = self.experiment.summarise(stacked)
-        return Study(strict(head | {"request": self.request, **sections, "versions": self.versions}))
+            parts = [measurements for task, measurements in done.items() if task.n == n]
+            by_size[n] = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        return Study(self.header, self.experiment.summarise(by_size))
 
 
-def _fingerprint(document: Any) -> str:
-    return hashlib.sha256(json.dumps(document, sort_keys=True).encode()).hexdigest()[:12]
+def _fingerprint(document: object) -> str:
+    """Return 12 hexadecimal digits of a hash of records, lists and arrays."""
+    plain = msgspec.to_builtins(document, enc_hook=lambda array: array.tolist())
+    return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()[:12]

@@ -1,29 +1,53 @@
 """A finished study, and its folder: study.json holds every number, and report.html is drawn from that alone."""
 
 import io
-import shlex
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from html import escape
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import pandas as pd
 from rich.console import Console
 
 from reports.core.errors import InputError
 from reports.output import terminal
 from reports.storage import files, run_folder
-from reports.studies.request import KINDS
-from reports.studies.tables import as_table
+from reports.studies.records.calibration_records import CalibrationResults
+from reports.studies.records.classifiers_records import ClassifierResults
+from reports.studies.records.coding_records import CodingResults
+from reports.studies.records.common import Header, Results
+from reports.studies.records.coverage_records import CoverageResults
+from reports.studies.records.descent_records import DescentResults
+from reports.studies.records.em_starts_records import StartsResults
+from reports.studies.row_text import as_table
 
-MANIFEST, PAGE = "study.json", "report.html"
-SECTIONS = {"coverage": ("summary", "gaps", "truth"), "calibration": ("summary", "ranks", "alarm_below")}
+MANIFEST = "study.json"
+PAGE = "report.html"
+
+# The records that each kind's study.json may hold.
+RESULTS: dict[str, list[type[Results]]] = {
+    "coverage": [CoverageResults],
+    "calibration": [CalibrationResults],
+    "optimizers": [DescentResults, StartsResults],
+    "classifiers": [ClassifierResults],
+    "coding": [CodingResults],
+}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Study:
-    result: dict[str, Any]  # what study.json holds
+    """A finished study, as `study` and `load_study` return it."""
+
+    header: Header
+    records: Results
+
+    @cached_property
+    def result(self) -> dict[str, Any]:
+        """What study.json holds."""
+        return msgspec.to_builtins(self.header) | msgspec.to_builtins(self.records)
 
     @property
     def rows(self) -> list[dict[str, Any]]:
@@ -35,32 +59,30 @@ class Study:
 
     @property
     def conclusion(self) -> str:
-        return " ".join(self.result["conclusion"])
-
-    @property
-    def title(self) -> str:
-        return f"{self.result['kind'].capitalize()} study of {self.result['model']}: {self.result['subject']}"
+        return " ".join(self.records.conclusion)
 
     @property
     def command(self) -> str:
-        request = self.result["request"]
-        options = ["--sizes", *request["sizes"], "--replicates", request["replicates"], "--seed", request["seed"]]
-        return shlex.join(map(str, ["ppl-compare", "study", self.result["kind"], request["source"] or "RUN", *options]))
+        """The command line that runs the study again."""
+        return self.header.request.command
 
     def save(self, folder: str | Path) -> Path:
-        """Write the study's folder, replacing an earlier study there."""
-        from reports.studies.page import render
-
+        """Write the study's folder, replacing an earlier study there, and return its path."""
         manifest = files.as_json(self.result | {"files": [MANIFEST, PAGE]})
-        writers = {PAGE: files.text_writer(render(self)), MANIFEST: files.text_writer(manifest)}
+        writers = {PAGE: files.text_writer(self._page()), MANIFEST: files.text_writer(manifest)}
         files.write_folder(Path(folder), writers, MANIFEST)
         return Path(folder)
 
     def print_to(self, out: Console) -> None:
-        terminal.say(out, f"{self.title} ({self.result['request']['replicates']:,} replicates)\n", "bold")
-        out.print(terminal.grid(*as_table(self.result.get("summary", self.rows))), "")
-        for sentence in (*self.result["conclusion"], self.result["notes"][0]):
+        terminal.say(out, f"{self.header.title} ({self.header.request.replicates:,} replicates)\n", "bold")
+        out.print(terminal.grid(*as_table(self.records.overview())), "")
+        for sentence in (*self.records.conclusion, self.records.notes[0]):
             terminal.say(out, sentence)
+
+    def _page(self) -> str:
+        from reports.studies.study_page import render  # loads Matplotlib
+
+        return render(self.header, self.records)
 
     def __repr__(self) -> str:
         text = io.StringIO()
@@ -68,25 +90,19 @@ class Study:
         return text.getvalue()
 
     def _repr_html_(self) -> str:
-        from reports.studies.page import render
-
-        frame = f'title="{escape(self.title)}" style="width: 100%; height: 40em; border: 0"'
-        return f'<iframe sandbox {frame} srcdoc="{escape(render(self))}"></iframe>'
+        frame = f'title="{escape(self.header.title)}" style="width: 100%; height: 40em; border: 0"'
+        return f'<iframe sandbox {frame} srcdoc="{escape(self._page())}"></iframe>'
 
 
 def check_destination(folder: Path) -> None:
+    """Raise InputError if saving a study in this folder would replace somebody else's file."""
     files.check_destination(folder, [MANIFEST, PAGE], MANIFEST)
 
 
 def load_study(folder: str | Path) -> Study:
-    """Open a saved study, given its folder or its study.json. Nothing in it is executed."""
-    result = run_folder.read_manifest(Path(folder), MANIFEST, "study")
-    found = Study(result)
-    try:
-        whole = result["kind"] in KINDS and found.command and found.conclusion and repr(found)
-        sections = {"versions", *SECTIONS.get(result["kind"], ())}
-        if whole and as_table(found.rows) and sections <= set(result):
-            return found
-    except (LookupError, TypeError, ValueError, AttributeError):
-        pass
+    """Return a saved study, given its folder or its study.json. Nothing in it is executed."""
+    saved = run_folder.read_manifest(Path(folder), MANIFEST, "study")
+    for results_type in RESULTS.get(str(saved.get("kind")), []):
+        with suppress(msgspec.ValidationError):
+            return Study(msgspec.convert(saved, Header), msgspec.convert(saved, results_type))
     raise InputError(f"{folder} is damaged, or does not hold a study; run the study again.")

@@ -1,103 +1,136 @@
-"""The problem that a study is about: a model bound to real rows, and the values taken to be true."""
+"""The problem that a study is about: a model on its real rows, and the values taken to be true."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from mle_reference import mvnormal
 from reports import fitting
+from reports.analysis.run import Run
 from reports.comparison import Comparison
+from reports.core.counts import rows_holding
 from reports.core.errors import InputError
-from reports.core.parameters import Values
+from reports.core.parameters import Values, mean_of
 from reports.core.request import Request
 from reports.models.adapter import Adapter
+from reports.models.origin import Origin
 from reports.storage import run_folder
-from reports.studies.request import model_or_folder
+from reports.studies.records.common import Truth
+from reports.studies.study_request import model_or_folder
 
-ON_A_BOUNDARY = {"zero-count", "boundary", "perfect-fit"}  # codes of findings
+ON_A_BOUNDARY = ("zero-count", "boundary", "perfect-fit")  # codes of findings
 
 
 @dataclass(frozen=True)
 class Source:
-    model: Adapter
+    """A finished run, as a study needs it."""
+
+    model: Adapter  # on the real rows, set to fit both sides with the default solver
+    origin: Origin
     name: str | None  # as `ppl-compare study` takes it; None for a comparison in memory
     mle: Values | None  # None if it is missing or on a boundary
-    posterior_mean: Values | None
+    posterior_mean: Values | None  # None if the run has no posterior
 
     @classmethod
     def open(cls, given: str | Path | Comparison) -> "Source":
+        """Return the source for a comparison, a run folder, or a model's name, which means its demo."""
         if isinstance(given, Comparison):
-            return cls._of(given, None)
+            return cls._from_run(given.run, None)
         found = model_or_folder(given)
         if isinstance(found, Path):
-            return cls._of(run_folder.load(found), str(given))
-        return cls._of(fitting.run(fitting.demo_model(found, only="mle")), found)
+            return cls._from_run(run_folder.open_run(found), str(given))
+        demo = fitting.fit_both(*fitting.demo_model(found, only="mle"))
+        return cls._from_run(demo.run, found)
 
     @classmethod
-    def _of(cls, run: Comparison, name: str | None) -> "Source":
-        model = run.model.with_data(run.model.data, run.model.weights)
-        model.request = replace(model.request, only=None, solver=Request.solver)
-        usable = run.result["frequentist"]["exists"] and not ON_A_BOUNDARY & {f["code"] for f in run.findings}
-        return cls(model, name, run.mle if usable else None, _mean(run.draws))
+    def _from_run(cls, run: Run, name: str | None) -> "Source":
+        request = replace(run.model.request, only=None, solver=Request.solver)
+        model = type(run.model)(request, run.model.columns, run.model.data, run.model.weights)
+        on_boundary = any(run.result.has_finding(code) for code in ON_A_BOUNDARY)
+        mle = run.mle if run.result.frequentist.exists and not on_boundary else None
+        return cls(model, run.origin, name, mle, mean_of(run.draws) if run.draws else None)
+
+    # The truth
 
     @cached_property
     def truth(self) -> Values:
-        """An MLE on a boundary would call some outcomes impossible, so the posterior mean stands in for it."""
-        values = self.mle or self.posterior_mean or _mean(fitting.run(self.model).draws)
-        if not values:
+        """The values that rows are simulated from: the MLE, or else the posterior mean.
+
+        An MLE on a boundary will not do, since it would call some outcomes impossible.
+        """
+        values = self.mle or self.posterior_mean or self._fit_posterior_mean()
+        return self.model.with_derived(values)
+
+    def _fit_posterior_mean(self) -> Values:
+        draws = fitting.fit_both(self.model, self.origin).draws
+        if not draws:
             raise InputError(
                 "This run has neither an MLE nor a posterior to take as the truth; "
                 "fit it again with the default priors, or with more rows."
             )
-        return values | ({"corr": mvnormal.correlation(values["cov"])} if "corr" in values else {})
+        return mean_of(draws)
 
-    def truth_section(self) -> dict[str, Any]:
+    def truth_record(self) -> Truth:
+        """Return the truth as study.json holds it."""
         layout = self.model.layout
         values = dict(zip(layout.names, layout.flatten(self.truth), strict=True))
-        return {"from": "mle" if self.mle else "posterior mean", "values": values}
+        return Truth("mle" if self.mle else "posterior mean", values)
 
     @property
     def truth_note(self) -> str:
+        """The sentence that says where the truth came from."""
         if self.mle:
             return "The truth is the maximum likelihood estimate from the real rows."
         return "The truth is the posterior mean from the real rows, because their MLE is missing or on a boundary."
 
     @property
-    def tilt(self) -> str:
-        """How the choice of the truth favours one school in a contest between them, if it does."""
+    def unfairness_note(self) -> str | None:
+        """The sentence that says how the choice of the truth favours one school, or None if it does not."""
         request = self.model.request
-        chosen = [*request.prior, *[f"--smoothing {request.smoothing:g}"] * (request.smoothing != Request.smoothing)]
+        chosen = list(request.prior)
+        if request.smoothing != Request.smoothing:
+            chosen.append(f"--smoothing {request.smoothing:g}")
         priors = f"your priors ({'; '.join(chosen)})" if chosen else f"the {request.priors} priors"
         if not self.mle:
             return f"This contest favours the posterior, since {priors} helped to choose the truth."
         if chosen:
             return f"This assumes that the MLE is true, which counts against {priors} wherever they disagree with it."
-        return ""
-
-    def rows_of(self, observations: np.ndarray) -> np.ndarray:
-        """The row of each numbered observation, where a row with a count holds that many."""
-        weights = self.model.weights
-        return observations if weights is None else weights.cumsum().searchsorted(observations, side="right")
-
-    def simulated(self, n: int, rng: np.random.Generator, values: Values | None = None) -> Adapter:
-        """The model on n new rows. Predictors are the real ones at the real size, and resampled at any other."""
-        model = self.model
-        rows = self.rows_of(np.arange(n) if n == model.size else rng.integers(model.size, size=n))
-        like = tuple(part[rows] for part in model.data)
-        return model.with_data(model.simulate(values or self._generating, like, rng))
+        return None
 
     @cached_property
-    def _generating(self) -> Values:
-        """Class probabilities that the user gave describe a population. A sample has the shares that theirs had."""
-        sizes = getattr(self.model, "class_sizes", None)
-        return self.truth | ({"weight": sizes / sizes.sum()} if sizes is not None and self.model.fixed else {})
+    def estimated(self) -> dict[str, int]:
+        """The position in the layout of each parameter that is estimated, by name.
+
+        That leaves out those that the user gave, and a lone probability, which must be 1.
+        """
+        layout = self.model.layout
+        positions = {}
+        for position, name in enumerate(layout.names):
+            block = layout.block_of(name)
+            is_lone_probability = block.kind == "probability" and block.shape == (1,)
+            if block.name not in self.model.fixed and not is_lone_probability:
+                positions[name] = position
+        return positions
+
+    # New rows
+
+    def simulated(self, n: int, rng: np.random.Generator, values: Values | None = None) -> Adapter:
+        """Return the model on n new rows, drawn from `values` or else from the truth.
+
+        A regression's predictors are the real ones at the real size, and are resampled at any other.
+        """
+        model = self.model
+        observations = np.arange(n) if n == model.size else rng.integers(model.size, size=n)
+        rows = rows_holding(observations, model.weights)
+        like = tuple(part[rows] for part in model.data)
+        return model.with_data(model.simulate(values or self._truth_as_sampled, like, rng))
+
+    @cached_property
+    def _truth_as_sampled(self) -> Values:
+        """The truth, with the real rows' shares of the classes in place of any that the user gave."""
+        return self.model.as_sampled(self.truth)
 
     def real_or_simulated(self, n: int, rng: np.random.Generator) -> Adapter:
+        """Return the model on the real rows if there are n of them, and otherwise on simulated ones."""
         return self.model if n == self.model.size else self.simulated(n, rng)
-
-
-def _mean(draws: Values | None) -> Values | None:
-    return draws and {name: values.mean(axis=0) for name, values in draws.items()}

@@ -37,9 +37,9 @@ def test_a_wrong_likelihood_is_caught_under_both_samplers(monkeypatch):
 
 
 def test_the_numbering_of_components_changes_no_quantity():
-    model = fitting.demo_model("gaussian-mixture")
+    model, _ = fitting.demo_model("gaussian-mixture")
     values = model.estimate().values
-    first, swapped = calibration._quantities(model, {name: np.array([v, v[::-1]]) for name, v in values.items()})
+    first, swapped = calibration.quantities(model, {name: np.array([v, v[::-1]]) for name, v in values.items()})
     np.testing.assert_allclose(first, swapped, rtol=1e-12)
 
 

@@ -3,15 +3,17 @@
 import numpy as np
 import pandas as pd
 import pytest
+from msgspec.structs import replace
 from scipy import stats
 
 from reports import InputError, compare, study
 from reports.core.catalogue import MODELS
-from reports.studies import coverage_verdict
-from reports.studies.figures.coverage import figures
+from reports.studies.conclusions import coverage_conclusion, coverage_summary
 from reports.studies.kinds.coverage import performance
+from reports.studies.plots.coverage_plots import figures
+from reports.studies.records.classifiers_records import ClassifierRow
+from reports.studies.row_text import as_table
 from reports.studies.source import Source
-from reports.studies.tables import as_table
 
 SAMPLE = pd.DataFrame({"x": [3.1, 4.7, 2.2, 5.9, 4.0, 6.3, 3.6]})
 
@@ -102,9 +104,9 @@ def test_a_collinear_resample_fails_on_both_sides():
 
 def test_an_estimate_without_an_interval_is_a_miss():
     answers = np.array([[1.0, 0, 2], [3, np.nan, np.nan], [np.nan, np.nan, np.nan]])
-    row = performance(answers, truth=1.0)
-    assert (row["coverage"], row["no_interval"], row["failures"], row["bias"], row["width"]) == (0.5, 1, 1, 1, 2)
-    assert row["rmse"] == pytest.approx(np.sqrt(2))
+    row = performance(20, "mu", "mle", answers, truth=1.0)
+    assert (row.coverage, row.no_interval, row.failures, row.bias, row.width) == (0.5, 1, 1, 1, 2)
+    assert row.rmse == pytest.approx(np.sqrt(2))
 
 
 def test_a_run_gives_its_own_truth_and_design(tmp_path):
@@ -139,10 +141,11 @@ def test_the_posterior_mean_stands_in_for_a_missing_mle(tmp_path):
     ],
 )
 def test_the_conclusion_follows_the_rows(mle, posterior, failures, advice):
-    common = {"n": 20, "parameter": "mu", "rmse": 1.0, "coverage_mcse": 0.01, "replicates": 1000}
-    rows = [common | {"method": method, "coverage": mle, "failures": failures} for method in ("mle", "wald")]
-    rows.append(common | {"method": "posterior", "coverage": posterior, "failures": 0})
-    assert advice in coverage_verdict.conclusion(coverage_verdict.summary(rows, {}, 0.95), [], 20, 0.95)[0]
+    row = performance(20, "mu", "posterior", np.tile([1.0, -1, 3], (1000, 1)), truth=0.0)
+    rows = [replace(row, method=method, coverage=mle, failures=failures) for method in ("mle", "wald")]
+    rows.append(replace(row, coverage=posterior))
+    summary = coverage_summary.summary(rows, {}, 0.95)
+    assert advice in coverage_conclusion.conclusion(summary, [], 20, 0.95, fallback=None)[0]
 
 
 @pytest.fixture(scope="module")
@@ -185,6 +188,7 @@ def test_the_intervals_that_fit_reports_under_separation_are_measured(always_sep
     assert not reported.failures.any()
     assert "12 of 12 replicates have no MLE" in found.conclusion
     assert "covered in 0 of 12 replicates" in found.conclusion
+    assert "falls back on Firth's method" in found.conclusion
     assert "the fallback's intervals cover too seldom" in found.conclusion
 
 
@@ -196,7 +200,8 @@ def test_intervals_of_means_are_measured_beside_a_singular_covariance():
 
 
 def test_no_panel_is_empty_and_coverage_bars_stay_between_0_and_1(always_separated):
-    overview, coverage, *others = (figure for figure, _ in figures(always_separated[1].result))
+    _, found = always_separated
+    overview, coverage, *others = (figure for figure, _ in figures(found.records, found.header.request))
     assert all(ax.containers for figure in (overview, coverage, *others) for ax in figure.axes)
 
     def ends(ax):
@@ -216,4 +221,5 @@ def test_the_mean_coverage_of_one_parameter_has_the_binomial_error():
 
 
 def test_a_small_error_is_not_shown_as_zero():
-    assert as_table([{"error_rate": 0.0512, "error_rate_mcse": 0.0003}])[1] == [["5.12% ± 0.03%"]]
+    row = ClassifierRow(20, "logistic", "mle", 0.0512, 0.0003, 0.4, 0.01, infinite=0, failures=0, replicates=100)
+    assert "5.12% ± 0.03%" in as_table([row]).cells[0]

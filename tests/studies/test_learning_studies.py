@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from reports import InputError, compare, load_study, study
-from reports.studies import codes
+from reports.studies.kinds import coders
 from reports.studies.kinds.classifiers import score
+from reports.studies.records.coding_records import CODERS
 
 
 def saved(tmp_path, *arguments, **options):
@@ -98,14 +99,14 @@ def test_the_bayesian_code_is_as_long_as_minus_the_log_marginal_likelihood(tmp_p
     assert body["huffman"] == counts @ [1, 2, 3, 3]
 
 
-@given(st.lists(st.integers(0, 4), min_size=1, max_size=60), st.sampled_from(codes.CODERS))
+@given(st.lists(st.integers(0, 4), min_size=1, max_size=60), st.sampled_from(CODERS))
 def test_any_column_is_restored_from_its_bits_alone(symbols, coder):
-    shared = codes.Shared(len(symbols), 5, 1.0)
-    bits = codes.compress(coder, symbols, np.bincount(symbols, minlength=5).tolist(), shared)
-    assert codes.restore(coder, bits, shared) == symbols
+    agreed = coders.Agreed(len(symbols), 5, 1.0)
+    bits = coders.compress(coder, symbols, np.bincount(symbols, minlength=5).tolist(), agreed)
+    assert coders.restore(coder, bits, agreed) == symbols
 
 
 def test_the_header_numbers_every_split_without_gaps():
     splits = [list(split) for split in itertools.product(range(7), repeat=3) if sum(split) == 6]
-    numbers = [int(codes.write_counts(split, codes.Shared(6, 3, 1.0)), 2) for split in splits]
+    numbers = [int(coders.write_counts(split, coders.Agreed(6, 3, 1.0)), 2) for split in splits]
     assert sorted(numbers) == list(range(len(splits)))

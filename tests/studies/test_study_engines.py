@@ -13,7 +13,7 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 from reports import InputError, load_study, study
-from reports.studies import cluster
+from reports.studies.execution import cluster
 from reports.studies.kinds.coverage import Coverage
 from reports.studies.source import Source
 

@@ -13,7 +13,7 @@ import pytest
 
 from reports import InputError, compare, load_study, study
 from reports.cli import main
-from reports.studies.journal import Journal
+from reports.studies.execution.journal import Journal
 
 # Written by `ppl-compare study coverage exponential --sizes 5 20 --replicates 40`. Later releases must open it.
 FORMAT_1 = Path(__file__).parent / "format-1"
@@ -28,6 +28,7 @@ def test_a_format_1_study_opens_and_draws_its_page(tmp_path):
     found = load_study(FORMAT_1)
     fields = {"n", "parameter", "method", "bias", "rmse", "coverage", "coverage_mcse", "width", "failures"}
     assert fields <= set(found.table)
+    assert found.result == json.loads((FORMAT_1 / "study.json").read_text(encoding="utf-8"))
     assert found.command == "ppl-compare study coverage exponential --sizes 5 20 --replicates 40 --seed 1"
     assert load_study(found.save(tmp_path)).result == found.result
     assert "At n = 20" in found._repr_html_()
@@ -39,7 +40,12 @@ def test_a_format_1_study_opens_and_draws_its_page(tmp_path):
         (lambda saved: json.dumps(saved | {"format": 2}), "newer than this version"),
         (lambda saved: json.dumps(saved)[:500], "damaged.*run the study again"),
         (lambda saved: json.dumps(saved | {"rows": 3}), "damaged"),
+        (lambda saved: json.dumps(saved | {"rows": []}), "damaged"),
+        (lambda saved: json.dumps(saved | {"rows": [saved["rows"][0] | {"coverage": "high"}]}), "damaged"),
+        (lambda saved: json.dumps(saved | {"rows": [saved["rows"][0] | {"coverage": 1.5}]}), "damaged"),
+        (lambda saved: json.dumps(saved | {"request": saved["request"] | {"fit": {}}}), "damaged"),
         (lambda saved: json.dumps(saved | {"kind": "os"}), "damaged"),
+        (lambda saved: json.dumps(saved | {"kind": "coding"}), "damaged"),
         (lambda saved: json.dumps({key: value for key, value in saved.items() if key != "gaps"}), "damaged"),
     ],
 )
@@ -116,6 +122,15 @@ def test_users_text_stays_text(tmp_path):
 def test_bad_usage_exits_with_one_message(words, message, capsys):
     assert main(["study", *words.split()]) == 2
     assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"replicate": 5}, "did you mean replicates"), ({"sizes": []}, "from 1 to 20"), ({"scheduler": 8786}, "address")],
+)
+def test_python_checks_the_same_options(options, message):
+    with pytest.raises(InputError, match=message):
+        study("coverage", "normal", **options)
 
 
 def test_usage_errors_come_without_numpy():

@@ -1,1 +1,1 @@
-"""One file for each kind of study, with a function `plan(source, request)` that returns an `Experiment`."""
+"""The experiments: one `Experiment` for each kind of study."""

@@ -10,28 +10,30 @@ frequentist twin and the draws from PyMC, so a wrong likelihood on either side s
 along with the parameters, because it also catches a posterior that ignores the data.
 """
 
-import math
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 
 from ppl_models.priors import PriorError
-from reports.analysis.bayesian import Bayesian, pooled, problem_of
+from reports.analysis.bayesian import Bayesian, problem_of
 from reports.core.errors import InputError
 from reports.core.parameters import Values, one_draw, thinned
+from reports.core.results import finite
 from reports.models.adapter import Adapter
-from reports.studies import fits
-from reports.studies.experiment import FALSE_ALARMS, Experiment, Outcome, Row
-from reports.studies.request import StudyRequest
+from reports.models.capabilities import HasComponents
+from reports.studies import replicate_fits
+from reports.studies.conclusions import calibration_conclusion
+from reports.studies.experiment import Experiment, Measurements, Replicate
+from reports.studies.monte_carlo import FALSE_ALARMS
+from reports.studies.records.calibration_records import SAMPLER_NAMES, CalibrationResults, CalibrationRow, Ranks
 from reports.studies.source import Source
+from reports.studies.study_request import StudyRequest
 
-SAMPLERS = {"independence": "Independence Metropolis", "nuts": "NUTS"}
 RANKED_DRAWS = 100  # no more than the least effective sample size, so that they are nearly independent
-LEAST_RANKS = 10
 
 
 class Calibration(Experiment):
-    """An outcome holds, for each sampler, u for each quantity and whether the sampler declined the data."""
+    """A replicate measures u for each quantity under each sampler, and whether independence Metropolis declined."""
 
     largest_default = 50
     needs_truth = False
@@ -48,113 +50,118 @@ class Calibration(Experiment):
                 "Calibration draws the truth from the prior, and this run's prior has infinite mass; "
                 "fit it again with the default priors, or with proper ones of your own."
             )
-        self.scales, self.truths = problem.scales, self.model.layout.shaped(drawn, leading=1)
+        self.prior_scales = problem.scales
+        self.truths = self.model.layout.shaped(drawn, leading=1)
 
     def default_sizes(self) -> list[int]:
-        return [max(self.own_size, 3 * self.least_size)]
+        return [max(self.base_size, 3 * self.least_size)]
 
-    def seconds(self, n: int) -> float:
-        return 0.12 + (7 if self.model.exchangeable else 3) * fits.seconds(self.model, n)
+    def seconds_per_replicate(self, n: int) -> float:
+        cost_in_fits = 7 if isinstance(self.model, HasComponents) else 3
+        return 0.12 + cost_in_fits * replicate_fits.seconds_for_both(self.model, n)
 
-    def replicate(self, n: int, index: int, rng: np.random.Generator) -> Outcome:
+    def replicate(self, n: int, index: int, rng: np.random.Generator) -> Replicate:
         truth = one_draw(self.truths, index)
-        model, seed = self.source.simulated(n, rng, truth), fits.draw_seed(rng)
-        first = fits.bayesian(model, seed, "independence", self.scales)
-        declined = bool(first and first.raw.sample and first.raw.sample.chains.sampler == "nuts")
-        nuts = first if declined else fits.bayesian(model, seed, "nuts", self.scales)
+        model = self.source.simulated(n, rng, truth)
+        seed = replicate_fits.draw_seed(rng)
+        independence = replicate_fits.bayesian(model, seed, "independence", self.prior_scales)
+        declined = _was_sampled_by_nuts(independence)
+        if declined:
+            nuts = independence
+            independence = None
+        else:
+            nuts = replicate_fits.bayesian(model, seed, "nuts", self.prior_scales)
         return {
-            "independence": self._ranks(model, truth, None if declined else first, rng),
-            "nuts": self._ranks(model, truth, nuts, rng),
+            "independence": _fractional_ranks(model, truth, independence, rng),
+            "nuts": _fractional_ranks(model, truth, nuts, rng),
             "declined": declined,
         }
 
-    def _ranks(self, model: Adapter, truth: Values, fit: Bayesian | None, rng: np.random.Generator) -> np.ndarray:
-        draws = pooled(fits.converged_draws(fit))
-        if draws is None:
-            return np.full(len(model.layout.names) + 1, np.nan)
-        some = thinned(draws, RANKED_DRAWS)
-        true, *drawn = _quantities(model, {name: np.concatenate([[truth[name]], some[name]]) for name in some})
-        below, tied = np.sum(drawn < true, axis=0), np.sum(drawn == true, axis=0)
-        return (below + (tied + 1) * rng.random(len(true))) / (len(drawn) + 1)
+    def summarise(self, by_size: dict[int, Measurements]) -> CalibrationResults:
+        ranks = list(self._ranks(by_size))
+        alarm_below = FALSE_ALARMS / len(ranks)
+        rows = [self._test(one, by_size[one.n], alarm_below) for one in ranks]
+        summary = calibration_conclusion.summary(rows)
+        return CalibrationResults(
+            conclusion=calibration_conclusion.conclusion(summary),
+            notes=self._notes(tests=len(ranks)),
+            rows=rows,
+            summary=summary,
+            ranks=ranks,
+            alarm_below=alarm_below,
+        )
 
-    def summarise(self, outcomes: dict[int, Outcome]) -> dict[str, Any]:
-        names = [*self.estimated, (-1, "log-likelihood")]
-        ranks: list[Row] = [
-            {"n": n, "method": sampler, "parameter": name, "u": u[~np.isnan(u)]}
-            for n, found in outcomes.items()
-            for sampler in SAMPLERS
-            for j, name in names
-            for u in [found[sampler][:, j]]
-        ]
-        rows = [self._row(ranked, outcomes[ranked["n"]], FALSE_ALARMS / len(ranks)) for ranked in ranks]
-        summary = [_summary(rows[first : first + len(names)]) for first in range(0, len(rows), len(names))]
-        sections = {"alarm_below": FALSE_ALARMS / len(ranks), "summary": summary, "rows": rows, "ranks": ranks}
-        return {"conclusion": _conclusion(summary), "notes": self._notes(len(ranks)), **sections}
+    def _ranks(self, by_size: dict[int, Measurements]) -> Iterator[Ranks]:
+        positions = self.source.estimated | {"log-likelihood": -1}
+        for n, measured in by_size.items():
+            for sampler in SAMPLER_NAMES:
+                for name, j in positions.items():
+                    u = measured[sampler][:, j]
+                    yield Ranks(n, sampler, name, u[~np.isnan(u)].tolist())
 
-    def _row(self, ranked: Row, found: Outcome, threshold: float) -> Row:
+    def _test(self, ranks: Ranks, measured: Measurements, alarm_below: float) -> CalibrationRow:
+        """Return the row that says whether these ranks are uniform."""
         from arviz_stats.base import array_stats
 
-        u, declined = ranked["u"], int(found["declined"].sum()) * (ranked["method"] == "independence")
-        p_value = float(array_stats.uniformity_test(u)[0]) if len(u) >= LEAST_RANKS else math.nan
-        return {
-            **{field: ranked[field] for field in ("n", "parameter", "method")},
-            **{"p_value": p_value, "calibrated": None if math.isnan(p_value) else p_value >= threshold},
-            **{"ranked": len(u), "declined": declined, "failures": self.replicates - len(u) - declined},
-            "replicates": self.replicates,
-        }
+        p_value = None
+        if len(ranks.u) >= calibration_conclusion.LEAST_RANKS:
+            p_value = finite(array_stats.uniformity_test(np.array(ranks.u))[0])
+        declined = int(measured["declined"].sum()) if ranks.method == "independence" else 0
+        return CalibrationRow(
+            n=ranks.n,
+            parameter=ranks.parameter,
+            method=ranks.method,
+            p_value=p_value,
+            calibrated=None if p_value is None else p_value >= alarm_below,
+            ranked=len(ranks.u),
+            declined=declined,
+            failures=self.replicates - len(ranks.u) - declined,
+            replicates=self.replicates,
+        )
 
     def _notes(self, tests: int) -> list[str]:
         notes = [
             "Each replicate draws its truth from the prior, frozen at the scales that the real rows gave it.",
-            f"{fits.RULE} A failure is a replicate that did not converge, or whose design was collinear. Independence "
+            f"{replicate_fits.CONVERGENCE_NOTE} "
+            "A failure is a replicate that did not converge, or whose design was collinear. Independence "
             "Metropolis declines a posterior that it cannot sample well, and in a fit NUTS then takes over.",
             f"The truth is ranked among {RANKED_DRAWS} draws, and the ranks are tested for uniformity with ArviZ. "
             f"Each of the {tests:,} tests is held to {FALSE_ALARMS:.0%} divided by their number.",
         ]
-        numbering = "Components have no names of their own, so here they are numbered by increasing weight."
-        return notes + [numbering] * self.model.exchangeable
+        if isinstance(self.model, HasComponents):
+            notes.append("Components have no names of their own, so here they are numbered by increasing weight.")
+        return notes
 
 
-def _quantities(model: Adapter, draws: Values) -> np.ndarray:
-    """The parameters and the log-likelihood of each draw. Matching components to the truth would favour the truth,
-    so they are sorted instead, which treats it like any other draw."""
+def _was_sampled_by_nuts(fit: Bayesian | None) -> bool:
+    return fit is not None and fit.raw.sample is not None and fit.raw.sample.chains.sampler == "nuts"
+
+
+def _fractional_ranks(model: Adapter, truth: Values, fit: Bayesian | None, rng: np.random.Generator) -> np.ndarray:
+    """Return u for each parameter and then the log-likelihood, or NaN unless the sampler converged."""
+    draws = replicate_fits.converged_draws(fit)
+    if draws is None:
+        return np.full(len(model.layout.names) + 1, np.nan)
+    draws = thinned(draws, RANKED_DRAWS)
+    truth_and_draws = {name: np.concatenate([[truth[name]], draws[name]]) for name in draws}
+    values = quantities(model, truth_and_draws)
+    true = values[0]
+    drawn = values[1:]
+    below = np.sum(drawn < true, axis=0)
+    tied = np.sum(drawn == true, axis=0)
+    return (below + (tied + 1) * rng.random(len(true))) / (len(drawn) + 1)
+
+
+def quantities(model: Adapter, draws: Values) -> np.ndarray:
+    """Return each draw's parameters and then its log-likelihood, as (draw, quantity).
+
+    A mixture's components are sorted by size. Matching them to the true ones would favour the truth, where sorting
+    treats it like any other draw.
+    """
     draws = draws | {name: np.broadcast_to(value, draws[name].shape) for name, value in model.fixed.items()}
-    if model.exchangeable:
-        order = draws["weight"].argsort(axis=1)
-        draws = {name: values[np.arange(len(order))[:, None], order] for name, values in draws.items()}
-    heights = model.log_likelihoods(draws, model.data).sum(axis=1)
-    return np.column_stack([model.layout.flatten(draws, leading=1), heights])
-
-
-def _summary(rows: list[Row]) -> Row:
-    worst = min(rows, key=lambda row: row["p_value"])
-    return {
-        **{field: worst[field] for field in ("n", "method", "calibrated")},
-        **{"least_p_value": worst["p_value"], "lowest_for": worst["parameter"] if worst["p_value"] >= 0 else None},
-        **{field: worst[field] for field in ("ranked", "declined", "failures", "replicates")},
-    }
-
-
-def _conclusion(summary: list[Row]) -> list[str]:
-    tested = [row for row in summary if row["calibrated"] is not None]
-    if not tested:
-        verdict = f"Nothing could be tested: no sampler gave {LEAST_RANKS} converged replicates."
-    elif all(row["calibrated"] for row in tested):
-        verdict = "No miscalibration was found: the truth's ranks among the posterior draws look uniform."
-    else:
-        verdict = "The posterior is miscalibrated: the truth's ranks among the posterior draws are not uniform."
-    return [verdict, *map(_of_sampler, summary)]
-
-
-def _of_sampler(row: Row) -> str:
-    outcome = {True: "passes", False: "fails", None: "is untested"}[row["calibrated"]]
-    text = f"{SAMPLERS[row['method']]} {outcome} at n = {row['n']:,}, on {row['ranked']:,} replicates"
-    if row["calibrated"] is not None:
-        text += f"; the least p-value is {row['least_p_value']:.2g}, for {row['lowest_for']}"
-    lost = [
-        f"{verb} {row[field]:,}" for field, verb in (("declined", "declined"), ("failures", "failed on")) if row[field]
-    ]
-    return text + (f". It {' and '.join(lost)} more." if lost else ".")
-
-
-plan = Calibration
+    if isinstance(model, HasComponents):
+        order = model.group_sizes(draws).argsort(axis=1)
+        each_draw = np.arange(len(order))[:, None]
+        draws = {name: values[each_draw, order] for name, values in draws.items()}
+    log_likelihoods = model.log_likelihood(draws, model.data).sum(axis=1)
+    return np.column_stack([model.layout.flatten(draws, leading=1), log_likelihoods])

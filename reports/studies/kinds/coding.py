@@ -5,25 +5,28 @@ sends nothing else, and its length is −log₂ of the marginal likelihood: the 
 """
 
 import math
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 
 from mle_reference import information
 from ppl_models.priors import Priors
+from reports.core.counts import rows_holding
 from reports.core.errors import InputError
-from reports.studies import codes
-from reports.studies.experiment import Experiment, Outcome, Row, average
-from reports.studies.request import StudyRequest
+from reports.inputs import Column
+from reports.studies.conclusions.coding_conclusion import conclusion
+from reports.studies.experiment import Experiment, Measurements, Replicate
+from reports.studies.kinds import coders
+from reports.studies.monte_carlo import average
+from reports.studies.records.coding_records import CODERS, CodingResults, CodingRow
 from reports.studies.source import Source
-
-NAMES = {"huffman": "Huffman's code", "mle": "the arithmetic code under the MLE", "posterior": "the Bayesian code"}
+from reports.studies.study_request import StudyRequest
 
 
 class Coding(Experiment):
-    """An outcome holds "bits" and "restored" as (column, coder), and the two yardsticks for each column."""
+    """A replicate measures "bits" and "restored" as (column, coder), and "entropy" and "marginal" for each column."""
 
-    usual_replicates = (1, 50)
+    default_replicates = (1, 50)
     largest_default = 200_000
 
     def __init__(self, source: Source, request: StudyRequest) -> None:
@@ -35,46 +38,32 @@ class Coding(Experiment):
                 "this study takes categorical, latent-class, a classifier or logistic."
             )
         super().__init__(source, request)
-        from ppl_models.parts.probabilities import concentration
+        from ppl_models.parts.probabilities import concentration  # loads PyMC
 
         self.alpha = float(concentration("p", [1], Priors(model.request.priors, model.request.smoothing))[0])
 
-    def numbers(self) -> int:
+    def numbers_per_replicate(self) -> int:
         return 8 * len(self.columns)
 
     def default_sizes(self) -> list[int]:
-        return [self.own_size // 30, self.own_size // 5, self.own_size, min(5 * self.own_size, self.largest_default)]
+        base = self.base_size
+        return [base // 30, base // 5, base, min(5 * base, self.largest_default)]
 
-    def seconds(self, n: int) -> float:
+    def seconds_per_replicate(self, n: int) -> float:
         return (0.002 + 3e-5 * n) * len(self.columns)
 
-    def replicate(self, n: int, index: int, rng: np.random.Generator) -> Outcome:
+    def replicate(self, n: int, index: int, rng: np.random.Generator) -> Replicate:
         model = self.source.real_or_simulated(n, rng)
-        rows = np.arange(n) if model.weights is None else self.source.rows_of(np.arange(n))
+        rows = rows_holding(np.arange(n), model.weights)
         values = model.outcomes(model.data)
-        coded = [self._coded(values[column][rows].astype(int), len(column.levels or ())) for column in self.columns]
-        return {name: [one[name] for one in coded] for name in coded[0]}
+        by_column = [_measure(values[column][rows].astype(int), self._agreed(n, column)) for column in self.columns]
+        return {name: np.array([one[name] for one in by_column]) for name in by_column[0]}
 
-    def _coded(self, codes_of_rows: np.ndarray, levels: int) -> Outcome:
-        from ppl_models.categorical import log_marginal_likelihood
+    def _agreed(self, n: int, column: Column) -> coders.Agreed:
+        return coders.Agreed(n, len(column.levels or ()), self.alpha)
 
-        symbols, counts = codes_of_rows.tolist(), np.bincount(codes_of_rows, minlength=levels)
-        shared = codes.Shared(len(symbols), levels, self.alpha)
-        messages = {coder: codes.compress(coder, symbols, counts.tolist(), shared) for coder in codes.CODERS}
-        return {
-            "bits": [len(bits) for bits in messages.values()],
-            "restored": [codes.restore(coder, bits, shared) == symbols for coder, bits in messages.items()],
-            "entropy": len(symbols) * information.entropy(counts),
-            "marginal": -log_marginal_likelihood(counts, np.full(levels, self.alpha)) / math.log(2),
-        }
-
-    def summarise(self, outcomes: dict[int, Outcome]) -> dict[str, Any]:
-        rows = [
-            self._row(n, j, i, found)
-            for n, found in outcomes.items()
-            for j in range(len(self.columns))
-            for i in range(len(codes.CODERS))
-        ]
+    def summarise(self, by_size: dict[int, Measurements]) -> CodingResults:
+        rows = [row for n, measured in by_size.items() for row in self._rows(n, measured)]
         notes = [
             "The real size codes the real columns, and other sizes simulated ones. " + self.source.truth_note,
             "Bits is the length of the whole message, with the model bits that send the counts. Huffman's code and "
@@ -83,34 +72,36 @@ class Coding(Experiment):
             "Entropy bits is n times the entropy of the column's own proportions. Marginal bits is −log₂ of the "
             f"marginal likelihood. Each column is coded alone, under a Dirichlet({self.alpha:g}) prior.",
         ]
-        return {"conclusion": _conclusion(rows, self.nearest_size), "notes": notes, "rows": rows}
+        return CodingResults(conclusion(rows, self.nearest_size), notes, rows)
 
-    def _row(self, n: int, j: int, i: int, found: Outcome) -> Row:
-        column, coder = self.columns[j], codes.CODERS[i]
-        header = codes.Shared(n, len(column.levels or ()), self.alpha).header_bits * (coder != "posterior")
-        return {
-            **{"n": n, "column": column.name, "method": coder, **average("bits", found["bits"][:, j, i])},
-            **{"model_bits": header, "entropy_bits": found["entropy"][:, j].mean()},
-            **{"marginal_bits": found["marginal"][:, j].mean(), "restored": found["restored"][:, j, i].all()},
-            "replicates": self.replicates,
-        }
-
-
-def _conclusion(rows: list[Row], n: int) -> list[str]:
-    def total(coder: str, field: str = "bits") -> float:
-        return sum(row[field] for row in rows if row["n"] == n and row["method"] == coder)
-
-    shortest, *others = sorted(codes.CODERS, key=total)
-    against = " and ".join(f"{total(coder):,.0f} for {NAMES[coder]}" for coder in others)
-    broken = [row["column"] for row in rows if not row["restored"]]
-    return [
-        f"At n = {n:,}, {NAMES[shortest]} is the shortest: {total(shortest):,.0f} bits, against {against}.",
-        f"The entropy is {total('mle', 'entropy_bits'):,.1f} bits, but a code that reaches it must first spend "
-        f"{total('mle', 'model_bits'):,.0f} on sending the MLE.",
-        f"The Bayesian code takes {total('posterior'):,.1f} bits, and −log₂ of the marginal likelihood is "
-        f"{total('posterior', 'marginal_bits'):,.1f}.",
-        f"Column {broken[0]} was not restored." if broken else "Every message was decoded back to its column exactly.",
-    ]
+    def _rows(self, n: int, measured: Measurements) -> Iterator[CodingRow]:
+        for j, column in enumerate(self.columns):
+            for i, coder in enumerate(CODERS):
+                bits = average(measured["bits"][:, j, i])
+                yield CodingRow(
+                    n=n,
+                    column=column.name,
+                    method=coder,
+                    bits=bits.mean,
+                    bits_mcse=bits.mcse,
+                    model_bits=0 if coder == "posterior" else self._agreed(n, column).header_bits,
+                    entropy_bits=measured["entropy"][:, j].mean(),
+                    marginal_bits=measured["marginal"][:, j].mean(),
+                    restored=bool(measured["restored"][:, j, i].all()),
+                    replicates=self.replicates,
+                )
 
 
-plan = Coding
+def _measure(column: np.ndarray, agreed: coders.Agreed) -> Replicate:
+    """Return the measurements of one column, given the number of each row's level."""
+    from ppl_models.categorical import log_marginal_likelihood
+
+    symbols = column.tolist()
+    counts = np.bincount(column, minlength=agreed.levels)
+    messages = {coder: coders.compress(coder, symbols, counts.tolist(), agreed) for coder in CODERS}
+    return {
+        "bits": [len(message) for message in messages.values()],
+        "restored": [coders.restore(coder, message, agreed) == symbols for coder, message in messages.items()],
+        "entropy": agreed.n * information.entropy(counts),
+        "marginal": -log_marginal_likelihood(counts, np.full(agreed.levels, agreed.alpha)) / math.log(2),
+    }

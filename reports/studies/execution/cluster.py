@@ -6,19 +6,23 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from importlib.metadata import version
-from typing import Any
+from typing import TYPE_CHECKING
 
 from reports.core.errors import InputError
-from reports.fitting import LIBRARIES
+from reports.core.versions import LIBRARIES
+from reports.studies.execution.pool import RESUME, Finished, perform
 from reports.studies.experiment import Experiment, Task
-from reports.studies.pool import RESUME, Finished, perform
 
-CONNECT_SECONDS, WORKER_SECONDS = 2, 30
+if TYPE_CHECKING:
+    from distributed import Client
+
+CONNECT_SECONDS = 2
+WORKER_SECONDS = 30
 
 
 @contextmanager
-def connected(address: str | None) -> Iterator[Any]:
-    """A client, or None without an address. Enter it before planning a study, which may take a whole fit."""
+def connected(address: str | None) -> Iterator["Client | None"]:
+    """Yield a client, or None without an address. Enter it before planning a study, which may take a whole fit."""
     if address is None:
         yield None
         return
@@ -42,7 +46,7 @@ def connected(address: str | None) -> Iterator[Any]:
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    """Dask logs a traceback for each failure that it also raises."""
+    """Silence Dask's log, which has a traceback for each failure that Dask also raises."""
     levels = {logger: logger.level for logger in map(logging.getLogger, ("distributed", "distributed.client"))}
     for logger in levels:
         logger.setLevel(logging.CRITICAL)
@@ -55,13 +59,14 @@ def _quiet() -> Iterator[None]:
             logger.setLevel(level)
 
 
-def on_cluster(experiment: Experiment, tasks: Sequence[Task], client: Any) -> Finished:
+def on_cluster(experiment: Experiment, tasks: Sequence[Task], client: "Client") -> Finished:
+    """Yield each task with its measurements, as they finish."""
     from distributed import KilledWorker, as_completed
 
     try:
         _check_workers(client)
         # Sent once, as a task's result: unlike scattered data, that can be made again when a worker dies.
-        shared = client.submit(_unpacked, experiment, pure=False)
+        shared = client.submit(_identity, experiment, pure=False)
         futures = [client.submit(perform, shared, task, pure=False) for task in tasks]
         yield from (future.result() for future in as_completed(futures, loop=client.loop))
     except KilledWorker:
@@ -70,12 +75,12 @@ def on_cluster(experiment: Experiment, tasks: Sequence[Task], client: Any) -> Fi
         raise InputError(f"The connection to the Dask scheduler was lost. {RESUME}") from None
 
 
-def _unpacked(experiment: Experiment) -> Experiment:
+def _identity(experiment: Experiment) -> Experiment:
     return experiment
 
 
-def _check_workers(client: Any) -> None:
-    """Other versions of the libraries would give other rows."""
+def _check_workers(client: "Client") -> None:
+    """Raise InputError if there is no worker, or one has other library versions, which would give other rows."""
     try:
         client.wait_for_workers(1, timeout=WORKER_SECONDS)
     except TimeoutError:

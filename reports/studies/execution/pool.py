@@ -16,9 +16,9 @@ from threadpoolctl import threadpool_limits
 from reports.core.errors import InputError
 
 if TYPE_CHECKING:
-    from reports.studies.experiment import Experiment, Outcome, Task
+    from reports.studies.experiment import Experiment, Measurements, Task
 
-type Finished = Generator[tuple[Task, Outcome]]
+type Finished = Generator[tuple[Task, Measurements]]
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 RESUME = "Run the same command again to resume."
@@ -26,15 +26,18 @@ RESUME = "Run the same command again to resume."
 _one_at_a_time = threading.Lock()  # PyTensor's settings and BLAS's thread count belong to the whole process
 
 
-def perform(experiment: "Experiment", task: "Task") -> "tuple[Task, Outcome]":
-    """On one BLAS thread, since the number of threads changes how sums round."""
+def perform(experiment: "Experiment", task: "Task") -> "tuple[Task, Measurements]":
+    """Return the task and its measurements. It runs on one BLAS thread, since more would change how sums round."""
     import_module("scipy.linalg")  # SciPy has a BLAS of its own, which can be limited only once it is loaded
     with _one_at_a_time, threadpool_limits(1):
         return task, experiment.perform(task)
 
 
 def on_this_machine(experiment: "Experiment", tasks: "Sequence[Task]", workers: int | None) -> Finished:
-    """Loky's workers do not import the caller's script, so it needs no `__main__` guard."""
+    """Yield each task with its measurements, as they finish.
+
+    Loky's workers do not import the caller's script, so that script needs no `__main__` guard.
+    """
     import loky
 
     workers = min(workers or loky.cpu_count(), len(tasks))
@@ -42,7 +45,7 @@ def on_this_machine(experiment: "Experiment", tasks: "Sequence[Task]", workers: 
         yield from (perform(experiment, task) for task in tasks)
         return
     warnings.filterwarnings("ignore", "A worker stopped while", module="loky")  # loky renews workers that grow
-    pool = loky.ProcessPoolExecutor(workers, initializer=_serve, initargs=(os.getpid(),), env=ONE_THREAD)
+    pool = loky.ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(os.getpid(),), env=ONE_THREAD)
     try:
         with _interrupts_held():
             futures = [pool.submit(perform, experiment, task) for task in tasks]
@@ -55,8 +58,8 @@ def on_this_machine(experiment: "Experiment", tasks: "Sequence[Task]", workers: 
 
 @contextmanager
 def _interrupts_held() -> Iterator[None]:
-    """Processes started within this inherit the hold, so Ctrl-C cannot make them print tracebacks as they start."""
-    if not hasattr(signal, "pthread_sigmask"):
+    """Hold back Ctrl-C. Processes started meanwhile inherit the hold, so they print no tracebacks as they start."""
+    if os.name != "posix":
         yield
         return
     before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
@@ -66,14 +69,14 @@ def _interrupts_held() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _serve(parent: int) -> None:
-    """A worker leaves Ctrl-C to its parent, and does not outlive it."""
+def _start_worker(parent: int) -> None:
+    """Make this worker leave Ctrl-C to its parent, and exit when the parent does."""
 
-    def watch() -> None:
+    def exit_with_parent() -> None:
         while os.getppid() == parent:
             time.sleep(0.5)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if os.name == "posix":
-        threading.Thread(target=watch, daemon=True).start()
+        threading.Thread(target=exit_with_parent, daemon=True).start()

@@ -1,0 +1,67 @@
+"""Figures of a classifiers study."""
+
+from collections.abc import Callable, Iterator
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from reports.figures import grid
+from reports.studies.plots.over_sizes import STYLES, Captioned, distinct, finish, floats, two_errors
+from reports.studies.records.classifiers_records import ClassifierResults, ClassifierRow
+from reports.studies.records.common import StudyPlan
+
+type DrawMethod = Callable[[Axes, list[ClassifierRow], str], None]  # takes one method's rows, and its name
+
+
+def figures(results: ClassifierResults, request: StudyPlan) -> Iterator[Captioned]:
+    """Yield the learning curves of the error rate and of the cost, and the counts of failures."""
+    figure = _by_classifier(results.rows, request, "error rate", _draw_error_rate)
+    yield figure, "The share of held-out rows that are misclassified. Bars span two Monte Carlo errors each way."
+
+    figure = _by_classifier(results.rows, request, "bits for each row", _draw_bits)
+    if any(row.bits for row in results.rows):
+        _log_y_axis(figure.axes[0])
+    yield figure, "The cost of a held-out row's class; ∞ marks an infinite mean."
+
+    figure = _by_classifier(results.rows, request, "failed replicates", _draw_failures)
+    yield figure, "Training sets with no answer, which the curves above omit."
+
+
+def _by_classifier(rows: list[ClassifierRow], request: StudyPlan, label: str, draw: DrawMethod) -> Figure:
+    """Return a panel for each classifier, with a curve for each of its methods."""
+    names = distinct(row.classifier for row in rows)
+    figure, axes = grid.panel_grid(names, sharey=True)
+    for ax, name in zip(axes, names, strict=True):
+        own = [row for row in rows if row.classifier == name]
+        for method in distinct(row.method for row in own):
+            draw(ax, [row for row in own if row.method == method], method)
+    axes[0].set_ylabel(label)
+    return finish(figure, request.sizes, "training rows")
+
+
+def _draw_error_rate(ax: Axes, rows: list[ClassifierRow], method: str) -> None:
+    rates = floats(row.error_rate for row in rows)
+    ends = two_errors(rates, (row.error_rate_mcse for row in rows)).clip(0, 1)
+    grid.curve_with_bars(ax, [row.n for row in rows], rates, ends, method, STYLES[method])
+
+
+def _draw_bits(ax: Axes, rows: list[ClassifierRow], method: str) -> None:
+    bits = floats(row.bits for row in rows)
+    ends = two_errors(bits, (row.bits_mcse for row in rows))
+    grid.curve_with_bars(ax, [row.n for row in rows], bits, ends, method, STYLES[method])
+    colour = STYLES[method]["color"]
+    for row in rows:
+        if row.infinite:
+            ax.text(row.n, 0.98, "∞", transform=ax.get_xaxis_transform(), ha="center", va="top", color=colour, size=14)
+
+
+def _draw_failures(ax: Axes, rows: list[ClassifierRow], method: str) -> None:
+    failures = floats(row.failures for row in rows)
+    grid.curve_with_bars(ax, [row.n for row in rows], failures, None, method, STYLES[method])
+
+
+def _log_y_axis(ax: Axes) -> None:
+    ax.set_yscale("log")
+    grid.plain_tick_labels(ax.yaxis)
+    low, high = ax.get_ylim()
+    ax.set_ylim(min(low, high / 10), 2 * high)  # a whole decade, so that some tick has a label

@@ -1,0 +1,70 @@
+"""Figures of an optimizers study of Newton's method, gradient descent and SGD."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from reports.figures import grid
+from reports.figures.canvas import MLE, POSTERIOR, PRIOR
+from reports.studies.plots.over_sizes import PURPLE, Captioned, floats
+from reports.studies.records.common import StudyPlan
+from reports.studies.records.descent_records import DescentCurve, DescentResults
+
+LEAST_SHORTFALL = 1e-8  # smaller ones are drawn here
+LINES = [(POSTERIOR, "-"), (MLE, "--"), (PRIOR, "-."), (PURPLE, ":")]  # the colour and dashes of a panel's curves
+
+
+def figures(results: DescentResults, request: StudyPlan) -> Iterator[Captioned]:
+    """Yield a figure of the solvers and one of the learning rates, for each size at which there was a maximum."""
+    for n in request.sizes:
+        curves = [curve for curve in results.curves if curve.n == n]
+        if curves[0].shortfall[0] is None:
+            continue
+        shown = f"At n = {n:,}: the median shortfall of the log-likelihood below its maximum"
+        yield _solvers(curves, results.close), f"{shown}. Under the thin line, a solver has reached it."
+        yield _learning_rates(curves, results.close), f"{shown}, for each learning rate."
+
+
+def _solvers(curves: list[DescentCurve], close: float) -> Figure:
+    figure, (by_epoch, by_update, by_time) = grid.panel_grid(
+        ["by epoch", "by update", "by time, in seconds"], sharey=True
+    )
+    own_rules = [curve for curve in curves if curve.learning_rate is None]
+    for curve, line in zip(own_rules, LINES, strict=False):
+        _draw_shortfall(by_epoch, np.arange(len(curve.shortfall)), curve, curve.method, line)
+        _draw_shortfall(by_update, floats(curve.updates), curve, curve.method, line)
+        _draw_shortfall(by_time, floats(curve.seconds), curve, curve.method, line)
+    _label_axes(figure, close)
+    grid.shared_legend(figure)
+    return figure
+
+
+def _learning_rates(curves: list[DescentCurve], close: float) -> Figure:
+    solvers = ["gd", "sgd"]
+    figure, axes = grid.panel_grid([f"{solver}, by epoch" for solver in solvers], sharey=True)
+    for ax, solver in zip(axes, solvers, strict=True):
+        own = [curve for curve in curves if curve.method == solver]
+        for curve, line in zip(own, LINES, strict=False):
+            label = "own rule" if curve.learning_rate is None else f"rate {curve.learning_rate:g}"
+            _draw_shortfall(ax, np.arange(len(curve.shortfall)), curve, label, line)
+        ax.legend(fontsize=8, loc="lower left")
+    _label_axes(figure, close)
+    return figure
+
+
+def _draw_shortfall(ax: Axes, x: np.ndarray, curve: DescentCurve, label: str, line: tuple[str, str]) -> None:
+    """Draw the epochs in which the solver made an update. That leaves out the start, whose x is zero."""
+    colour, dashes = line
+    epochs = 1 + np.flatnonzero(np.diff(floats(curve.updates)))
+    shortfall = floats(curve.shortfall).clip(min=LEAST_SHORTFALL)
+    ax.loglog(x[epochs], shortfall[epochs], color=colour, linestyle=dashes, label=label)
+
+
+def _label_axes(figure: Figure, close: float) -> None:
+    for ax in figure.axes:
+        grid.reference_line(ax, close)
+        grid.plain_tick_labels(ax.xaxis)
+        grid.plain_tick_labels(ax.yaxis)
+    figure.axes[0].set_ylabel("shortfall")

@@ -1,0 +1,1 @@
+"""The shape of study.json. msgspec holds a saved study to these declarations when it is loaded."""

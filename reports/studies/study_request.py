@@ -1,0 +1,111 @@
+"""The options of `study`, for the command line and Python. This file loads without NumPy, so errors come at once."""
+
+import os
+from argparse import Action, ArgumentParser, Namespace
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from reports.core import options
+from reports.core.catalogue import MODELS, model_name
+from reports.core.errors import InputError
+from reports.core.options import Option, WholeNumber, flag
+from reports.core.request import LARGEST_SEED
+from reports.core.wording import suggestion
+
+KINDS = {
+    "coverage": "bias, RMSE, interval coverage and width of both schools, as n grows",
+    "calibration": "simulation-based calibration of the PyMC model under each sampler",
+    "optimizers": "Newton, gradient descent and SGD; or EM from many starts",
+    "classifiers": "learning curves on held-out rows, plug-in against posterior predictive",
+    "coding": "categorical columns compressed and restored, beside entropy and marginal likelihood",
+}
+MOST_SIZES = 20
+ONE_SIZE = WholeNumber("a number of rows", low=2, high=1_000_000)
+
+
+class Sizes(Option):
+    """One sample size or several, which are sorted."""
+
+    def checked(self, name: str, value: Any) -> tuple[int, ...]:
+        given = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+        sizes = sorted({ONE_SIZE.checked(name, size) for size in given})
+        if not 1 <= len(sizes) <= MOST_SIZES:
+            raise InputError(f"{flag(name)} takes from 1 to {MOST_SIZES} sample sizes, not {len(sizes)}.")
+        return tuple(sizes)
+
+    def parsing(self) -> dict[str, Any]:
+        return {"metavar": self.metavar, "nargs": "+", "type": integers, "action": JoinLists}
+
+
+def integers(text: str) -> list[int]:
+    """Return the numbers between commas. `1,000` could be one number or two, so it is refused."""
+    words = text.split(",")
+    if any(word.startswith("0") for word in words[1:]):
+        raise ValueError(text)
+    return [int(word) for word in words]
+
+
+class JoinLists(Action):
+    """Collect into one list the lists that an option's words are parsed as."""
+
+    def __call__(self, parser: ArgumentParser, namespace: Namespace, lists: Any, option: str | None = None) -> None:
+        earlier = getattr(namespace, self.dest) or []
+        setattr(namespace, self.dest, earlier + [item for items in lists for item in items])
+
+
+class Address(Option):
+    def checked(self, name: str, value: Any) -> str:
+        if not isinstance(value, str) or not value.strip():
+            raise InputError(f"{flag(name)} takes an address such as tcp://127.0.0.1:8786, not {value!r}.")
+        return value
+
+
+class Folder(Option):
+    def checked(self, name: str, value: Any) -> Path:
+        return Path(value)
+
+
+@dataclass(frozen=True)
+class StudyRequest:
+    kind: str
+
+    # With the model and its rows, these decide every number.
+    sizes: Annotated[tuple[int, ...], Sizes("sample sizes (default: around the data's own size)", "N")] = ()
+    replicates: Annotated[
+        int | None, WholeNumber("at each size (default: about a minute's worth on two cores)", low=1, high=100_000)
+    ] = None
+    seed: Annotated[int, WholeNumber("of the random numbers", low=0, high=LARGEST_SEED)] = 1
+
+    # These say where the work is done and kept, and change no number.
+    workers: Annotated[
+        int | None, WholeNumber("processes on this machine (default: one for each core)", low=1, high=256)
+    ] = None
+    scheduler: Annotated[str | None, Address("run on this Dask scheduler instead", "ADDRESS")] = None
+    out: Annotated[Path | None, Folder("the study's folder (default: under ppl-compare-runs)", "DIR")] = None
+
+    @staticmethod
+    def checked(kind: str, **given: Any) -> "StudyRequest":
+        """Return a request from a user's keywords, where None stands for the default. Raises InputError."""
+        name = str(kind).strip().lower()
+        if name not in KINDS:
+            raise InputError(f"There is no study called {kind!r}; {suggestion(name, list(KINDS))}")
+        request = StudyRequest(name, **options.checked(StudyRequest, given))
+        if request.workers is not None and request.scheduler is not None:
+            raise InputError("--workers is for this machine and --scheduler for a cluster; give only one of them.")
+        return request
+
+
+def model_or_folder(given: str | Path) -> str | Path:
+    """Return a model's name in the catalogue, or the path of a run folder.
+
+    A model's name always means its demo, so a run folder of the same name is written ./NAME.
+    """
+    if not isinstance(given, str):
+        return Path(given)
+    is_model = given.strip().lower().replace("_", "-") in MODELS
+    looks_like_path = os.path.exists(given) or Path(given).name != given
+    if looks_like_path and not is_model:
+        return Path(given)
+    return model_name(given)
