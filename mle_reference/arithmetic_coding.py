@@ -42,16 +42,17 @@ class _Shares:
         if isinstance(model, Adaptive):
             if not (model.size >= 1 and 0 < model.alpha < math.inf):
                 raise ValueError("an adaptive model needs at least one symbol and a finite alpha above 0")
-            prior, self.gain = float(model.alpha).as_integer_ratio()
+            prior, self.increment = float(model.alpha).as_integer_ratio()
             self.shares = [prior] * model.size
         else:
             given = [float(p) for p in model.probabilities]
             if not all(0 <= p < math.inf for p in given) or not any(given):
                 raise ValueError("probabilities must be finite, none negative and not all zero")
             scale = max(Fraction(p).denominator for p in given)
-            self.shares, self.gain = [int(Fraction(p) * scale) for p in given], 0
+            self.shares = [int(Fraction(p) * scale) for p in given]
+            self.increment = 0
         self.total = sum(self.shares)
-        self.precision = (self.total + self.gain).bit_length() + SPARE_BITS
+        self.precision = (self.total + self.increment).bit_length() + SPARE_BITS
         # A Fenwick tree: node i sums the i & -i shares that end with symbol i - 1, so each operation takes log time.
         sums = [0, *accumulate(self.shares)]
         self.tree = [sums[i] - sums[i & (i - 1)] for i in range(len(sums))]
@@ -60,7 +61,8 @@ class _Shares:
         """Where the symbol's share starts and stops."""
         if not (0 <= symbol < len(self.shares) and self.shares[symbol]):
             raise ValueError(f"the symbol {symbol} has no probability under the model")
-        start, node = 0, symbol
+        start = 0
+        node = symbol
         while node:
             start += self.tree[node]
             node &= node - 1
@@ -68,7 +70,8 @@ class _Shares:
 
     def find(self, place: int) -> int:
         """The symbol whose share holds `place`."""
-        symbol, stride = 0, 1 << len(self.shares).bit_length()
+        symbol = 0
+        stride = 1 << len(self.shares).bit_length()
         while stride := stride >> 1:
             if symbol + stride < len(self.tree) and self.tree[symbol + stride] <= place:
                 symbol += stride
@@ -76,11 +79,12 @@ class _Shares:
         return symbol
 
     def learn(self, symbol: int) -> None:
-        self.shares[symbol] += self.gain
-        self.total += self.gain
+        """Count one more of this symbol, which changes nothing in a fixed model."""
+        self.shares[symbol] += self.increment
+        self.total += self.increment
         node = symbol + 1
-        while self.gain and node < len(self.tree):
-            self.tree[node] += self.gain
+        while self.increment and node < len(self.tree):
+            self.tree[node] += self.increment
             node += node & -node
 
 
@@ -97,7 +101,8 @@ def encode(symbols: Iterable[int], model: Model) -> str:
     """The code of a message. It does not hold the number of symbols, which `decode` must be told."""
     shares = _Shares(model)
     window = shares.precision
-    sent, low, width = bytearray(), 0, 1 << window
+    sent = bytearray()
+    low, width = 0, 1 << window
     for symbol in symbols:
         offset, width, shift = _narrow(width, shares, operator.index(symbol))
         low = _send(sent, low + offset, shift, window)
@@ -108,7 +113,7 @@ def encode(symbols: Iterable[int], model: Model) -> str:
 
 
 def _send(sent: bytearray, low: int, count: int, window: int) -> int:
-    """Move `count` bits out of the window, after adding any carry to those already sent. Returns what is left."""
+    """What is left of `low` once `count` bits move from the window to `sent`. Any carry is added to `sent` first."""
     if low >> window:
         last_zero = sent.rindex(b"0")
         sent[last_zero:] = b"1".ljust(len(sent) - last_zero, b"0")
@@ -123,13 +128,16 @@ def decode(bits: str, count: int, model: Model) -> list[int]:
     if bits.strip("01") or count < 0:
         raise ValueError("bits must be a string of 0 and 1, and count must not be negative")
     shares = _Shares(model)
-    read, width, symbols = shares.precision, 1 << shares.precision, []
+    read = shares.precision  # the number of bits taken so far
+    width = 1 << shares.precision
+    symbols = []
     place = int(bits[:read].ljust(read, "0"), 2)
     for _ in range(count):
         symbols.append(shares.find(((place + 1) * shares.total - 1) // width))
         offset, width, shift = _narrow(width, shares, symbols[-1])
         place = (place - offset) << shift | int(bits[read : read + shift].ljust(shift, "0") or "0", 2)
-        read, width = read + shift, width << shift
+        read += shift
+        width <<= shift
         if read - shares.precision > len(bits):
             raise ValueError(f"the bits run out before {count} symbols")
     return symbols
@@ -137,7 +145,8 @@ def decode(bits: str, count: int, model: Model) -> list[int]:
 
 def ideal_bits(symbols: Iterable[int], model: Model) -> float:
     """-log₂ P of the message under the model."""
-    shares, costs = _Shares(model), []
+    shares = _Shares(model)
+    costs = []
     for symbol in symbols:
         start, stop = shares.span(symbol)
         costs.append(math.log2(shares.total) - math.log2(stop - start))
@@ -149,11 +158,12 @@ def compress(data: bytes, model: Model = BYTES) -> bytes:
     """The data's length n, as n + 1 in binary after a zero for each digit but one (Elias' γ code), then its code."""
     length = f"{len(data) + 1:b}"
     bits = "0" * (len(length) - 1) + length + encode(data, model)
-    size = -(-len(bits) // 8)
+    size = math.ceil(len(bits) / 8)
     return int(bits.ljust(8 * size, "0"), 2).to_bytes(size)
 
 
 def decompress(packed: bytes, model: Model = BYTES) -> bytes:
+    """The data that `compress` was given, with the same model."""
     bits = f"{int.from_bytes(packed):0{8 * len(packed)}b}"
     header = 2 * bits.find("1") + 1
     if not 0 < header <= len(bits):

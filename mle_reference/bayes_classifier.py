@@ -11,15 +11,17 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg import block_diag
 
 from mle_reference import categorical, mvnormal
-from mle_reference.numerics import labels as class_labels
-from mle_reference.numerics import normal_densities
+from mle_reference.numerics import class_labels, normal_densities
 from mle_reference.numerics.arrays import Array, Codes, Matrix, Vector
+from mle_reference.numerics.blocks import in_blocks_of_draws
 from mle_reference.numerics.moments import class_moments
 from mle_reference.numerics.observations import as_matrix
-from mle_reference.numerics.probabilities import log, normalise_logs
+from mle_reference.numerics.probabilities import categorical_scores, log, normalise_logs
 from mle_reference.uncertainty.interval import Interval
+from mle_reference.uncertainty.proportions import class_weight_covariance, class_weight_interval
 
 
 class Params(NamedTuple):
@@ -36,7 +38,14 @@ def fit(
     *,
     classes: int | None = None,
 ) -> Params:
-    """Maximise (1). A class's singular covariance is returned as it is: see `mvnormal.is_singular`."""
+    """The maximum of (1). A class's singular covariance is returned as it is: see `mvnormal.is_singular`.
+
+    X             (n, d)
+    y             (n,), labels counted from 0; a class with no rows raises `NoEstimate`
+    weights       (n,), how many times each row counts
+    class_prior   (K,), to use for π in place of the classes' shares of the rows
+    classes       K; by default, one more than the largest label
+    """
     X = as_matrix(X)
     labels, sizes = class_labels.labels_and_sizes(y, len(X), weights, classes)
     _, mu, cov = class_moments(X, labels, weights)
@@ -56,17 +65,40 @@ def log_likelihood(params: Params, X: ArrayLike, y: ArrayLike) -> Array:
     terms = np.full((*weight.shape[:-1], len(X)), -np.inf)
     for k, rows in enumerate(class_labels.rows_of_each_class(y, len(X), weight.shape[-1])):
         if rows.size:
-            own = mvnormal.Params(mu[..., k, :], cov[..., k, :, :])
-            terms[..., rows] = log(weight[..., k, None]) + mvnormal.log_likelihood(own, X[rows])
+            own = Params(weight[..., [k]], mu[..., [k], :], cov[..., [k], :, :])
+            terms[..., rows] = _log_joint_of_one_class(own, X[rows])
     return terms
 
 
+@in_blocks_of_draws(ndim=1)
+def _log_joint_of_one_class(params: Params, X: Matrix) -> Array:
+    """log p(x, k) for parameters that hold class k alone: shape (n,) or (draws, n)."""
+    return log_joint(params, X)[..., 0, :]
+
+
 def class_probabilities(params: Params, X: ArrayLike) -> Matrix:
-    """(2), shape (n, K). NaN if a class is singular."""
+    """P(y = k | x) by (2), shape (n, K). NaN if a class is singular."""
     return normalise_logs(log_joint(params, X))[0].T
 
 
+def row_scores(params: Params, X: ArrayLike, y: ArrayLike) -> Matrix:
+    """Each row's score, shape (n, parameters). It is zero in the means and covariances of the other classes."""
+    return expected_scores(params, X, class_labels.indicators(y, len(as_matrix(X)), len(params.weight)))
+
+
+def expected_scores(params: Params, X: ArrayLike, membership: Matrix) -> Matrix:
+    """Each row's score of log p(x, k), averaged over k with the probabilities `membership`, of shape (n, K)."""
+    X = as_matrix(X)
+    of_mu, of_cov = [], []
+    for share, mu, cov in zip(membership.T, params.mu, params.cov, strict=True):
+        scores = class_labels.shared_out(share, mvnormal.row_scores(mvnormal.Params(mu, cov), X))
+        of_mu.append(scores[:, : len(mu)])
+        of_cov.append(scores[:, len(mu) :])
+    return np.hstack([categorical_scores(membership, params.weight), *of_mu, *of_cov])
+
+
 def simulate(params: Params, n: int, rng: np.random.Generator) -> tuple[Matrix, Codes]:
+    """n rows and their labels."""
     y = categorical.simulate(categorical.Params(params.weight), n, rng)
     X = np.empty((n, np.shape(params.mu)[1]))
     for k, (mu, cov) in enumerate(zip(params.mu, params.cov, strict=True)):
@@ -74,19 +106,31 @@ def simulate(params: Params, n: int, rng: np.random.Generator) -> tuple[Matrix, 
     return X, y
 
 
+def covariance(params: Params, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Matrix:
+    """The covariance matrix of the estimates, given the class sizes. The parts are independent."""
+    _, sizes = class_labels.labels_and_sizes(y, len(as_matrix(X)), weights, len(params.weight))
+    blocks = [mvnormal.covariance_blocks(cov, n) for cov, n in zip(params.cov, sizes, strict=True)]
+    of_mu, of_cov = zip(*blocks, strict=True)
+    return block_diag(class_weight_covariance(params.weight, sizes), *of_mu, *of_cov)
+
+
 def intervals(
     params: Params, X: ArrayLike, y: ArrayLike, *, weights: ArrayLike | None = None, level: float = 0.95
 ) -> dict[str, Interval]:
-    """Those of the parts, given the class sizes."""
-    _, sizes = class_labels.labels_and_sizes(y, len(as_matrix(X)), weights)
+    """The intervals of the categorical and normal parts, given the class sizes."""
+    _, sizes = class_labels.labels_and_sizes(y, len(as_matrix(X)), weights, len(params.weight))
     parts = [
         mvnormal.intervals_from_size(mvnormal.Params(mu, cov), n, level)
         for mu, cov, n in zip(params.mu, params.cov, sizes, strict=True)
     ]
-    stacked = {name: _stack([part[name] for part in parts]) for name in ("mu", "cov")}
-    return {"weight": class_labels.weight_interval(params.weight, sizes, level), **stacked}
+    return {
+        "weight": class_weight_interval(params.weight, sizes, level),
+        "mu": _stack([part["mu"] for part in parts]),
+        "cov": _stack([part["cov"] for part in parts]),
+    }
 
 
 def _stack(parts: list[Interval]) -> Interval:
+    """The classes' intervals as one, whose first axis is the class."""
     se, low, high, methods = map(np.array, zip(*parts, strict=True))
     return Interval(se, low, high, parts[0].method if methods.ndim == 1 else methods)

@@ -14,12 +14,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import chdtrc, kl_div
 
-from mle_reference.numerics.arrays import Array, Codes, row_weights
+from mle_reference.numerics.arrays import Array, Codes, Matrix, row_weights
 from mle_reference.numerics.errors import NoEstimate
 from mle_reference.numerics.observations import as_codes, as_matrix, is_code
-from mle_reference.numerics.probabilities import log, normalise_logs
+from mle_reference.numerics.probabilities import categorical_scores, log, normalise_logs
 from mle_reference.uncertainty.interval import Interval
-from mle_reference.uncertainty.proportions import wilson
+from mle_reference.uncertainty.proportions import multinomial_covariance, wilson
 
 type Axes = int | tuple[int, ...]
 
@@ -41,7 +41,12 @@ class Difference(NamedTuple):
 
 
 def fit(x: ArrayLike, weights: ArrayLike | None = None, levels: int | Sequence[int] | None = None) -> Params:
-    """Solve (2) = 0, for codes of shape (n,) or (n, columns)."""
+    """The root of (2): each cell's share of the rows.
+
+    x         (n,) or (n, columns), codes counted from 0
+    weights   (n,), how many times each row counts
+    levels    each column's number of levels; by default, one more than its largest code
+    """
     table = counts(x, weights, levels)
     return Params(table / table.sum())
 
@@ -60,6 +65,7 @@ def smoothed(counts: ArrayLike, smoothing: float) -> Array:
 
 
 def with_pseudo_counts(counts: ArrayLike, smoothing: float) -> Array:
+    """The counts, with `smoothing` added to each."""
     if not 0 <= smoothing < np.inf:
         raise ValueError(f"smoothing must be a finite number, 0 or more, not {smoothing}")
     return _table(counts) + smoothing
@@ -67,7 +73,8 @@ def with_pseudo_counts(counts: ArrayLike, smoothing: float) -> Array:
 
 def log_likelihood(params: Params, x: ArrayLike) -> Array:
     """Each row's term of (1): shape (n,), or (draws, n) if `p` has a first axis of draws before the columns' axes."""
-    p, x = np.asarray(params.p), as_matrix(x)
+    p = np.asarray(params.p)
+    x = as_matrix(x)
     columns = x.shape[1]
     if p.ndim not in (columns, columns + 1):
         raise ValueError(f"expected {p.ndim} columns, not {columns}")
@@ -78,17 +85,34 @@ def log_likelihood(params: Params, x: ArrayLike) -> Array:
     return terms
 
 
+def row_scores(params: Params, x: ArrayLike) -> Matrix:
+    """Each row's term of (2) at λ = n, which is 1[x = j]/pⱼ − 1. The shape is (n, cells)."""
+    p = np.asarray(params.p)
+    codes, _ = as_codes(x, p.shape)
+    cells = np.ravel_multi_index(tuple(codes.T), p.shape)
+    return categorical_scores(cells[:, None] == np.arange(p.size), p.ravel())
+
+
 def simulate(params: Params, n: int, rng: np.random.Generator) -> Codes:
+    """n rows of codes: shape (n,) for one column, and otherwise (n, columns)."""
     p = np.asarray(params.p)
     cumulative = p.cumsum()
     cells = cumulative.searchsorted(rng.random(n) * cumulative[-1], side="right")
     return cells if p.ndim == 1 else np.column_stack(np.unravel_index(cells, p.shape))
 
 
+def covariance(params: Params, x: ArrayLike, weights: ArrayLike | None = None) -> Matrix:
+    """(diag(p) − ppᵀ)/n, the covariance matrix of the cells' estimates."""
+    n = row_weights(weights, len(as_matrix(x))).sum()
+    return multinomial_covariance(np.ravel(params.p), n)
+
+
 def intervals(
     params: Params, x: ArrayLike, *, weights: ArrayLike | None = None, level: float = 0.95
 ) -> dict[str, Interval]:
-    return {"p": wilson(params.p, row_weights(weights, len(as_matrix(x))).sum(), level)}
+    """Wilson's interval for each cell."""
+    n = row_weights(weights, len(as_matrix(x))).sum()
+    return {"p": wilson(params.p, n, level)}
 
 
 def marginal(joint: ArrayLike, keep: Axes) -> Array:
@@ -141,11 +165,13 @@ def difference_of_proportions(successes: ArrayLike, totals: ArrayLike, level: fl
         raise NoEstimate("a total is 0, so that group has no proportion: give two positive totals")
     p = k / n
     _, low, high, _ = wilson(p, n, level)
-    down, up, estimate = p - low, high - p, float(p[0] - p[1])
+    down, up = p - low, high - p
+    estimate = float(p[0] - p[1])
     return Difference(estimate, estimate - float(np.hypot(down[0], up[1])), estimate + float(np.hypot(up[0], down[1])))
 
 
 def _table(values: ArrayLike) -> Array:
+    """A checked array of counts or probabilities."""
     table = np.asarray(values, dtype=float)
     if not (np.isfinite(table) & (table >= 0)).all():
         raise ValueError("counts and probabilities must be finite and not negative")

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import gammainccinv, gammaincinv
 
-from mle_reference.numerics.arrays import Array, Vector, row_weights
+from mle_reference.numerics.arrays import Array, Matrix, Vector, row_weights
 from mle_reference.numerics.blocks import in_blocks_of_draws
 from mle_reference.numerics.errors import NoEstimate
 from mle_reference.numerics.observations import as_vector, require_finite
@@ -26,7 +26,10 @@ class Params(NamedTuple):
 
 
 def fit(x: ArrayLike, weights: ArrayLike | None = None) -> Params:
-    """Solve (2) = 0."""
+    """The root of (2), for waiting times `x` and frequency `weights`, both of shape (n,).
+
+    Raises `NoEstimate` if every waiting time is 0.
+    """
     x = as_vector(x)
     w = row_weights(weights, len(x))
     require_finite(x)
@@ -45,14 +48,27 @@ def log_likelihood(params: Params, x: ArrayLike) -> Array:
     return np.where(x < 0, -np.inf, np.log(rate) - rate * x)
 
 
+def row_scores(params: Params, x: ArrayLike) -> Matrix:
+    """Each row's term of (2), shape (n, 1)."""
+    return 1 / params.rate - as_vector(x)[:, None]
+
+
 def simulate(params: Params, n: int, rng: np.random.Generator) -> Vector:
+    """n waiting times."""
     return rng.exponential(1 / params.rate, n)
+
+
+def covariance(params: Params, x: ArrayLike, weights: ArrayLike | None = None) -> Matrix:
+    """The estimate's variance λ²/n, the inverse of minus (3), as a 1 × 1 matrix."""
+    n = row_weights(weights, len(as_vector(x))).sum()
+    return np.array([[params.rate**2 / n]])
 
 
 def intervals(
     params: Params, x: ArrayLike, *, weights: ArrayLike | None = None, level: float = 0.95
 ) -> dict[str, Interval]:
-    """Gamma quantiles divided by Σx = n/λ."""
-    n, tail = row_weights(weights, len(as_vector(x))).sum(), tail_probability(level)
+    """The exact interval: the quantiles of Gamma(n, 1), divided by Σx = n/λ."""
+    n = row_weights(weights, len(as_vector(x))).sum()
+    tail = tail_probability(level)
     total = n / params.rate
     return {"rate": Interval(np.sqrt(n) / total, gammaincinv(n, tail) / total, gammainccinv(n, tail) / total, "gamma")}

@@ -22,15 +22,17 @@ def code[S: Hashable](frequencies: Mapping[S, float] | Iterable[float]) -> dict[
     heap = [(float(table[symbol]), order, [symbol]) for order, symbol in enumerate(words)]
     heapq.heapify(heap)
     while len(heap) > 1:
-        (f0, order, zeros), (f1, _, ones) = heapq.heappop(heap), heapq.heappop(heap)
+        rarest, order, zeros = heapq.heappop(heap)
+        next_rarest, _, ones = heapq.heappop(heap)
         for bit, symbols in ("0", zeros), ("1", ones):
             for symbol in symbols:
                 words[symbol] = bit + words[symbol]
-        heapq.heappush(heap, (f0 + f1, order, zeros + ones))
+        heapq.heappush(heap, (rarest + next_rarest, order, zeros + ones))
     return {symbol: word or "0" for symbol, word in words.items()}
 
 
 def encode[S: Hashable](symbols: Iterable[S], code: Mapping[S, str]) -> str:
+    """The symbols' code words, one after another."""
     try:
         return "".join([code[symbol] for symbol in symbols])
     except KeyError as error:
@@ -38,10 +40,11 @@ def encode[S: Hashable](symbols: Iterable[S], code: Mapping[S, str]) -> str:
 
 
 def decode[S: Hashable](bits: str, code: Mapping[S, str]) -> list[S]:
-    """No word begins another, so the first word that matches is the right one."""
+    """The symbols that the bits stand for. No word begins another, so the first word that matches is the right one."""
     meaning = {word: symbol for symbol, word in code.items()}
     longest = max(map(len, meaning), default=0)
-    symbols, word = [], ""
+    symbols = []
+    word = ""
     for bit in bits:
         word += bit
         if word in meaning:

@@ -27,10 +27,12 @@ def entropy(p: ArrayLike, unit: str = "bits", *, axis: Axes = None) -> Array:
 
 
 def cross_entropy(p: ArrayLike, q: ArrayLike, unit: str = "bits", *, axis: Axes = None) -> Array:
+    """H(p, q) along `axis`; by default, over the whole tables."""
     return _convert(-xlogy(*_pair(p, q, axis)).sum(axis=axis), unit)
 
 
 def kl_divergence(p: ArrayLike, q: ArrayLike, unit: str = "bits", *, axis: Axes = None) -> Array:
+    """D(p ‖ q) along `axis`; by default, over the whole tables."""
     return _convert(rel_entr(*_pair(p, q, axis)).sum(axis=axis), unit)
 
 
@@ -60,6 +62,7 @@ def kl_normal(mean_p: ArrayLike, cov_p: ArrayLike, mean_q: ArrayLike, cov_q: Arr
 
 
 def _cholesky(cov: ArrayLike, d: int) -> Matrix:
+    """The lower Cholesky factor of a checked covariance matrix."""
     matrix = np.atleast_2d(np.asarray(cov, dtype=float))
     problem = ValueError(f"a covariance must be a symmetric, positive definite {d} × {d} matrix")
     if matrix.shape != (d, d) or not np.isfinite(matrix).all():
@@ -82,6 +85,7 @@ def _dependence(p: Array, a: int, b: int) -> Array:
 
 
 def _distribution(table: ArrayLike, axis: Axes) -> Array:
+    """The checked table, divided by its sum along `axis`."""
     p = np.asarray(table, dtype=float)
     total = p.sum(axis=axis, keepdims=True)
     if not np.isfinite(p).all() or (p < 0).any() or not total.all():
@@ -90,6 +94,7 @@ def _distribution(table: ArrayLike, axis: Axes) -> Array:
 
 
 def _pair(p: ArrayLike, q: ArrayLike, axis: Axes) -> tuple[Array, Array]:
+    """Two checked distributions over the same outcomes."""
     first, second = _distribution(p, axis), _distribution(q, axis)
     summed = slice(None) if axis is None else np.ravel(axis)
     if not np.array_equal(np.array(first.shape)[summed], np.array(second.shape)[summed]):
@@ -98,6 +103,7 @@ def _pair(p: ArrayLike, q: ArrayLike, axis: Axes) -> tuple[Array, Array]:
 
 
 def _convert(nats: Array, unit: str) -> Array:
+    """An amount of information in the unit asked for."""
     if unit not in NATS_PER:
         raise ValueError(f"unit must be 'bits' or 'nats', not {unit!r}")
     return np.maximum(nats, 0.0) / NATS_PER[unit] + 0.0  # rounding must not give a negative number, nor -0

@@ -1,11 +1,14 @@
 """Latent classes: naive Bayes on categorical columns with its labels hidden, p(x) = Σₖ πₖ Πⱼ pₖⱼ(xⱼ).
 
-    log-likelihood   ℓ   = Σᵢ log Σₖ πₖ Πⱼ pₖⱼ(xᵢⱼ)                                        (1)
-    E-step           rᵢₖ = πₖ Πⱼ pₖⱼ(xᵢⱼ) / p(xᵢ)                                          (2)
-    M-step           nₖ = Σᵢ rᵢₖ,   πₖ = nₖ/n,   pₖⱼ = categorical.fit(xⱼ, weights=rₖ)     (3)
+    log-likelihood   ℓ      = Σᵢ log Σₖ πₖ Πⱼ pₖⱼ(xᵢⱼ)          (1)
+    E-step           rᵢₖ    = πₖ Πⱼ pₖⱼ(xᵢⱼ) / p(xᵢ)            (2)
+    M-step           nₖ     = Σᵢ rᵢₖ                            (3)
+                     πₖ     = nₖ/n                              (4)
+                     pₖⱼ(v) = Σᵢ rᵢₖ 1[xᵢⱼ = v] / nₖ            (5)
 
-(1) is bounded, but has many maxima, often with probabilities of exactly 0 or 1. latent_steps has (2) and (3) for many
-starts at once. Bayesian twin: ppl_models.latent_class.
+Expectation-maximisation (EM) takes the two steps in turn, which never lowers (1). rᵢₖ is the responsibility of class k
+for row i. `e_step`, `m_step` and the loop in `plain_em` are these equations as they stand. `fit` takes the same steps
+in a faster form, which is tested against them, from many starts. Bayesian twin: ppl_models.latent_class.
 """
 
 from collections.abc import Sequence
@@ -15,27 +18,105 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mle_reference import categorical, em
-from mle_reference.mixtures import mixture, search
-from mle_reference.mixtures.latent_steps import LatentSteps
-from mle_reference.numerics import levels as side_by_side
+from mle_reference.mixtures import latent_information, latent_search, mixture
+from mle_reference.numerics import level_tables
 from mle_reference.numerics.arrays import Array, Codes, Matrix, Vector, row_weights
 from mle_reference.numerics.blocks import in_blocks_of_draws
-from mle_reference.numerics.errors import NoEstimate
+from mle_reference.numerics.flat import flatten, unflatten
 from mle_reference.numerics.observations import as_codes, as_matrix
 from mle_reference.numerics.one_thread import one_thread
-from mle_reference.numerics.probabilities import log, normalise_logs
-from mle_reference.numerics.whitening import EPSILON
+from mle_reference.numerics.probabilities import categorical_scores, log, normalise_logs
 from mle_reference.uncertainty import observed_information
+from mle_reference.uncertainty.delta_method import Reparameterised
 from mle_reference.uncertainty.interval import Interval
 
 
 class Params(NamedTuple):
     weight: Vector  # (K,)
     p: Matrix  # (K, total levels): the columns' levels, in column order
-    levels: tuple[int, ...]
+    levels: tuple[int, ...]  # each column's number of levels
 
 
 type Fit = em.Fit[Params]
+
+# The model
+
+
+def log_joint(params: Params, X: ArrayLike) -> Array:
+    """log πₖ + Σⱼ log pₖⱼ(xᵢⱼ): shape (K, n), or (draws, K, n) for draws of the parameters. NaN is left out."""
+    X = as_matrix(X, len(params.levels))
+    return log(params.weight)[..., None] + level_tables.log_density(X, params.p, params.levels)
+
+
+@in_blocks_of_draws(ndim=1)
+def log_likelihood(params: Params, X: ArrayLike) -> Array:
+    """Each row's term of (1): shape (n,), or (draws, n) for draws of the parameters."""
+    _, log_sum_over_classes = normalise_logs(log_joint(params, X), axis=-2)
+    return log_sum_over_classes
+
+
+def responsibilities(params: Params, X: ArrayLike) -> Matrix:
+    """The probability that each row is of each class, shape (n, K); NaN for a row that is impossible in every class."""
+    return e_step(params, X)
+
+
+def row_scores(params: Params, X: ArrayLike) -> Matrix:
+    """Each row's score, shape (n, parameters): naive Bayes', averaged over the hidden label (Fisher's identity)."""
+    X = as_matrix(X, len(params.levels))
+    r = responsibilities(params, X)
+    of_p = [r[:, [k]] * level_tables.scores(X, p, params.levels) for k, p in enumerate(params.p)]
+    return np.hstack([categorical_scores(r, params.weight), *of_p])
+
+
+def simulate(params: Params, n: int, rng: np.random.Generator) -> Codes:
+    """n rows of answers, without their classes."""
+    y = categorical.simulate(categorical.Params(params.weight), n, rng)
+    return level_tables.simulate(params.p, params.levels, y, rng)
+
+
+def identifiable(params: Params) -> bool:
+    """Whether every small change of the parameters changes the probability of some pattern of answers.
+
+    Counting parameters is not enough: three classes on four binary items have 14 parameters for 15 free cells, but a
+    Jacobian of rank 13.
+    """
+    return bool(np.all(params.weight)) and latent_information.is_identifiable(params.p, params.levels)
+
+
+# Expectation-maximisation
+
+
+def e_step(params: Params, X: ArrayLike) -> Matrix:
+    """The responsibilities r, shape (n, K): (2). It is computed from logarithms, which do not underflow."""
+    r, _ = normalise_logs(log_joint(params, X), axis=0)  # each πₖ Πⱼ pₖⱼ(xᵢⱼ), over their sum
+    return r.T
+
+
+def m_step(r: Matrix, X: ArrayLike, weights: ArrayLike | None = None, *, levels: Sequence[int] | None = None) -> Params:
+    """The parameters that fit the rows best, when row i counts rᵢₖ times in class k: (3) to (5)."""
+    codes, levels = as_codes(X, levels)
+    counts = r * row_weights(weights, len(r))[:, None]
+    sizes = counts.sum(axis=0)  # (3)
+    p = []
+    for k in range(len(sizes)):
+        tables = [categorical.fit(codes[:, j], counts[:, k], size).p for j, size in enumerate(levels)]  # (5)
+        p.append(np.concatenate(tables))
+    return Params(sizes / sizes.sum(), np.array(p), levels)  # (4)
+
+
+def plain_em(
+    X: ArrayLike, components: int, steps: int, rng: np.random.Generator, weights: ArrayLike | None = None
+) -> Params:
+    """The parameters after `steps` rounds of EM from one random start. It may end on a poor maximum."""
+    random_responsibilities = rng.dirichlet(np.ones(components), len(as_matrix(X)))
+    params = m_step(random_responsibilities, X, weights)
+    for _ in range(steps):
+        r = e_step(params, X)
+        params = m_step(r, X, weights)
+    return params
+
+
+# The estimate and its uncertainty
 
 
 @one_thread()
@@ -48,122 +129,50 @@ def fit(
     seed: int = 0,
     starts: int | None = None,
 ) -> Fit:
-    """The best maximum of (1) from many starts. Classes go by rising probability of the first column's last level."""
-    search.check_counts(components, starts)
-    rng = np.random.default_rng(seed)
-    codes, w, levels = _patterns(X, weights, levels)
-    if w.sum() < components:
-        raise NoEstimate(f"too few rows: {w.sum():g} cannot fill {components} classes")
+    """The best maximum of (1) that EM finds. Classes go by rising probability of the first column's last level.
 
-    model = scout = LatentSteps(codes, w, levels)
-    size = max(1500, 400 * components)
-    if len(w) > 2 * size:
-        rarity = 1 / np.where(model.overall > 0, model.overall, np.inf)
-        rows, w = search.sample_rows(w, rarity @ model.features, size, rng)
-        scout = LatentSteps(codes[rows], w, levels)
-    count = starts or search.default_starts(components, len(w))
-    result = search.best_fit(model, scout, scout.starts(components, count, rng))
-    if result.params is None:
-        return mixture.with_params(result, None)
+    (1) is bounded, but has many maxima, often with probabilities of exactly 0 or 1. So EM runs from many starts. The
+    loop is `em.run`, and docs/em.md has its rules.
 
-    result = model.settle(result)
-    table = model.probabilities(np.asarray(result.params))
-    table = table[np.lexsort(table[:, np.cumsum(levels)].T[::-1])]  # later columns break ties
-    return mixture.with_params(result, Params(table[:, 0], table[:, 1:], levels))
-
-
-def _patterns(
-    X: ArrayLike, weights: ArrayLike | None, levels: Sequence[int] | None
-) -> tuple[Codes, Vector, tuple[int, ...]]:
-    """The distinct rows, their counts, and the numbers of levels."""
-    codes, levels = as_codes(X, levels)
-    small = codes.astype(np.min_scalar_type(max(levels)))  # sorts faster
-    patterns, w = mixture.distinct_rows(small, row_weights(weights, len(codes)))
-    return patterns.astype(np.int64), w, levels
-
-
-def log_joint(params: Params, X: ArrayLike) -> Array:
-    """log πₖ Πⱼ pₖⱼ(xⱼ): shape (K, n), or (draws, K, n) for draws of the parameters. A NaN answer is left out."""
-    X = as_matrix(X, len(params.levels))
-    return log(params.weight)[..., None] + side_by_side.log_density(X, params.p, params.levels)
-
-
-@in_blocks_of_draws(ndim=1)
-def log_likelihood(params: Params, X: ArrayLike) -> Array:
-    """Each row's term of (1): shape (n,), or (draws, n) for draws of the parameters."""
-    return normalise_logs(log_joint(params, X), axis=-2)[1]
-
-
-def responsibilities(params: Params, X: ArrayLike) -> Matrix:
-    """(2), shape (n, K). A NaN answer is left out; a row that is impossible in every class gives NaN."""
-    return normalise_logs(log_joint(params, X))[0].T
-
-
-def simulate(params: Params, n: int, rng: np.random.Generator) -> Codes:
-    y = categorical.simulate(categorical.Params(params.weight), n, rng)
-    return side_by_side.simulate(params.p, params.levels, y, rng)
-
-
-def identifiable(params: Params) -> bool:
-    """Does every small change of the parameters change the probability of some pattern of answers?
-
-    Counting parameters is not enough: three classes on four binary items have 14 parameters for 15 free cells, but a
-    Jacobian of rank 13. Columns that identify the classes identify every other column too, so the most telling few are
-    tried first.
+    X            (n, columns), codes counted from 0; fewer rows than classes raise `NoEstimate`
+    components   K
+    weights      (n,), how many times each row counts
+    levels       each column's number of levels; by default, one more than its largest code
+    seed         of the random starts
+    starts       their number; by default 32 to 128
     """
-    column, first = side_by_side.column_of_level(params.levels), side_by_side.first_levels(params.levels)
-    contrast = np.add.reduceat(np.var(params.p, axis=0), first)
-    telling = np.sort(np.argsort(-contrast)[: 8 * len(params.weight)])
-    few = params.p[:, np.isin(column, telling)], [params.levels[j] for j in telling]
-    return bool(np.all(params.weight)) and (_has_full_rank(*few) or _has_full_rank(params.p, params.levels))
+    codes, w, levels = latent_search.patterns(X, weights, levels)
+    found = latent_search.best_fit(codes, w, levels, components, starts, np.random.default_rng(seed))
+    return mixture.with_params(found, None if found.params is None else Params(*found.params, levels))
 
 
-def _has_full_rank(p: Matrix, levels: Sequence[int]) -> bool:
-    """The rank of the pattern probabilities' Jacobian, without listing the patterns.
+@one_thread()
+def covariance(params: Params, X: ArrayLike, weights: ArrayLike | None = None) -> Matrix:
+    """The estimates' covariance matrix, from the observed information at the maximum `params`.
 
-    The derivative for a class, column and level is an outer product of the class's probability vectors, with that
-    column's replaced by a unit vector. So the inner product of two derivatives is a product over the columns.
+    Probabilities of 0 or 1 are held fixed. It is NaN if the model is not identifiable.
     """
-    column, first = side_by_side.column_of_level(levels), side_by_side.first_levels(levels)
-    unit = np.sqrt(side_by_side.proportions(np.square(p), levels))
-    same_column = column[:, None] == column
-
-    def inner_products(u: Vector, v: Vector) -> Matrix:
-        log_cosine = np.log(np.maximum(np.add.reduceat(u * v, first), EPSILON**2))
-        own = log_cosine[column]
-        others = np.exp(log_cosine.sum() - own[:, None] - np.where(same_column, 0, own))
-        return others * np.where(same_column, np.eye(len(u)), np.outer(v, u))
-
-    values = np.linalg.eigvalsh(np.block([[inner_products(u, v) for v in unit] for u in unit]))
-    needed = len(unit) * (1 + len(column) - len(first))  # the free parameters, and 1 for the weights' sum
-    return bool(values[-needed] > values[-1] * len(values) * 16 * EPSILON)
+    if not identifiable(params):
+        size = len(flatten(params))
+        return np.full((size, size), np.nan)
+    return _inverse_information(params, X, weights).covariance()
 
 
 @one_thread()
 def intervals(
     params: Params, X: ArrayLike, *, weights: ArrayLike | None = None, level: float = 0.95
 ) -> dict[str, Interval]:
-    """From the observed information at the maximum `params`, with probabilities of 0 or 1 held fixed.
-
-    The free parameters are the log-odds of each level against its column's likeliest, with scores 1[x = level] − p.
-    A model that is not identifiable has no intervals.
-    """
-    codes, w, levels = _patterns(X, weights, params.levels)
-    column, first = side_by_side.column_of_level(levels), side_by_side.first_levels(levels)
-    free = [np.setdiff1d(np.flatnonzero(p), np.lexsort((-p, column))[first]) for p in params.p]
-    jacobians = [
-        (np.diag(p) - np.outer(p, p) * (column[:, None] == column))[:, f] for p, f in zip(params.p, free, strict=True)
-    ]
-
-    def scores(k: int, rows: slice) -> Matrix:
-        return side_by_side.indicators(codes[rows], levels)[free[k]] - params.p[k, free[k], None]
-
-    weight_se, p_se = np.full(params.weight.shape, np.nan), np.full(params.p.shape, np.nan)
+    """Intervals from the same information. Probabilities of 0 or 1 have none, nor has an unidentifiable model."""
     if identifiable(params):
-        fisher = [jacobian[f] for jacobian, f in zip(jacobians, free, strict=True)]
-        weight_se, blocks = observed_information.covariance(scores, fisher, responsibilities(params, codes).T, w)
-        p_se = np.array(list(map(observed_information.delta_method, jacobians, blocks)))
+        se = unflatten(_inverse_information(params, X, weights).standard_errors(), like=params)
+    else:
+        se = unflatten(np.full_like(flatten(params), np.nan), like=params)
     return {
-        "weight": observed_information.probability_interval(params.weight, weight_se, level),
-        "p": observed_information.probability_interval(params.p, p_se, level),
+        "weight": observed_information.probability_interval(params.weight, se.weight, level),
+        "p": observed_information.probability_interval(params.p, se.p, level),
     }
+
+
+def _inverse_information(params: Params, X: ArrayLike, weights: ArrayLike | None) -> Reparameterised:
+    codes, w, levels = latent_search.patterns(X, weights, params.levels)
+    return latent_information.inverse(params.p, levels, codes, responsibilities(params, codes), w)

@@ -21,12 +21,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
-from scipy.linalg import solve_triangular
+from scipy.linalg import block_diag, solve_triangular
 
 from mle_reference.numerics import design, normal_densities
 from mle_reference.numerics.arrays import Array, Matrix, Vector
 from mle_reference.numerics.blocks import in_blocks_of_draws
 from mle_reference.numerics.errors import NoEstimate
+from mle_reference.numerics.observations import new_rows, regression_data
 from mle_reference.numerics.one_thread import one_thread
 from mle_reference.uncertainty.interval import Interval, tail_probability
 
@@ -34,7 +35,7 @@ REFINED_SIZE = 200_000  # entries of X up to which arithmetic in extended precis
 
 
 class Params(NamedTuple):
-    beta: Vector
+    beta: Vector  # one coefficient for each column of X
     sigma: float
 
 
@@ -59,26 +60,35 @@ class Fit(NamedTuple):
 
     @property
     def se(self) -> Vector:
-        return self.residual_sd * design.lengths(design.invert(self.root))
+        """The coefficients' standard errors."""
+        return self.residual_sd * design.row_lengths(design.invert_triangular(self.root))
 
     @property
     def covariance(self) -> Matrix:
-        half = self.residual_sd * design.invert(self.root)
-        return half @ half.T
+        """The coefficients' covariance matrix, by (5), with σ² estimated by r²/(n - p)."""
+        covariance_root = self.residual_sd * design.invert_triangular(self.root)
+        return covariance_root @ covariance_root.T
 
 
 @one_thread()
 def fit(X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Fit:
-    """Solve (4). Raises `Collinear` if a column of X is a combination of others."""
-    X, y, w = design.regression_data(X, y, weights)
-    n, p = float(w.sum()), X.shape[1]
+    """The maximum of (1), by (4). Raises `NoEstimate` for p rows or fewer, or collinear columns.
+
+    X         (n, p), with its intercept column
+    y         (n,)
+    weights   (n,), how many times each row counts
+    """
+    X, y, w = regression_data(X, y, weights)
+    n = float(w.sum())
+    p = X.shape[1]
     if n <= p:
         raise NoEstimate(f"{p} coefficients and sigma need more than {p} rows, but there are {n:g}")
     factor = design.factorise(X, w, y)
     dependence = design.first_dependence(factor)  # a perfect fit is a y that depends on the columns of X
     if dependence and dependence.column < p:
         raise dependence
-    R, z, r = factor.root[:p, :p], factor.root[:p, p], 0.0 if dependence else float(factor.root[p, p])
+    R, z = factor.root[:p, :p], factor.root[:p, p]
+    r = 0.0 if dependence else float(factor.root[p, p])
     beta = solve_triangular(R, z, check_finite=False)
     if X.size <= REFINED_SIZE:
         beta += _correction(beta, R, X, y, w)
@@ -87,26 +97,38 @@ def fit(X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Fit:
 
 def _correction(beta: Vector, R: Matrix, X: Matrix, y: Vector, w: Vector) -> Vector:
     """A Newton step on (2) in extended precision, which wins back digits that an ill-conditioned X costs."""
-    wide, inverse = X.astype(np.longdouble), design.invert(R)
-    score = (w * (y - wide @ beta)) @ wide
+    precise_X = X.astype(np.longdouble)
+    score = (w * (y - precise_X @ beta)) @ precise_X
+    inverse = design.invert_triangular(R)
     return inverse @ (score @ inverse).astype(float)
+
+
+@one_thread()
+def covariance(params: Params, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Matrix:
+    """The covariance matrix of (β̂, σ̂), of size p + 1. By (5) the two are independent."""
+    X, y, w = regression_data(X, y, weights)
+    n = float(w.sum())
+    df = n - X.shape[1]
+    at_params = Fit(params, design.factorise(X, w).root, df, params.sigma * np.sqrt(n / df))
+    return block_diag(at_params.covariance, params.sigma**2 / (2 * n))
 
 
 def intervals(fit: Fit, level: float = 0.95) -> dict[str, Interval]:
     """The exact intervals that follow from (5)."""
     tail = tail_probability(level)
-    (beta, sigma), se = fit.params, fit.se
-    reach = -special.stdtrit(fit.df, tail) * se
+    beta, sigma = fit.params
+    se = fit.se
+    half_width = -special.stdtrit(fit.df, tail) * se
     low, high = fit.residual_sd * np.sqrt(fit.df / special.chdtri(fit.df, [tail, 1 - tail]))
     sigma_se = sigma / np.sqrt(2 * (fit.df + len(beta)))  # from the curvature of (1), -2n/σ²
     return {
-        "beta": Interval(se, beta - reach, beta + reach, "t"),
+        "beta": Interval(se, beta - half_width, beta + half_width, "t"),
         "sigma": Interval(np.asarray(sigma_se), np.asarray(low), np.asarray(high), "chi-square"),
     }
 
 
 def p_values(fit: Fit) -> Vector:
-    """Two-sided t-tests that each coefficient is zero. A perfect fit has none: NaN."""
+    """The p-values of two-sided t-tests that each coefficient is zero. A perfect fit has none: NaN."""
     if fit.perfect:
         return np.full_like(fit.params.beta, np.nan)
     return 2 * special.stdtr(fit.df, -np.abs(fit.params.beta) / fit.se)
@@ -124,7 +146,7 @@ def prediction_interval(fit: Fit, X_new: ArrayLike, level: float = 0.95) -> tupl
 
 def _t_interval(fit: Fit, X: ArrayLike, level: float, noise: float) -> tuple[Vector, Vector, Vector]:
     """xᵀβ, and the limits for an error whose variance is σ² (noise + |R⁻ᵀx|²)."""
-    X = design.new_rows(X, len(fit.root))
+    X = new_rows(X, len(fit.root))
     mean = X @ fit.params.beta
     leverage = np.square(solve_triangular(fit.root, X.T, trans="T")).sum(axis=0)
     half_width = -special.stdtrit(fit.df, tail_probability(level)) * fit.residual_sd * np.sqrt(noise + leverage)
@@ -148,6 +170,15 @@ def log_likelihood(params: Params, X: ArrayLike, y: ArrayLike) -> Array:
     return np.where(sigma > 0, terms, np.where(on_plane, np.inf, -np.inf))
 
 
+def row_scores(params: Params, X: ArrayLike, y: ArrayLike) -> Matrix:
+    """Each row's terms of (2) and (3), shape (n, p + 1). NaN for a perfect fit."""
+    X, y = np.asarray(X, dtype=float), np.asarray(y, dtype=float)
+    sigma = params.sigma if params.sigma > 0 else np.nan
+    z = (y - X @ params.beta) / sigma
+    return np.column_stack([X * z[:, None], z**2 - 1]) / sigma
+
+
 def simulate(params: Params, X: ArrayLike, rng: np.random.Generator) -> Vector:
+    """A response for each row."""
     mean = np.asarray(X, dtype=float) @ params.beta
     return mean + params.sigma * rng.standard_normal(len(mean))

@@ -1,57 +1,137 @@
-"""Logistic regression: P(y = 1) = p = 1 / (1 + exp(-xᵀβ)).
+"""Logistic regression: the probability that y = 1 is p = σ(xᵀβ), with the sigmoid σ(z) = 1/(1 + e⁻ᶻ).
 
-    log-likelihood   ℓ(β) = Σ y log p + (1 - y) log(1 - p)      (1)
-    score            g(β) = Xᵀ(y - p)                           (2)
-    information      H(β) = Xᵀ diag(p(1 - p)) X                 (3)
+    model            p(y | x, β) = p if y = 1, and 1 − p if y = 0                 (1)
+    decision rule    ŷ = 1 if p ≥ ½, which is where xᵀβ ≥ 0, and otherwise 0      (2)
+    log-likelihood   ℓ(β) = Σᵢ log p(yᵢ | xᵢ, β)                                  (3)
+    objective        J(β) = −ℓ(β)/n, the mean log loss, to be minimised           (4)
+    one row's score  ∂ log p(yᵢ | xᵢ, β)/∂βₘ = (yᵢ − pᵢ) xᵢₘ, as σ' = σ(1 − σ)    (5)
+    score            g(β) = ∇ℓ = Xᵀ(y − p)                                        (6)
+    gradient         ∇J = Σᵢ ∇Jᵢ/n = −g/n, where ∇Jᵢ = −(yᵢ − pᵢ) xᵢ              (7)
+    information      H(β) = −∇²ℓ = Xᵀ diag(p(1 − p)) X                            (8)
 
-H is minus the second derivative and is positive definite, so (1) has at most one maximum. (2) = 0 has no closed form,
-and `optimizers` climbs to it. If a plane separates the outcomes there is no maximum: see `separation`.
+H is positive definite, so (3) has at most one maximum. (6) = 0 has no closed form, so a solver repeats a step, with a
+learning rate γ. An epoch is one pass over the rows.
 
-The covariance of the estimate is about H⁻¹. In small samples (1) is far from quadratic, so an interval is instead all
-values of a coefficient that a likelihood-ratio test accepts: see `profile_likelihood`.
+    Newton's method               β ← β + H⁻¹g      once an epoch                 (9)
+    gradient descent              β ← β − γ ∇J      once an epoch                 (10)
+    stochastic gradient descent   β ← β − γ ∇Jᵢ     n times an epoch              (11)
+
+The first half of this file is those equations, as they stand. `fit` takes the same steps in a faster and safer form,
+which is tested against them. If a plane separates the outcomes there is no maximum, and `fit` says so.
 Bayesian twin: ppl_models.logistic.
 """
 
-from functools import cache, partial
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special
+from scipy.special import expit as sigmoid
 
-from mle_reference.numerics import design
-from mle_reference.numerics.arrays import Array, Codes, Matrix, Vector
+from mle_reference.numerics.arrays import Array, Codes, Matrix, Vector, row_weights
 from mle_reference.numerics.blocks import in_blocks_of_draws
-from mle_reference.numerics.errors import NoEstimate
+from mle_reference.numerics.observations import new_rows
 from mle_reference.numerics.one_thread import one_thread
-from mle_reference.optimize import optimizers
-from mle_reference.regression import firth_penalty, logit_loss, logit_solver, separation
-from mle_reference.regression.separation import Separation
+from mle_reference.regression import firth as firth_penalty
+from mle_reference.regression import limits, logit_fit
+from mle_reference.regression.solvers import Fit, Params, Settings
 from mle_reference.uncertainty import profile_likelihood
 from mle_reference.uncertainty.interval import Interval, normal_quantile
 
-
-class Params(NamedTuple):
-    beta: Vector
+# The model and its objective. `Params` has one field, `beta`.
 
 
-class Fit(NamedTuple):
-    """Under separation, the first three fields are limits, NaN where there is none, and nothing has converged."""
+def probability(params: Params, X: ArrayLike) -> Vector:
+    """p = σ(xᵀβ) for each row: (1) at y = 1."""
+    return sigmoid(np.asarray(X, dtype=float) @ params.beta)
 
-    params: Params
-    covariance: Matrix
-    log_likelihood: float
-    converged: bool
-    distance: float  # from the maximum, in standard errors: no coefficient is further off than this
-    gradient_norm: float  # of the mean loss, for uncorrelated columns of mean square 1, so that it has no units
-    losses: Vector  # the mean of -(1), at the start and after each epoch
-    updates: Codes  # made so far, at the same moments
-    seconds: Vector  # taken so far, likewise
-    separation: Separation | None = None
 
-    @property
-    def iterations(self) -> int:
-        return len(self.losses) - 1
+def classify(params: Params, X: ArrayLike) -> Codes:
+    """The likelier outcome for each row: (2)."""
+    return np.where(probability(params, X) >= 0.5, 1, 0)
+
+
+@in_blocks_of_draws(ndim=1)
+def log_likelihood(params: Params, X: ArrayLike, y: ArrayLike) -> Array:
+    """Each row's term of (3): shape (n,), or (draws, n) for draws of the parameters.
+
+    As 1 − σ(z) = σ(−z), (1) is σ(m) for the margin m = ±xᵀβ, signed by the outcome.
+    """
+    y = np.asarray(y, dtype=float)
+    margin = (2 * y - 1) * (params.beta @ np.asarray(X, dtype=float).T)
+    log_sigmoid = np.minimum(margin, 0) - np.log1p(np.exp(-np.abs(margin)))  # a form that cannot overflow
+    return np.where((y == 0) | (y == 1), log_sigmoid, -np.inf)
+
+
+def loss(params: Params, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> float:
+    """The objective J: (4)."""
+    terms = log_likelihood(params, X, y)
+    return -float(np.average(terms, weights=row_weights(weights, len(terms))))
+
+
+def simulate(params: Params, X: ArrayLike, rng: np.random.Generator) -> Codes:
+    """An outcome for each row, drawn from (1)."""
+    p = probability(params, X)
+    return (rng.random(len(p)) < p).astype(np.int64)
+
+
+# The derivatives
+
+
+def row_scores(params: Params, X: ArrayLike, y: ArrayLike) -> Matrix:
+    """(5) for each row and coefficient. Row i is −∇Jᵢ."""
+    residual = np.asarray(y) - probability(params, X)
+    return residual[:, None] * np.asarray(X, dtype=float)
+
+
+def score(params: Params, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Vector:
+    """g, the sum of the rows' scores: (6)."""
+    scores = row_scores(params, X, y)
+    return row_weights(weights, len(scores)) @ scores
+
+
+def gradient(params: Params, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Vector:
+    """∇J, the mean of the rows' gradients: (7)."""
+    n = row_weights(weights, np.size(y)).sum()
+    return -score(params, X, y, weights) / n
+
+
+def information(params: Params, X: ArrayLike, weights: ArrayLike | None = None) -> Matrix:
+    """H: (8). It does not depend on the outcomes."""
+    X = np.asarray(X, dtype=float)
+    p = probability(params, X)
+    variance = row_weights(weights, len(X)) * p * (1 - p)
+    return X.T @ (variance[:, None] * X)
+
+
+# The steps. To solve by hand, start from β = 0 and repeat one of them until the score is near zero.
+
+
+def newton_step(params: Params, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Params:
+    """The parameters after one step of Newton's method: (9)."""
+    step = np.linalg.solve(information(params, X, weights), score(params, X, y, weights))
+    return Params(params.beta + step)
+
+
+def gradient_step(
+    params: Params, X: ArrayLike, y: ArrayLike, learning_rate: float, weights: ArrayLike | None = None
+) -> Params:
+    """The parameters after one step of gradient descent, which uses every row and so is a whole epoch: (10)."""
+    return Params(params.beta - learning_rate * gradient(params, X, y, weights))
+
+
+def sgd_step(params: Params, x: Vector, y: float, learning_rate: float) -> Params:
+    """The parameters after one step of stochastic gradient descent, which uses the single row (x, y): (11)."""
+    row_gradient = -(y - probability(params, x)) * np.asarray(x)
+    return Params(params.beta - learning_rate * row_gradient)
+
+
+def sgd_epoch(params: Params, X: ArrayLike, y: ArrayLike, learning_rate: float, rng: np.random.Generator) -> Params:
+    """The parameters after one epoch of stochastic gradient descent: a step for each row, in a random order."""
+    X, y = np.asarray(X, dtype=float), np.asarray(y)
+    for i in rng.permutation(len(y)):
+        params = sgd_step(params, X[i], y[i], learning_rate)
+    return params
+
+
+# The estimate and its uncertainty
 
 
 @one_thread()
@@ -66,158 +146,75 @@ def fit(
     batch_size: int = 1,
     seed: int = 0,
 ) -> Fit:
-    """Maximise (1) by "newton", "gd" or "sgd". Raises `design.Collinear` if a column is a combination of others.
+    """The maximum of (3), with the solver's path to it. Raises `NoEstimate` for one outcome only, or collinear columns.
 
-    By default a solver runs until it converges. Given `epochs`, gd and sgd run that many, and Newton at most that many.
+    X               (n, p), with its intercept column
+    y               (n,), each 0 or 1
+    weights         (n,), how many times each row counts
+    solver          "newton" repeats (9), and halves a step that overshoots. "gd" repeats (10) and "sgd" (11), both on
+                    whitened columns, so that the units do not matter; "sgd" also shrinks γ, and averages each epoch
+    learning_rate   γ; by default the solver adapts it
+    epochs          gd and sgd run this many, and Newton at most this many; by default, until the solver converges
+    batch_size      the rows in each step of sgd
+    seed            of sgd's shuffling
     """
-    settings = logit_solver.Settings(solver, learning_rate, epochs, batch_size, seed)
-    settings.check()
-    design_matrix, sign, w = _signed(X, y, weights)
-    problem = logit_loss.prepare(design_matrix, sign, w)
-    separated_rows = cache(partial(separation.separated_rows, design_matrix, sign))
-    path, top = logit_solver.solve(problem, settings, lambda: bool(separated_rows().any()))
-    result = _record(problem, path, top, logit_solver.TOLERANCE[solver])
-    if separated_rows.cache_info().currsize and separated_rows().any():
-        counted = np.ones(len(w), dtype=bool) if weights is None else np.asarray(weights) > 0
-        return _limit(result, design_matrix, sign, w, separated_rows(), counted)
-    return result
-
-
-def _signed(X: ArrayLike, y: ArrayLike, weights: ArrayLike | None) -> tuple[Matrix, Vector, Vector]:
-    """The checked data, with the outcomes as ±1."""
-    X, y, w = design.regression_data(X, y, weights)
-    if not ((y == 0) | (y == 1)).all():
-        raise ValueError("y must hold only 0 and 1")
-    if y.min() == y.max():
-        raise NoEstimate(f"y is {y[0]:g} in every row, and a logistic regression needs both outcomes")
-    return X, 2 * y - 1, w
-
-
-def _record(problem: logit_loss.Problem, path: logit_solver.Path, top: logit_loss.Point, tolerance: float) -> Fit:
-    last, n = path.epochs[-1], problem.rows.w.sum()
-    optimum = top.theta + top.step
-    with np.errstate(all="ignore"):  # under separation these are replaced
-        half = problem.to_beta @ top.spread
-        covariance = half @ half.T
-        distance = float(np.linalg.norm(design.invert(top.spread) @ (optimum - last.theta)))
-    return Fit(
-        params=Params(problem.to_beta @ last.theta),
-        covariance=covariance,
-        log_likelihood=last.value,
-        converged=distance < tolerance,
-        distance=distance,
-        gradient_norm=float(np.linalg.norm(last.score @ optimizers.whitening(problem)) / n),
-        losses=np.array([-epoch.value / n for epoch in path.epochs]),
-        updates=np.cumsum([epoch.updates for epoch in path.epochs]),
-        seconds=np.array(path.seconds),
-    )
-
-
-def _limit(result: Fit, X: Matrix, sign: Vector, w: Vector, rows: separation.Mask, counted: separation.Mask) -> Fit:
-    """The separated rows' terms of (1) rise to zero, which leaves the fit of the other rows."""
-    found = separation.describe(X, sign, rows)
-    kept, p = found.limit.kept, X.shape[1]
-    beta, half, supremum = np.zeros(p), np.zeros((p, len(kept))), -np.log(2) * w[~rows].sum()
-    if kept.size:
-        problem = logit_loss.prepare(X[~rows][:, kept], sign[~rows], w[~rows])
-        top = logit_solver.maximum(problem.rows, optimizers.newton_start(problem.rows))
-        beta[kept], half[kept], supremum = (
-            problem.to_beta @ (top.theta + top.step),
-            problem.to_beta @ top.spread,
-            top.value,
-        )
-    given_rows = np.zeros_like(counted)
-    given_rows[counted] = rows
-    found = found._replace(rows=given_rows, limit=found.limit._replace(beta=beta[kept]))
-    beta[found.infinite] = half[found.infinite] = np.nan
-    covariance = np.where(found.infinite | found.infinite[:, None], np.nan, half @ half.T)
-    return result._replace(
-        params=Params(beta),
-        covariance=covariance,
-        log_likelihood=float(supremum),
-        converged=False,
-        distance=np.inf,
-        separation=found,
-    )
+    return logit_fit.fit(X, y, weights, Settings(solver, learning_rate, epochs, batch_size, seed))
 
 
 @one_thread()
 def firth(X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Params:
-    """Maximise (1) + ½ log det (3). The estimate is finite even under separation."""
-    problem = logit_loss.prepare(*_signed(X, y, weights))
-    return Params(problem.to_beta @ firth_penalty.estimate(problem.rows)[0])
+    """Firth's estimate, the maximum of ℓ + ½ log det H. It is finite even under separation."""
+    problem = logit_fit.prepare(X, y, weights)
+    theta, _ = firth_penalty.estimate(problem.likelihood)
+    return Params(problem.to_beta @ theta)
 
 
-def _profiles(
-    fit: Fit, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None
-) -> tuple[profile_likelihood.Surface, Vector, Vector, Matrix]:
-    """The surface to profile, the coefficients at its peak, their standard errors, and their axes."""
-    problem = logit_loss.prepare(*_signed(X, y, weights))
-    rows = problem.rows
+def predict(fit: Fit, X_new: ArrayLike) -> Vector:
+    """P(y = 1) for each row. Under separation it is the limit, or NaN where that is not unique."""
+    X = new_rows(X_new, len(fit.params.beta))
     if fit.separation:
-        surface = firth_penalty.surface(rows)
-    else:
-        near = fit.distance < 1
-        start = logit_loss.expand(rows, problem.to_theta @ fit.params.beta) if near else optimizers.newton_start(rows)
-        top = logit_solver.maximum(rows, start)
-        surface = profile_likelihood.Surface(
-            partial(logit_loss.value_and_score, rows), top.theta, top.value, top.spread
-        )
-    half = problem.to_beta @ surface.spread
-    se = design.lengths(half)
-    return surface, problem.to_beta @ surface.peak, se, half / se[:, None]
+        return limits.probability(fit.separation.limit, X)
+    return probability(fit.params, X)
+
+
+@one_thread()
+def covariance(params: Params, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Matrix:
+    """H⁻¹, the estimate's covariance in large samples. It is NaN for coefficients that separation makes infinite."""
+    if np.isnan(params.beta).any():  # the limit under separation is not a matter of coefficients alone
+        return fit(X, y, weights).covariance
+    problem = logit_fit.prepare(X, y, weights)
+    return problem.covariance(problem.likelihood.quadratic(problem.to_theta @ params.beta))
 
 
 @one_thread()
 def intervals(
     fit: Fit, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None, level: float = 0.95
 ) -> dict[str, Interval]:
-    """Profile-likelihood intervals, with Wald's standard errors. Under separation, Firth's likelihood is profiled."""
-    z = normal_quantile(level)
-    surface, beta, se, axes = _profiles(fit, X, y, weights)
-    below, above = profile_likelihood.interval_ends(surface, np.vstack([-axes, axes]), z).reshape(2, -1)
-    wald, method = (np.sqrt(fit.covariance.diagonal()), "firth-profile") if fit.separation else (se, "profile")
-    return {"beta": Interval(wald, beta - below * se, beta + above * se, method)}
+    """Profile-likelihood intervals, with Wald's standard errors. Under separation, Firth's likelihood is profiled.
+
+    In small samples (3) is far from quadratic. So an interval is not the estimate ± 1.96 standard errors, but all the
+    values of a coefficient that a likelihood-ratio test accepts.
+    """
+    problem = logit_fit.prepare(X, y, weights)
+    interval = profile_likelihood.intervals(logit_fit.surface(fit, problem), problem.to_beta, level)
+    if fit.separation:
+        interval = interval._replace(se=np.sqrt(fit.covariance.diagonal()), method="firth-profile")
+    return {"beta": interval}
 
 
 @one_thread()
 def p_values(fit: Fit, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Vector:
-    """Likelihood-ratio tests that each coefficient is zero, on the same likelihood as `intervals`."""
-    surface, beta, se, axes = _profiles(fit, X, y, weights)
-    origin = -design.invert(surface.spread) @ surface.peak
-    return special.chdtrc(1, 2 * profile_likelihood.falls(surface, axes, -beta / se, origin))
-
-
-def probability(params: Params, X: ArrayLike) -> Vector:
-    return special.expit(np.asarray(X, dtype=float) @ params.beta)
-
-
-def predict(fit: Fit, X_new: ArrayLike) -> Vector:
-    """P(y = 1) for each row. Under separation it is the limit, or NaN where that is not unique."""
-    X = design.new_rows(X_new, len(fit.params.beta))
-    return separation.limiting_probability(fit.separation.limit, X) if fit.separation else probability(fit.params, X)
+    """The p-values of likelihood-ratio tests that each coefficient is zero, on the same likelihood as `intervals`."""
+    problem = logit_fit.prepare(X, y, weights)
+    return profile_likelihood.p_values(logit_fit.surface(fit, problem), problem.to_beta)
 
 
 def mean_interval(
     params: Params, covariance: Matrix, X: ArrayLike, level: float = 0.95
 ) -> tuple[Vector, Vector, Vector]:
     """P(y = 1) at each row x, and its lower and upper limits: Wald's for the log-odds xᵀβ, turned to probabilities."""
-    X = design.new_rows(X, len(params.beta))
+    X = new_rows(X, len(params.beta))
     log_odds = X @ params.beta
     variance = np.vecdot(X @ covariance, X).clip(min=0)
     half_width = normal_quantile(level) * np.sqrt(variance)
-    return special.expit(log_odds), special.expit(log_odds - half_width), special.expit(log_odds + half_width)
-
-
-@in_blocks_of_draws(ndim=1)
-def log_likelihood(params: Params, X: ArrayLike, y: ArrayLike) -> Array:
-    """Each row's term of (1): shape (n,), or (draws, n) for draws of the parameters."""
-    outcome = np.asarray(y, dtype=float)
-    margin = (2 * outcome - 1) * (params.beta @ np.asarray(X, dtype=float).T)
-    terms = np.minimum(margin, 0) - np.log1p(np.exp(-np.abs(margin)))
-    return np.where((outcome == 0) | (outcome == 1), terms, -np.inf)
-
-
-def simulate(params: Params, X: ArrayLike, rng: np.random.Generator) -> Codes:
-    p = probability(params, X)
-    return (rng.random(len(p)) < p).astype(np.int64)
+    return sigmoid(log_odds), sigmoid(log_odds - half_width), sigmoid(log_odds + half_width)

@@ -13,25 +13,29 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import chdtri, ndtri
+from scipy.linalg import block_diag
+from scipy.special import chdtri
 
 from mle_reference import normal
 from mle_reference.numerics import normal_densities
 from mle_reference.numerics.arrays import Array, Matrix, Vector, row_weights
 from mle_reference.numerics.blocks import in_blocks_of_draws
+from mle_reference.numerics.covariances import correlation, sd_products, standard_deviations, whitening
 from mle_reference.numerics.moments import moments
 from mle_reference.numerics.observations import as_matrix
-from mle_reference.numerics.whitening import whitening
-from mle_reference.uncertainty.interval import Interval, tail_probability
+from mle_reference.uncertainty.interval import Interval, normal_quantile, tail_probability
 
 
 class Params(NamedTuple):
-    mu: Vector
-    cov: Matrix
+    mu: Vector  # (d,)
+    cov: Matrix  # (d, d)
 
 
 def fit(x: ArrayLike, weights: ArrayLike | None = None) -> Params:
-    """Solve (2) = (3) = 0. A singular covariance is returned as it is: see `is_singular`."""
+    """The root of (2) and (3), for rows `x` of shape (n, d) and frequency `weights` of shape (n,).
+
+    A singular covariance is returned as it is: see `is_singular`.
+    """
     _, mean, cov = moments(as_matrix(x), weights)
     return Params(mean, cov)
 
@@ -42,52 +46,64 @@ def log_likelihood(params: Params, x: ArrayLike) -> Array:
     return normal_densities.multivariate(as_matrix(x, np.shape(params.mu)[-1]), params.mu, params.cov)
 
 
+def row_scores(params: Params, x: ArrayLike) -> Matrix:
+    """Each row's score in μ and in the entries of Σ, shape (n, d + d²). NaN if Σ is singular.
+
+    With u = Σ⁻¹(x − μ), these are u and (uuᵀ − Σ⁻¹)/2.
+    """
+    W, _ = whitening(np.asarray(params.cov, dtype=float))
+    u = (as_matrix(x, len(W)) - params.mu) @ W.T @ W
+    of_cov = (u[:, :, None] * u[:, None, :] - W.T @ W) / 2
+    return np.hstack([u, of_cov.reshape(len(u), -1)])
+
+
 def simulate(params: Params, n: int, rng: np.random.Generator) -> Matrix:
-    """Works for a singular covariance too, and for columns in very different units."""
+    """n rows. This works for a singular covariance too, and for columns in very different units."""
     values, vectors = np.linalg.eigh(np.nan_to_num(correlation(params.cov)))
     root = standard_deviations(params.cov)[:, None] * vectors * np.sqrt(np.maximum(values, 0))
     return params.mu + rng.standard_normal((n, len(root))) @ root.T
 
 
-def standard_deviations(cov: ArrayLike) -> Array:
-    return np.sqrt(np.diagonal(cov, axis1=-2, axis2=-1))
-
-
-def sd_products(cov: ArrayLike) -> Array:
-    """σₐσᵦ for each pair of columns: the scale of their covariance. NaN for a constant column."""
-    sd = standard_deviations(cov)
-    sd = np.where(sd > 0, sd, np.nan)
-    return sd[..., :, None] * sd[..., None, :]
-
-
-def correlation(cov: ArrayLike) -> Array:
-    """The correlations of one covariance matrix or of a stack. NaN for a constant column."""
-    r = np.clip(np.asarray(cov) / sd_products(cov), -1, 1)
-    return np.where(np.eye(r.shape[-1], dtype=bool), np.sign(r), r)
-
-
 def is_singular(cov: ArrayLike) -> bool:
-    """Is some column constant, or a combination of the others, to within rounding error? Units play no part."""
+    """Whether some column is constant, or a combination of the others, to within rounding. Units play no part."""
     return bool(np.isnan(whitening(np.asarray(cov, dtype=float))[1]).any())
+
+
+def covariance(params: Params, x: ArrayLike, weights: ArrayLike | None = None) -> Matrix:
+    """The covariance matrix of μ̂ and the entries of Σ̂, of size d + d². The two are independent."""
+    n = row_weights(weights, len(as_matrix(x))).sum()
+    return block_diag(*covariance_blocks(params.cov, n))
+
+
+def covariance_blocks(cov: Matrix, n: float) -> tuple[Matrix, Matrix]:
+    """The covariance matrix of μ̂, and that of the entries of Σ̂, from n rows.
+
+    The first is Σ̂/(n − 1), as the t interval has it. In the second, cov(Σ̂ᵢⱼ, Σ̂ₖₗ) = (ΣᵢₖΣⱼₗ + ΣᵢₗΣⱼₖ)/n.
+    """
+    cov = np.asarray(cov, dtype=float)
+    df = n - 1 if n > 1 else np.nan
+    products = np.einsum("ik,jl->ijkl", cov, cov) + np.einsum("il,jk->ijkl", cov, cov)
+    return cov / df, products.reshape(cov.size, cov.size) / n
 
 
 def intervals(
     params: Params, x: ArrayLike, *, weights: ArrayLike | None = None, level: float = 0.95
 ) -> dict[str, Interval]:
+    """Intervals for the means, the covariances and the correlations ("corr")."""
     return intervals_from_size(params, row_weights(weights, len(as_matrix(x))).sum(), level)
 
 
 def intervals_from_size(params: Params, n: float, level: float) -> dict[str, Interval]:
-    """The intervals depend on the data only through the estimates and n."""
+    """The same intervals for estimates from n rows, which is all that they need of the data."""
     return {
         "mu": normal.exact_intervals(params.mu, standard_deviations(params.cov), n, level)["mu"],
         "cov": _covariance_interval(params.cov, n, tail_probability(level)),
-        "corr": _correlation_interval(correlation(params.cov), n, tail_probability(level)),
+        "corr": _correlation_interval(correlation(params.cov), n, level),
     }
 
 
 def _covariance_interval(cov: Matrix, n: float, tail: float) -> Interval:
-    """A covariance is a difference of two variances, each with a chi-square interval.
+    """An interval for each covariance, as a difference of two variances that each have a chi-square interval.
 
     For standardised columns, cov(a, b) = var((a + b)/2) − var((a − b)/2), and these two are independent. Their margins
     of error add in squares (the method of variance estimates recovery, MOVER). On the diagonal the second variance is
@@ -104,9 +120,10 @@ def _covariance_interval(cov: Matrix, n: float, tail: float) -> Interval:
     return Interval(scale * np.sqrt((1 + r**2) / n), low, high, method)
 
 
-def _correlation_interval(r: Matrix, n: float, tail: float) -> Interval:
-    """Fisher's z = atanh r is nearly normal, with variance 1/(n − 3)."""
+def _correlation_interval(r: Matrix, n: float, level: float) -> Interval:
+    """An interval for each correlation, from Fisher's z = atanh r. That is nearly normal, with variance 1/(n − 3)."""
     r = np.where(abs(r) < 1, r, np.nan)
     se = 1 / np.sqrt(n - 3) if n > 3 else np.nan
-    z, margin = np.arctanh(r), -ndtri(tail) * se
-    return Interval((1 - r**2) * se, np.tanh(z - margin), np.tanh(z + margin), "fisher-z")
+    z = np.arctanh(r)
+    half_width = normal_quantile(level) * se
+    return Interval((1 - r**2) * se, np.tanh(z - half_width), np.tanh(z + half_width), "fisher-z")

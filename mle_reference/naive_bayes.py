@@ -12,18 +12,22 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg import block_diag
 
 from mle_reference import categorical, normal
-from mle_reference.numerics import labels as class_labels
-from mle_reference.numerics import levels as side_by_side
-from mle_reference.numerics import normal_densities
+from mle_reference.numerics import class_labels, level_tables, normal_densities
 from mle_reference.numerics.arrays import Array, Codes, Matrix, Vector, row_weights
 from mle_reference.numerics.blocks import in_blocks_of_draws
 from mle_reference.numerics.moments import class_moments
 from mle_reference.numerics.observations import as_codes, as_matrix
-from mle_reference.numerics.probabilities import log, normalise_logs
+from mle_reference.numerics.probabilities import categorical_scores, log, normalise_logs
 from mle_reference.uncertainty.interval import Interval
-from mle_reference.uncertainty.proportions import wilson
+from mle_reference.uncertainty.proportions import (
+    class_weight_covariance,
+    class_weight_interval,
+    multinomial_covariance,
+    wilson,
+)
 
 
 class Params(NamedTuple):
@@ -44,23 +48,32 @@ def fit(
     *,
     classes: int | None = None,
 ) -> Params:
-    """Maximise (1), after adding `smoothing` to every count of a level in a class."""
+    """The maximum of (1). A column that is constant within a class gets a sigma of 0.
+
+    X             (n, d): numbers, or codes counted from 0
+    y             (n,), labels counted from 0; a class with no rows raises `NoEstimate`
+    weights       (n,), how many times each row counts
+    levels        for each column, its number of levels, or 0 if it is numeric; by default all are numeric
+    smoothing     added to the count of every level in every class; 1 is Laplace's rule
+    class_prior   (K,), to use for π in place of the classes' shares of the rows
+    classes       K; by default, one more than the largest label
+    """
     X = as_matrix(X, None if levels is None else len(levels))
     levels = (0,) * X.shape[1] if levels is None else tuple(levels)
     labels, sizes = class_labels.labels_and_sizes(y, len(X), weights, classes)
-    coded, numeric, present = _split(X, levels)
-    counts = categorical.with_pseudo_counts(_counts(coded, labels, weights, present), smoothing)
+    coded, numeric, coded_levels = _split(X, levels)
+    counts = categorical.with_pseudo_counts(_counts(coded, labels, weights, coded_levels), smoothing)
     _, mu, variance = class_moments(numeric, labels, weights, diagonal=True)
-    p = side_by_side.proportions(counts, present)
+    p = level_tables.proportions(counts, coded_levels)
     return Params(class_labels.class_weights(sizes, class_prior), p, mu, np.sqrt(variance), levels)
 
 
 def log_joint(params: Params, X: ArrayLike) -> Array:
     """log p(x, k): shape (K, n), or (draws, K, n) for draws of the parameters. NaN where a sigma of 0 is needed."""
-    coded, numeric, present = _split(as_matrix(X, len(params.levels)), params.levels)
+    coded, numeric, coded_levels = _split(as_matrix(X, len(params.levels)), params.levels)
     result = log(params.weight)[..., None]
     if coded.size:
-        result = result + side_by_side.log_density(coded, params.p, present)
+        result = result + level_tables.log_density(coded, params.p, coded_levels)
     if numeric.size:
         result = result + normal_densities.independent(numeric, params.mu, params.sigma)
     return result
@@ -80,34 +93,69 @@ def log_likelihood(params: Params, X: ArrayLike, y: ArrayLike) -> Array:
 
 @in_blocks_of_draws(ndim=1)
 def _log_joint_of_one_class(params: Params, X: Matrix) -> Array:
+    """log p(x, k) for parameters that hold class k alone: shape (n,) or (draws, n)."""
     return log_joint(params, X)[..., 0, :]
 
 
 def class_probabilities(params: Params, X: ArrayLike) -> Matrix:
-    """(2), shape (n, K). NaN for a row that is impossible in every class."""
+    """P(y = k | x) by (2), shape (n, K). NaN for a row that is impossible in every class."""
     return normalise_logs(log_joint(params, X))[0].T
 
 
+def row_scores(params: Params, X: ArrayLike, y: ArrayLike) -> Matrix:
+    """Each row's score, shape (n, parameters). It is zero for the other classes' columns, and for a missing feature."""
+    coded, numeric, coded_levels = _split(as_matrix(X, len(params.levels)), params.levels)
+    membership = class_labels.indicators(y, len(coded), len(params.weight))
+    missing = np.isnan(numeric)
+    of_p, of_mu, of_sigma = [], [], []
+    for k, share in enumerate(membership.T):
+        mu_scores, sigma_scores = np.where(missing, 0, normal.scores(numeric, params.mu[k], params.sigma[k]))
+        of_p.append(class_labels.shared_out(share, level_tables.scores(coded, params.p[k], coded_levels)))
+        of_mu.append(class_labels.shared_out(share, mu_scores))
+        of_sigma.append(class_labels.shared_out(share, sigma_scores))
+    return np.hstack([categorical_scores(membership, params.weight), *of_p, *of_mu, *of_sigma])
+
+
 def simulate(params: Params, n: int, rng: np.random.Generator) -> tuple[Matrix, Codes]:
+    """n rows and their labels."""
     y = categorical.simulate(categorical.Params(params.weight), n, rng)
-    X, levels = np.empty((n, len(params.levels))), np.array(params.levels)
-    X[:, levels > 0] = side_by_side.simulate(params.p, levels[levels > 0].tolist(), y, rng)
+    levels = np.array(params.levels)
+    X = np.empty((n, len(levels)))
+    X[:, levels > 0] = level_tables.simulate(params.p, levels[levels > 0].tolist(), y, rng)
     X[:, levels == 0] = rng.normal(params.mu[y], params.sigma[y])
     return X, y
+
+
+def covariance(params: Params, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Matrix:
+    """The covariance matrix of the estimates, given the class sizes. The parts are independent."""
+    sizes, p = _sizes_and_proportions(params, X, y, weights)
+    ends = np.cumsum([size for size in params.levels if size], dtype=int)
+    of_p = [
+        multinomial_covariance(table, n)
+        for n, tables in zip(sizes, p, strict=True)
+        for table in np.split(tables, ends[:-1])
+    ]
+    numeric = normal.exact_intervals(params.mu, params.sigma, sizes[:, None], level=0.95)
+    variances = np.square([numeric["mu"].se, numeric["sigma"].se]).ravel()
+    return block_diag(class_weight_covariance(params.weight, sizes), *of_p, np.diag(variances))
 
 
 def intervals(
     params: Params, X: ArrayLike, y: ArrayLike, *, weights: ArrayLike | None = None, level: float = 0.95
 ) -> dict[str, Interval]:
-    """Those of the parts, given the class sizes. They rest on the raw counts, whatever the smoothing."""
-    coded, _, present = _split(as_matrix(X, len(params.levels)), params.levels)
-    labels, sizes = class_labels.labels_and_sizes(y, len(coded), weights)
-    p = side_by_side.proportions(_counts(coded, labels, weights, present), present)
-    return {
-        "weight": class_labels.weight_interval(params.weight, sizes, level),
-        "p": wilson(p, sizes[:, None], level),
-        **normal.exact_intervals(params.mu, params.sigma, sizes[:, None], level),
-    }
+    """The intervals of the categorical and normal parts, given the class sizes."""
+    sizes, p = _sizes_and_proportions(params, X, y, weights)
+    of_tables = {"weight": class_weight_interval(params.weight, sizes, level), "p": wilson(p, sizes[:, None], level)}
+    return of_tables | normal.exact_intervals(params.mu, params.sigma, sizes[:, None], level)
+
+
+def _sizes_and_proportions(
+    params: Params, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None
+) -> tuple[Vector, Matrix]:
+    """The class sizes, and each level's share of its class. Uncertainty rests on these, whatever the smoothing."""
+    coded, _, coded_levels = _split(as_matrix(X, len(params.levels)), params.levels)
+    labels, sizes = class_labels.labels_and_sizes(y, len(coded), weights, len(params.weight))
+    return sizes, level_tables.proportions(_counts(coded, labels, weights, coded_levels), coded_levels)
 
 
 def _split(X: Matrix, levels: Sequence[int]) -> tuple[Matrix, Matrix, list[int]]:
@@ -118,6 +166,7 @@ def _split(X: Matrix, levels: Sequence[int]) -> tuple[Matrix, Matrix, list[int]]
 
 
 def _counts(coded: Matrix, y: Codes, weights: ArrayLike | None, levels: list[int]) -> Matrix:
+    """How often each level occurs in each class, shape (K, total levels)."""
     if not levels:
         return np.zeros((y.max() + 1, 0))
-    return side_by_side.class_counts(as_codes(coded, levels)[0], y, row_weights(weights, len(y)), levels)
+    return level_tables.class_counts(as_codes(coded, levels)[0], y, row_weights(weights, len(y)), levels)

@@ -1,4 +1,7 @@
-"""The Gaussian mixture's E-step, M-step and degeneracy rule, for many starts at once, on standardised columns."""
+"""`gaussian_mixture.e_step` and `m_step` for many starts at once, on standardised columns; and the degeneracy rule.
+
+The responsibilities are never stored. The E-step sums them at once into the weighted moments that the M-step needs.
+"""
 
 from collections.abc import Iterable
 
@@ -6,11 +9,11 @@ import numpy as np
 
 from mle_reference import em
 from mle_reference.mixtures import mixture
-from mle_reference.numerics.arrays import Array, Matrix, Vector
+from mle_reference.numerics.arrays import EPSILON, Array, Matrix, Vector
 from mle_reference.numerics.blocks import row_blocks
+from mle_reference.numerics.covariances import whitening
 from mle_reference.numerics.normal_densities import LOG_ROOT_2PI
 from mle_reference.numerics.probabilities import normalise_logs
-from mle_reference.numerics.whitening import EPSILON, whitening
 
 FEW = 5  # a component is small below FEW · (d + 1) effective rows
 THIN = 0.04  # and thin if its variance in some direction is below this share of the pooled variance
@@ -20,11 +23,12 @@ MAX_FEATURES = 25_000_000  # numbers
 
 
 def pack(weight: Array, mu: Array, cov: Array) -> Array:
-    """A state has one row for each component: its weight, its mean, its covariance."""
+    """States, each with one row for each component: its weight, its mean, its covariance."""
     return np.concatenate([weight[..., None], mu, cov.reshape(*weight.shape, -1)], axis=-1)
 
 
 def unpack(states: Array) -> tuple[Array, Array, Array]:
+    """The weights, means and covariances, as views of the states."""
     d = int(np.sqrt(states.shape[-1]))
     return states[..., 0], states[..., 1 : d + 1], states[..., d + 1 :].reshape(*states.shape[:-1], d, d)
 
@@ -33,10 +37,14 @@ class GaussianSteps:
     """An `em.Model`. `origin` is where the user's zero lies, which tells how finely the values could be stored."""
 
     def __init__(self, Z: Matrix, w: Vector, origin: Vector) -> None:
-        self.columns, self.w, self.origin = np.ascontiguousarray(Z.T), w, abs(origin)
-        self.rows, self.d = float(w.sum()), Z.shape[1]
+        self.columns = np.ascontiguousarray(Z.T)
+        self.w = w
+        self.origin = abs(origin)
+        self.rows = float(w.sum())
+        self.d = Z.shape[1]
         a, b = np.triu_indices(self.d)
-        self.pairs, self.multiplicity = a * self.d + b, np.where(a == b, 1, 2)
+        self.pairs = a * self.d + b  # where each distinct pair of columns is, in a flattened matrix
+        self.multiplicity = np.where(a == b, 1, 2)
         self.pair_of_entry = np.zeros((self.d, self.d), dtype=np.int64)
         self.pair_of_entry[a, b] = self.pair_of_entry[b, a] = np.arange(len(a))
         self.features = None
@@ -44,15 +52,20 @@ class GaussianSteps:
             self.features = np.vstack([np.ones(len(w)), self.columns, self.columns[a] * self.columns[b]])
 
     def e_step(self, states: Array) -> tuple[Vector, tuple[Array, Array]]:
-        """Returns the sums of wr, wr(z − c) and wr(z − c)(z − c)ᵀ, packed like a state, and their centres c."""
+        """Each state's log-likelihood; then the sums of wr, wr(z − c) and wr(z − c)(z − c)ᵀ, and their centres c.
+
+        The sums are packed like states. c is 0 where that loses few digits, which is faster, and otherwise the mean.
+        """
         weight, mu, cov = unpack(states)
         W, log_det = whitening(cov)
         precision = W.swapaxes(-1, -2) @ W
-        sharpness, size = precision.diagonal(axis1=-2, axis2=-1), abs(mu)
+        precision_diagonal = precision.diagonal(axis1=-2, axis2=-1)
         constant = np.log(weight / weight.sum(axis=1, keepdims=True)) + log_det - self.d * LOG_ROOT_2PI
-        rounding = np.einsum("ski,ski->sk", sharpness, (EPSILON * (4 * size + self.origin)) ** 2)
-        valid = (np.isfinite(constant) & (rounding < 1)).all(axis=1)
-        cancellation = np.einsum("ski,ski->sk", sharpness, size**2 + cov.diagonal(axis1=-2, axis2=-1)).max(axis=1)
+        rounding_variance = (EPSILON * (4 * abs(mu) + self.origin)) ** 2
+        wider_than_rounding = np.einsum("ski,ski->sk", precision_diagonal, rounding_variance) < 1
+        valid = (np.isfinite(constant) & wider_than_rounding).all(axis=1)
+        mean_square = mu**2 + cov.diagonal(axis1=-2, axis2=-1)
+        cancellation = np.einsum("ski,ski->sk", precision_diagonal, mean_square).max(axis=1)
         raw = valid & (cancellation < MAX_CANCELLATION) & (self.features is not None)
         centred = valid & ~raw
 
@@ -61,17 +74,18 @@ class GaussianSteps:
             log_likelihood[raw], sums[raw] = self._raw_sums(constant[raw], mu[raw], precision[raw])
         if centred.any():
             log_likelihood[centred], sums[centred] = self._centred_sums(constant[centred], mu[centred], W[centred])
-        return log_likelihood, (sums, mu * centred[:, None, None])
+        return log_likelihood, (sums, np.where(centred[:, None, None], mu, 0))
 
     def m_step(self, expected: tuple[Array, Array]) -> Array:
-        """A categorical fit of the weights and a multivariate normal fit of each component, weighted by wr."""
+        """The states that the sums give: each component's share of the rows, its weighted mean and covariance."""
         sums, centres = expected
         _, shift, second = unpack(sums / sums[..., :1])
         return pack(sums[..., 0] / self.rows, centres + shift, second - shift[..., :, None] * shift[..., None, :])
 
     def _centred_sums(self, constant: Array, mu: Array, W: Array) -> tuple[Vector, Array]:
-        """The E-step as it is usually written."""
-        log_likelihood, n, first, second = np.zeros(len(mu)), np.zeros(constant.shape), 0 * mu, 0 * W
+        """The log-likelihoods, and the sums about each component's mean: the E-step as it is usually written."""
+        log_likelihood = np.zeros(len(mu))
+        n, first, second = np.zeros(constant.shape), np.zeros(mu.shape), np.zeros(W.shape)
         for rows in row_blocks(len(self.w), mu.size):
             deviations = self.columns[:, rows] - mu[..., None]
             z = W @ deviations
@@ -85,7 +99,7 @@ class GaussianSteps:
         return log_likelihood, pack(n, first, (second + second.swapaxes(-1, -2)) / 2)
 
     def _raw_sums(self, constant: Array, mu: Array, precision: Array) -> tuple[Vector, Array]:
-        """The same, faster: multiplied out, the log-density is linear in the features (1, z, zzᵀ)."""
+        """The log-likelihoods, and the sums about 0. Multiplied out, the log-density is linear in (1, z, zzᵀ)."""
         assert self.features is not None
         linear = np.einsum("skij,skj->ski", precision, mu)
         quadratic = precision.reshape(*constant.shape, -1)[..., self.pairs] * (-0.5 * self.multiplicity)
@@ -95,45 +109,49 @@ class GaussianSteps:
         return log_likelihood, pack(sums[..., 0], sums[..., 1 : self.d + 1], sums[..., self.d + 1 + self.pair_of_entry])
 
     def is_spurious(self, state: Array) -> bool:
-        """Has a component too few rows for a covariance, or is it thin for no good reason? See docs/em.md."""
+        """Whether a component has too few rows for a covariance, or is thin for no good reason. See docs/em.md."""
         if len(state) == 1:
             return False
         weight, _, cov = unpack(state)
         W, log_det = whitening(np.einsum("k,kij->ij", weight, cov))
         if weight.min() * self.rows < self.d + 0.5 or np.isnan(log_det):
             return True
-        relative = np.linalg.eigvalsh(W @ cov @ W.T)
+        relative_variances = np.linalg.eigvalsh(W @ cov @ W.T)
         return any(
-            self._is_coincidence(state, k, relative[k]) or self._prefers_repeated_row(state, k)
-            for k in np.flatnonzero(relative[:, 0] < THIN).tolist()
+            self._is_coincidence(state, k, relative_variances[k]) or self._prefers_repeated_row(state, k)
+            for k in np.flatnonzero(relative_variances[:, 0] < THIN).tolist()
         )
 
-    def _is_coincidence(self, state: Array, k: int, relative: Vector) -> bool:
-        """Is the thin component k small, and no better than a few rows that happen to lie close together?
+    def _is_coincidence(self, state: Array, k: int, relative_variances: Vector) -> bool:
+        """Whether the thin component k is small, and no better than a few rows that happen to lie close together.
 
         Any d + 1 rows fit some covariance, however thin, so what those gain from thinness, ½ Σ log(1/λ) each over the
-        relative eigenvalues λ < 1, is no evidence. The rest of the gain must pay BIC's price for a component.
+        relative eigenvalues λ < 1, is no evidence. The rest of the gain must exceed BIC's penalty for a component.
         """
         if state[k, 0] * self.rows >= FEW * (self.d + 1):
             return False
-        by_chance = -(self.d + 1) / 2 * np.log(np.clip(relative, EPSILON**2, 1)).sum()
-        price = max((self.d + 1) * (self.d + 2) / 4 * np.log(self.rows), EVIDENCE)
-        return bool(self.gains(state, [k])[0][0] - by_chance < price)
+        by_chance = -(self.d + 1) / 2 * np.log(np.clip(relative_variances, EPSILON**2, 1)).sum()
+        penalty = max((self.d + 1) * (self.d + 2) / 4 * np.log(self.rows), EVIDENCE)
+        (gain,), _ = self.gains(state, [k])
+        return bool(gain - by_chance < penalty)
 
     def _prefers_repeated_row(self, state: Array, k: int) -> bool:
-        """Would the thin component k, no thinner than it is, do better holding nothing but copies of one row?
+        """Whether the thin component k, no thinner than it is, would do better holding only copies of one row.
 
         Then those copies are the real cluster, and this maximum is only a poor substitute for collapsing onto them.
         """
         if self.w.max() < self.d + 2:
             return False
         row = np.argmax(np.where(self.w >= self.d + 2, self.w * (1 + (self.columns**2).sum(axis=0)), 0))
-        share, moved = self.w[row] / self.rows, state[None].copy()
+        share = self.w[row] / self.rows
+        moved = state[None].copy()
         pinned = pack(share, self.columns[:, row], unpack(state)[2][k])
         for _ in range(3):
             moved[0, k] = pinned
-            height, moved = em.step(self, moved)
-        return bool(moved[0, k, 0] < 1.1 * share and height[0] > self.e_step(state[None])[0][0])
+            after, moved = em.step(self, moved)
+        holds_only_copies = moved[0, k, 0] < 1.1 * share
+        before, _ = self.e_step(state[None])
+        return bool(holds_only_copies and after[0] > before[0])
 
     def gains(self, state: Array, components: Iterable[int]) -> tuple[Vector, Array]:
         """What each of these components adds to the log-likelihood, and the states without it, after two EM steps."""

@@ -1,5 +1,7 @@
 """What makes both mixtures fast and repeatable: distinct rows and a blocked E-step."""
 
+from typing import Any
+
 import numpy as np
 
 from mle_reference import em
@@ -20,9 +22,9 @@ def distinct_rows(X: Array, w: Vector) -> tuple[Array, Vector]:
 
 
 def expected_features(coefficients: Array, features: Matrix, w: Vector) -> tuple[Vector, Array]:
-    """The E-step when log p(x, k) = coefficients[start, k] · features(x): two matrix products for each block of rows.
+    """Each start's log-likelihood, and Σᵢ wᵢ P(k | xᵢ) features(xᵢ) in the shape of `coefficients`.
 
-    Returns each start's log-likelihood, and Σᵢ wᵢ P(k | xᵢ) features(xᵢ) in the shape of `coefficients`.
+    This is the E-step when log p(x, k) = coefficients[start, k] · features(x): two matrix products for each block.
     """
     starts, components, size = coefficients.shape
     flat = coefficients.swapaxes(0, 1).reshape(-1, size)
@@ -36,8 +38,15 @@ def expected_features(coefficients: Array, features: Matrix, w: Vector) -> tuple
     return log_likelihood, sums.reshape(components, starts, size).swapaxes(0, 1)
 
 
-def with_params[P](fit: em.Fit[Array], params: P | None, offset: float = 0.0) -> em.Fit[P]:
-    """The same fit with the model's own parameters, and `offset` added to every log-likelihood."""
-    optima = [em.Optimum(height + offset, starts) for height, starts in fit.optima]
-    height, history, climbs = fit.log_likelihood + offset, fit.history + offset, [c + offset for c in fit.climbs]
-    return em.Fit(params, height, history, fit.converged, fit.iterations, optima, fit.discarded, climbs)
+def with_params[P](fit: em.Fit[Any], params: P | None, offset: float = 0.0) -> em.Fit[P]:
+    """The same fit with these parameters, and `offset` added to every log-likelihood."""
+    return em.Fit(
+        params=params,
+        log_likelihood=fit.log_likelihood + offset,
+        history=fit.history + offset,
+        converged=fit.converged,
+        iterations=fit.iterations,
+        optima=[em.Optimum(optimum.log_likelihood + offset, optimum.starts) for optimum in fit.optima],
+        discarded=fit.discarded,
+        climbs=[history + offset for history in fit.climbs],
+    )

@@ -1,1 +1,1 @@
-"""Checked arrays, blocks of rows, factorisations and weighted moments."""
+"""Checked arrays, blocks of rows, factorisations, weighted moments and log-densities."""

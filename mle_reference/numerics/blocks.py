@@ -7,6 +7,7 @@ from typing import Any, cast
 import numpy as np
 
 from mle_reference.numerics.arrays import Array
+from mle_reference.numerics.flat import parameters
 
 CACHED_NUMBERS = 60_000
 
@@ -33,17 +34,14 @@ def in_blocks_of_draws[F: Callable[..., Array]](ndim: int) -> Callable[[F], F]:
         def blockwise(params: Any, *data: Any, **named_data: Any) -> Array:
             if np.ndim(params[0]) == ndim:
                 return log_likelihood(params, *data, **named_data)
-            draws, rows = len(params[0]), len([*data, *named_data.values()][0])
+            draws = len(params[0])
+            rows = len([*data, *named_data.values()][0])
             result = np.empty((draws, rows))
             for block in row_blocks(draws, rows, least=16):
-                result[block] = log_likelihood(_some_draws(params, block), *data, **named_data)
+                some = {name: value[block] for name, value in parameters(params).items()}
+                result[block] = log_likelihood(params._replace(**some), *data, **named_data)
             return result
 
         return cast(F, blockwise)
 
     return decorate
-
-
-def _some_draws(params: Any, block: slice) -> Any:
-    """`params` with only this block of draws. `levels` is no parameter, and has no axis of draws."""
-    return params._replace(**{name: value[block] for name, value in params._asdict().items() if name != "levels"})

@@ -1,4 +1,4 @@
-"""A design matrix: its checks, its QR factor, and which of its columns depend on others.
+"""A design matrix: its QR factor, and which of its columns depend on others.
 
 With X = QR, column j of R⁻¹ is (-b, 1, 0, …) / r, where b regresses column j on the earlier ones and r is the length
 of what is left over. If each column k is uncertain by a length noiseₖ, rounding alone explains a leftover of
@@ -9,48 +9,28 @@ The rule has no units, and tells a total of parts from a design that is merely i
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.linalg import blas, lapack
 
-from mle_reference.numerics.arrays import Codes, Matrix, Vector, row_weights
+from mle_reference.numerics.arrays import EPSILON, Codes, Matrix, Vector
 from mle_reference.numerics.blocks import design_blocks
 from mle_reference.numerics.errors import Collinear
 
-EPSILON = float(np.finfo(float).eps)
 DECIMAL_NOISE = 10 * EPSILON  # of a column's length: numbers written with 15 digits
 ARITHMETIC_NOISE = 100 * EPSILON  # of a centred column's length: the factorisation's own rounding
 
 
 class Factor(NamedTuple):
+    """The QR factor of a weighted design, and the rounding error in its columns."""
+
     root: Matrix  # upper triangular R with RᵀR = XᵀWX
     noise: Vector  # the length by which rounding may have changed each column
 
     def select(self, columns: Codes) -> "Factor":
         """The factor of some of the columns."""
-        return Factor(triangle(self.root[:, columns]), self.noise[columns])
+        return Factor(qr_root(self.root[:, columns]), self.noise[columns])
 
 
-def regression_data(X: ArrayLike, y: ArrayLike, weights: ArrayLike | None) -> tuple[Matrix, Vector, Vector]:
-    """Checked arrays, without the rows of weight zero. Factorising X checks that it is finite at no cost."""
-    X, y = np.asarray(X, dtype=float), np.asarray(y, dtype=float)
-    if X.ndim != 2 or not X.size or y.shape != X.shape[:1]:
-        raise ValueError(f"X must be a matrix, not empty, with a row for each value of y; got {X.shape} and {y.shape}")
-    w = row_weights(weights, len(y))
-    if weights is not None and not w.all():
-        X, y, w = X[w > 0], y[w > 0], w[w > 0]
-    if not np.isfinite(y).all():
-        raise ValueError("y must be finite, with no missing values")
-    return X, y, w
-
-
-def new_rows(X: ArrayLike, columns: int) -> Matrix:
-    X = np.asarray(X, dtype=float)
-    if X.ndim != 2 or X.shape[1] != columns or not np.isfinite(X).all():
-        raise ValueError(f"the new rows must be a matrix of finite numbers with {columns} columns")
-    return X
-
-
-def triangle(A: Matrix) -> Matrix:
+def qr_root(A: Matrix) -> Matrix:
     """The square R of A = QR by Householder reflections, with no negative number on its diagonal."""
     rows, columns = A.shape
     R = np.zeros((columns, columns))
@@ -60,7 +40,7 @@ def triangle(A: Matrix) -> Matrix:
     return R * np.copysign(1.0, R.diagonal())[:, None]
 
 
-def invert(root: Matrix) -> Matrix:
+def invert_triangular(root: Matrix) -> Matrix:
     """The inverse of an upper triangular matrix, or NaN if it has none."""
     if not root.size:
         return root
@@ -68,7 +48,7 @@ def invert(root: Matrix) -> Matrix:
     return np.full_like(root, np.nan) if singular else inverse
 
 
-def lengths(A: Matrix) -> Vector:
+def row_lengths(A: Matrix) -> Vector:
     """The length of each row, without overflow in any unit."""
     return np.hypot.reduce(A, axis=1, initial=0.0)
 
@@ -83,9 +63,9 @@ def outlier_weights(X: Matrix) -> Vector:
     """Weights that shrink far rows to about the size of the rest, whose weight is 1."""
     centre = typical_row(X)
     gaps = np.abs(X[:: max(1, len(X) // 512)] - centre).T
-    usual = np.array([np.median(gap[gap > 0]) if gap.any() else np.inf for gap in gaps])
-    far = [(np.abs(X[block] - centre) / usual).max(axis=1) for block in design_blocks(*X.shape)]
-    return np.maximum(np.concatenate(far) / 8, 1) ** -2.0
+    typical_gap = np.array([np.median(gap[gap > 0]) if gap.any() else np.inf for gap in gaps])
+    distances = [(np.abs(X[block] - centre) / typical_gap).max(axis=1) for block in design_blocks(*X.shape)]
+    return np.maximum(np.concatenate(distances) / 8, 1) ** -2.0
 
 
 def factorise(X: Matrix, w: Vector, y: Vector | None = None) -> Factor:
@@ -106,44 +86,48 @@ def factorise(X: Matrix, w: Vector, y: Vector | None = None) -> Factor:
             block[1:] -= centre[:, None]
             if scale is not None:
                 block *= scale[rows]
-            roots.append(triangle(block.T))
-        centred = roots[0] if len(roots) == 1 else triangle(np.vstack(roots))
+            roots.append(qr_root(block.T))
+        centred = roots[0] if len(roots) == 1 else qr_root(np.vstack(roots))
     if not np.isfinite(centred).all():
         raise ValueError("X must be finite, with no missing values")
     whole = centred[:, 1:] + centred[:, :1] * centre
-    return Factor(triangle(whole), DECIMAL_NOISE * lengths(whole.T) + ARITHMETIC_NOISE * lengths(centred.T[1:]))
+    noise = DECIMAL_NOISE * row_lengths(whole.T) + ARITHMETIC_NOISE * row_lengths(centred.T[1:])
+    return Factor(qr_root(whole), noise)
 
 
 def first_dependence(factor: Factor) -> Collinear | None:
     """The first column that the earlier ones explain up to rounding, if any."""
     scaled = factor.root / np.where(factor.noise > 0, factor.noise, 1)
     np.fill_diagonal(scaled, np.maximum(scaled.diagonal(), 1e-3))  # under 1 is dependent anyway
-    inverse = invert(scaled)
+    inverse = invert_triangular(scaled)
     with np.errstate(over="ignore", invalid="ignore"):  # only columns after the first dependent one can overflow
         explained = np.abs(inverse).sum(axis=0) >= 1
     if not explained.any():
         return None
     j = int(explained.argmax())
     b = np.abs(inverse[:j, j] / inverse[j, j])
-    missed = b / lengths(inverse[:j, :j])  # what is left over without each earlier column
-    needed = missed > min(1 + b.sum(), missed.max(initial=0) / 2)
+    leftover = b / row_lengths(inverse[:j, :j])  # of column j, if each earlier column in turn is left out
+    needed = leftover > min(1 + b.sum(), leftover.max(initial=0) / 2)
     return Collinear(j, tuple(np.flatnonzero(needed).tolist()))
 
 
 def independent_columns(factor: Factor) -> tuple[Codes, list[Collinear]]:
     """The columns left when every dependent one is dropped in turn, and the dependencies."""
-    kept, found = np.arange(len(factor.noise)), []
+    kept = np.arange(len(factor.noise))
+    found = []
     while dependence := first_dependence(factor):
         found.append(Collinear(int(kept[dependence.column]), tuple(kept[list(dependence.others)].tolist())))
         rest = np.delete(np.arange(len(kept)), dependence.column)
-        kept, factor = kept[rest], factor.select(rest)
+        kept = kept[rest]
+        factor = factor.select(rest)
     return kept, found
 
 
 def transform(X: Matrix, T: Matrix) -> Matrix:
     """XT, with the columns' offsets multiplied apart so that they do not swamp the differences between rows."""
     centre = typical_row(X)
-    offset, Z = centre @ T, np.empty((len(X), T.shape[1]))
+    offset = centre @ T
+    Z = np.empty((len(X), T.shape[1]))
     for rows in design_blocks(*X.shape):
         np.matmul(X[rows] - centre, T, out=Z[rows])
         Z[rows] += offset
@@ -152,7 +136,8 @@ def transform(X: Matrix, T: Matrix) -> Matrix:
 
 def gram(X: Matrix, w: Vector) -> Matrix:
     """XᵀWX. On narrow blocks, BLAS's general product is twice as fast as the symmetric one that NumPy would choose."""
-    total, weighted = np.zeros((X.shape[1], X.shape[1])), (w != 1).any()
+    total = np.zeros((X.shape[1], X.shape[1]))
+    weighted = (w != 1).any()
     with np.errstate(invalid="ignore", over="ignore"):
         for rows in design_blocks(*X.shape):
             columns = X[rows].T
@@ -160,10 +145,37 @@ def gram(X: Matrix, w: Vector) -> Matrix:
     return total
 
 
-def gram_root(square: Matrix) -> Matrix | None:
-    """The Cholesky factor of XᵀWX, which is R at a third of the cost; None if squaring X has lost too many digits."""
-    size = square.diagonal()
-    if not (np.isfinite(square).all() and (size > 1e-200).all()):
-        return None
+def cholesky(square: Matrix) -> Matrix:
+    """The upper triangular R with RᵀR equal to this matrix, or NaN if it is not positive definite."""
     root, failed = lapack.dpotrf(square)
-    return None if failed or not (lengths(invert(root)) * np.sqrt(size) < 300).all() else root
+    return np.full_like(root, np.nan) if failed else root
+
+
+def gram_root(square: Matrix) -> tuple[Matrix, Matrix] | None:
+    """The Cholesky factor of XᵀWX, and its inverse; None if squaring X has lost too many digits.
+
+    That factor is the R of X = QR, at a third of the cost.
+    """
+    size = square.diagonal()
+    if not (np.isfinite(square).all() and size.min() > 1e-200):
+        return None
+    root = cholesky(square)
+    inverse = invert_triangular(root)
+    se_inflation = row_lengths(inverse) * np.sqrt(size)
+    return (root, inverse) if se_inflation.max() < 300 else None
+
+
+def well_conditioned(X: Matrix, w: Vector) -> tuple[Matrix, Matrix, Matrix, Matrix]:
+    """Columns Z = XT that are safe to square, then T, T⁻¹, and the root of ZᵀWZ. Raises `Collinear`.
+
+    Z is X itself if that is well-conditioned, and otherwise has orthonormal columns.
+    """
+    identity = np.eye(X.shape[1])
+    if factors := gram_root(gram(X, w)):
+        root, _ = factors
+        return X, identity, identity, root
+    factor = factorise(X, w)
+    if dependence := first_dependence(factor):
+        raise dependence
+    T = invert_triangular(factor.root)
+    return transform(X, T), T, factor.root, identity

@@ -4,8 +4,8 @@ For any centre c, with δ = Σw(x − c)/n,
 
     mean = c + δ        covariance = Σw(x − c)(x − c)ᵀ/n − δδᵀ
 
-The subtraction is harmless while δ is smaller than the spread, so c is the median of a few rows, and the sums are taken
-once more if that guess was poor. A constant column has c equal to its value, and so a variance of exactly 0.
+The subtraction is harmless while δ is smaller than the standard deviation, so c is the median of a few rows, and the
+sums are taken again if that guess was poor. A constant column has c equal to its value, and so a variance of exactly 0.
 """
 
 from typing import NamedTuple
@@ -14,10 +14,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mle_reference.numerics.arrays import Array, Codes, Matrix, Vector, row_weights
-from mle_reference.numerics.blocks import CACHED_NUMBERS
+from mle_reference.numerics.blocks import row_blocks
+from mle_reference.numerics.covariances import without_rounding_noise
 from mle_reference.numerics.errors import NoEstimate
 from mle_reference.numerics.observations import require_finite
-from mle_reference.numerics.whitening import without_rounding_noise
 
 
 class Moments(NamedTuple):
@@ -25,7 +25,7 @@ class Moments(NamedTuple):
 
     n: Array
     mean: Array
-    spread: Array  # the covariance matrix, or only the variances; divided by n
+    covariance: Array  # the matrix, or only its diagonal; divided by n
 
 
 def moments(X: Matrix, weights: ArrayLike | None, *, diagonal: bool = False) -> Moments:
@@ -39,44 +39,50 @@ def class_moments(X: Matrix, y: Codes, weights: ArrayLike | None, *, diagonal: b
     X = np.ascontiguousarray(X)
     w = None if weights is None else row_weights(weights, len(X))
     sizes = np.bincount(y)
-    members = np.split(np.argsort(y.astype(np.min_scalar_type(len(sizes))), kind="stable"), np.cumsum(sizes)[:-1])
+    by_class = np.argsort(y.astype(np.min_scalar_type(len(sizes))), kind="stable")  # small integers sort faster
+    members = np.split(by_class, np.cumsum(sizes)[:-1])
     if w is not None:
         members = [rows[w[rows] > 0] for rows in members]
     with np.errstate(invalid="ignore", over="ignore"):
-        result = Moments(*map(np.array, zip(*(_of_rows(X, rows, w, diagonal) for rows in members), strict=True)))
-    if not np.isfinite(result.spread).all():
+        each_class = [_of_rows(X, rows, w, diagonal) for rows in members]
+    result = Moments(*(np.array(field) for field in zip(*each_class, strict=True)))
+    if not np.isfinite(result.covariance).all():
         require_finite(X)
         raise NoEstimate("the data are too large to square; give them in a larger unit")
     return result
 
 
 def _of_rows(X: Matrix, rows: Codes, w: Vector | None, diagonal: bool) -> Moments:
+    """The moments of some rows, about a centre that is close enough to their mean."""
     sample = np.sort(X[rows[:: len(rows) // 32 + 1]], axis=0)
     centre = sample[len(sample) // 2]
     result = _about(centre, X, rows, w, diagonal)
-    variance = result.spread if diagonal else result.spread.diagonal()
+    variance = result.covariance if diagonal else result.covariance.diagonal()
     if ((result.mean - centre) ** 2 > 4 * variance).any():
         result = _about(result.mean, X, rows, w, diagonal)
-    return result if diagonal else result._replace(spread=without_rounding_noise(result.spread, result.mean))
+    return result if diagonal else result._replace(covariance=without_rounding_noise(result.covariance, result.mean))
 
 
 def _about(centre: Vector, X: Matrix, rows: Codes, w: Vector | None, diagonal: bool) -> Moments:
+    """The moments of some rows, from their sums about this centre."""
     d = len(centre)
-    size = min(len(rows), max(CACHED_NUMBERS // max(d, 1), 32 if diagonal else 512))
-    centres, ones = np.tile(centre, (size, 1)), np.ones(size)  # tiled, the subtraction is one long loop
-    n, first, second = np.float64(0), np.zeros(d), np.zeros(d if diagonal else (d, d))
-    for start in range(0, len(rows), size):
-        index = rows[start : start + size]
-        block = X.take(index, axis=0)
-        block -= centres[: len(index)]
+    blocks = row_blocks(len(rows), d, least=32 if diagonal else 512)
+    ones = np.ones(len(rows[blocks[0]]))
+    centres = np.tile(centre, (len(ones), 1))  # tiled, the subtraction is one long loop
+    n = np.float64(0)
+    first, second = np.zeros(d), np.zeros(d if diagonal else (d, d))
+    for block in blocks:
+        index = rows[block]
+        deviations = X.take(index, axis=0)
+        deviations -= centres[: len(index)]
         v = ones[: len(index)] if w is None else w[index]
         n += v.sum()
-        first += v @ block
+        first += v @ deviations
         if diagonal:
-            second += v @ np.square(block, out=block)
+            second += v @ np.square(deviations, out=deviations)
         else:
             if w is not None:
-                block *= np.sqrt(v)[:, None]
-            second += block.T @ block
+                deviations *= np.sqrt(v)[:, None]
+            second += deviations.T @ deviations
     shift = first / n
     return Moments(np.asarray(n), centre + shift, second / n - (shift**2 if diagonal else np.outer(shift, shift)))

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from mle_reference.numerics.arrays import Array, Matrix
 from mle_reference.numerics.blocks import row_blocks
-from mle_reference.numerics.whitening import whitening
+from mle_reference.numerics.covariances import whitening
 
 LOG_ROOT_2PI = 0.5 * np.log(2 * np.pi)
 

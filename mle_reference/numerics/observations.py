@@ -1,11 +1,11 @@
-"""Array-likes in; checked arrays, or a message that names the fault, out."""
+"""Turns the caller's data into checked arrays, or raises a `ValueError` that names the fault."""
 
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from mle_reference.numerics.arrays import Array, Codes, Matrix, Vector
+from mle_reference.numerics.arrays import Array, Codes, Mask, Matrix, Vector, row_weights
 
 
 def as_vector(x: ArrayLike) -> Vector:
@@ -17,7 +17,7 @@ def as_vector(x: ArrayLike) -> Vector:
 
 
 def as_matrix(X: ArrayLike, columns: int | None = None) -> Matrix:
-    """One row for each observation. A vector is a single column."""
+    """A matrix with one row for each observation. A vector is a single column."""
     table = np.asarray(X, dtype=float)
     if table.ndim == 1:
         table = table[:, None]
@@ -29,12 +29,13 @@ def as_matrix(X: ArrayLike, columns: int | None = None) -> Matrix:
 
 
 def require_finite(X: Array) -> None:
+    """Raise `ValueError`, naming the row, for any NaN or infinity."""
     if not np.isfinite(X).all():
         raise ValueError(f"the data must be finite, but row {np.argwhere(~np.isfinite(X))[0, 0]} has NaN or infinity")
 
 
-def is_code(x: Array, levels: ArrayLike) -> NDArray[np.bool_]:
-    """Which entries are among 0, 1, …, levels − 1?"""
+def is_code(x: Array, levels: ArrayLike) -> Mask:
+    """Whether each entry is among 0, 1, …, levels − 1."""
     return (x >= 0) & (x < np.asarray(levels)) & (x == np.floor(x))
 
 
@@ -52,3 +53,24 @@ def as_codes(X: ArrayLike, levels: int | Sequence[int] | None = None) -> tuple[C
             f"codes must be whole numbers from 0 and below the number of levels, but row {row} has {table[row, column]}"
         )
     return table.astype(np.int64), tuple(int(size) for size in sizes)
+
+
+def regression_data(X: ArrayLike, y: ArrayLike, weights: ArrayLike | None) -> tuple[Matrix, Vector, Vector]:
+    """X, y and the weights, without the rows of weight zero. X is checked to be finite later, as it is factorised."""
+    X, y = np.asarray(X, dtype=float), np.asarray(y, dtype=float)
+    if X.ndim != 2 or not X.size or y.shape != X.shape[:1]:
+        raise ValueError(f"X must be a matrix, not empty, with a row for each value of y; got {X.shape} and {y.shape}")
+    w = row_weights(weights, len(y))
+    if weights is not None and not w.all():
+        X, y, w = X[w > 0], y[w > 0], w[w > 0]
+    if not np.isfinite(y).all():
+        raise ValueError("y must be finite, with no missing values")
+    return X, y, w
+
+
+def new_rows(X: ArrayLike, columns: int) -> Matrix:
+    """Checked rows of a design matrix, to predict for."""
+    X = np.asarray(X, dtype=float)
+    if X.ndim != 2 or X.shape[1] != columns or not np.isfinite(X).all():
+        raise ValueError(f"the new rows must be a matrix of finite numbers with {columns} columns")
+    return X

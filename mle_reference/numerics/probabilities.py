@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mle_reference.numerics.arrays import Array
+from mle_reference.numerics.arrays import Array, Mask
 
 
 def log(p: ArrayLike) -> Array:
@@ -24,3 +24,12 @@ def normalise_logs(log_joint: Array, axis: int = 0) -> tuple[Array, Array]:
     with np.errstate(divide="ignore", invalid="ignore"):
         p *= 1 / total
         return p, (largest + np.log(total)).squeeze(axis)
+
+
+def categorical_scores(indicators: Array | Mask, p: Array) -> Array:
+    """The derivative of log(pₓ/Σp) in each pⱼ, which is 1[x = j]/pⱼ − 1. A probability of 0 is held fixed, and has 0.
+
+    `indicators` has a row for each observation, with 1 in its cell, or else the cells' probabilities given that row.
+    """
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(p > 0, indicators / p - 1, 0)

@@ -1,1 +1,1 @@
-"""Methods that maximise a log-likelihood."""
+"""Methods that maximise a log-likelihood. They know a model only as a `likelihood.Likelihood`."""

@@ -10,6 +10,7 @@ from mle_reference.numerics.arrays import Matrix, Vector
 
 
 def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The function compiled by Numba, which keeps the result on disk if it can."""
     try:
         return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
     except RuntimeError:  # no folder for the cache is writable
@@ -18,7 +19,7 @@ def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
 
 @numba.njit(inline="always")
 def _dot(a: Vector, b: Vector) -> float:
-    """In four running sums, which the processor can add at the same time."""
+    """aᵀb, in four running sums, which the processor can add at the same time."""
     s0 = s1 = s2 = s3 = 0.0
     for k in range(len(a) // 4):
         s0 += a[4 * k] * b[4 * k]
@@ -37,29 +38,35 @@ def _add(target: Vector, multiple: float, vector: Vector) -> None:
 
 
 @numba.njit(inline="always")
-def _pull(z: Vector, signed_weight: float, position: Vector) -> float:
-    """w(y - p): a row's score is this multiple of it."""
+def _residual(z: Vector, signed_weight: float, position: Vector) -> float:
+    """w(y − p), the multiple of the row z that is its score."""
     return signed_weight / (1 + np.exp(np.copysign(1.0, signed_weight) * _dot(z, position)))
 
 
 @_compiled
 def update(
-    Z: Matrix, signed_weight: Vector, position: Vector, total: Vector, squares: float, rate: float, batch_size: int
+    Z: Matrix,
+    signed_weight: Vector,
+    position: Vector,
+    total: Vector,
+    squared_gradients: float,
+    rate: float,
+    batch_size: int,
 ) -> float:
-    """Move `position` once for each batch of rows, and add each new position to `total`.
+    """The new `squared_gradients`, the sum of the squared lengths of all gradients so far, after these rows.
 
-    `squares` is the sum of the squared lengths of all gradients so far. Its new value is returned.
+    `position` is moved in place, once for each batch, and each new position is added to `total`.
     """
     gradient = np.empty(len(position))
     for first in range(0, len(Z), batch_size):
         if batch_size == 1:  # the gradient is a multiple of the row, and need not be stored
-            size, direction = _pull(Z[first], signed_weight[first], position), Z[first]
+            size, direction = _residual(Z[first], signed_weight[first], position), Z[first]
         else:
             gradient[:] = 0
             for i in range(first, min(first + batch_size, len(Z))):
-                _add(gradient, _pull(Z[i], signed_weight[i], position), Z[i])
+                _add(gradient, _residual(Z[i], signed_weight[i], position), Z[i])
             size, direction = 1.0, gradient
-        squares += size**2 * _dot(direction, direction)
-        _add(position, rate * size / np.sqrt(squares) if squares > 0 else 0.0, direction)
+        squared_gradients += size**2 * _dot(direction, direction)
+        _add(position, rate * size / np.sqrt(squared_gradients) if squared_gradients > 0 else 0.0, direction)
         _add(total, 1.0, position)
-    return squares
+    return squared_gradients

@@ -1,1 +1,1 @@
-"""Standard errors and confidence intervals."""
+"""Standard errors, covariances and confidence intervals."""

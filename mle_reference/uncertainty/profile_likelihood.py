@@ -1,147 +1,108 @@
-"""Profile-likelihood intervals and likelihood-ratio tests, for all coefficients at once.
+"""Profile-likelihood intervals and likelihood-ratio tests, for linear functions of the parameters.
 
-Coordinates u are centred on the maximum and scaled so that the log-likelihood is about f(u) = -|u|²/2. A coefficient
-is then its estimate plus aᵀu standard errors, for a unit vector a, and its profile at t is the most that f can be with
-aᵀu = t. There the gradient g is parallel to a. With inverse curvature B, the step towards such a point is
+The profile at b is the most that the log-likelihood can be with the function held at b. Twice its drop from the maximum
+is about χ²(1) at the true b, so an interval holds every b whose drop is under z²/2.
 
-    d = B(g + λa)
-
-and λ is chosen so that either aᵀu reaches a given t (a test), or the quadratic model f + gᵀBg/2 - λ² aᵀBa/2 reaches a
-given height (an interval's end; Venzon and Moolgavkar 1988). All of these searches share each pass over the data.
-One that does not settle is done again alone, with line searches and a bracket.
+Coordinates u are centred on the maximum, and scaled so that the log-likelihood drops by about |u|²/2. A function is
+then its estimate plus t = aᵀu standard errors, for a unit vector a, its axis. `profile_search` works on all the axes
+together. A search that does not settle there is done again here, alone, with line searches and a bracket.
 """
 
-from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import chdtrc
 
+from mle_reference.numerics import design
 from mle_reference.numerics.arrays import Codes, Matrix, Vector
-from mle_reference.optimize import quasi_newton
-
-type Batch = Callable[[Matrix], tuple[Vector, Matrix]]  # values and gradients, for a point in each row
-type Multiplier = Callable[
-    [Codes, Vector, Vector, Vector], Vector
-]  # λ from: which searches, aᵀ(u+Bg), f + gᵀBg/2, aᵀBa
-
-TOLERANCE = 1e-4  # on the last step, in standard errors; what remains after it is about the square of this
-MOST_STEPS = 100
-UNDERFLOW = 800.0  # a fall in log-likelihood beyond which the p-value is zero in floating point
+from mle_reference.optimize import bfgs
+from mle_reference.optimize.likelihood import Likelihood, Objective, Quadratic, value_and_score
+from mle_reference.uncertainty.interval import Interval, normal_quantile
+from mle_reference.uncertainty.profile_search import TOLERANCE, UNDERFLOW, Surface, search
 
 
-class Surface(NamedTuple):
-    """A log-likelihood in θ about its maximum, where θ = peak + spread u."""
-
-    exact: Batch
-    peak: Vector
-    height: float
-    spread: Matrix
-    rough: Batch | None = None  # a cheap stand-in with the same peak, to get close first
-    restarts: int = 0  # further starts for each search, if the surface is not concave
-
-    def relative(self, batch: Batch, U: Matrix) -> tuple[Vector, Matrix]:
-        values, gradients = batch(self.peak + U @ self.spread.T)
-        return values - self.height, gradients @ self.spread
+def surface_at(likelihood: Likelihood, maximum: Quadratic) -> Surface:
+    """A concave log-likelihood about its maximum, ready to be profiled."""
+    return Surface(likelihood, maximum.theta, maximum.value, maximum.covariance_root)
 
 
-def interval_ends(surface: Surface, axes: Matrix, z: float) -> Vector:
-    """For each row a of `axes`, the t > 0 where the profile has fallen by z²/2."""
+def intervals(surface: Surface, functions: Matrix, level: float) -> Interval:
+    """The profile interval of each entry of `functions` @ θ, with Wald's standard error."""
+    z = normal_quantile(level)
+    estimate, se, axes = _axes(surface, functions)
+    below, above = _interval_ends(surface, np.vstack([-axes, axes]), z).reshape(2, -1)
+    return Interval(se, estimate - below * se, estimate + above * se, "profile")
 
-    def multiplier(_: Codes, place: Vector, top: Vector, aBa: Vector) -> Vector:
-        return np.sqrt(np.maximum(2 * top + z**2, 0) / aBa)
 
-    places, values = _search(surface, axes, z * axes, multiplier)
-    ends = np.where((np.abs(values + z**2 / 2) < TOLERANCE) & (places > 0), places, np.nan)
+def p_values(surface: Surface, functions: Matrix) -> Vector:
+    """The p-value of the likelihood-ratio test that each entry of `functions` @ θ is zero."""
+    estimate, se, axes = _axes(surface, functions)
+    origin = -design.invert_triangular(surface.covariance_root) @ surface.mode
+    return chdtrc(1, 2 * _drops(surface, axes, -estimate / se, origin))
+
+
+def _axes(surface: Surface, functions: Matrix) -> tuple[Vector, Vector, Matrix]:
+    """Each function's estimate, its standard error, and its axis."""
+    gradients = functions @ surface.covariance_root
+    se = design.row_lengths(gradients)
+    return functions @ surface.mode, se, gradients / se[:, None]
+
+
+def _interval_ends(surface: Surface, axes: Matrix, z: float) -> Vector:
+    """For each row of `axes`, the t > 0 where the profile has dropped by z²/2."""
+
+    def multiplier(searches: Codes, free_t: Vector, free_value: Vector, variance: Vector) -> Vector:
+        return np.sqrt(np.maximum(2 * free_value + z**2, 0) / variance)
+
+    t, values = search(surface, axes, z * axes, multiplier)
+    ends = np.where((np.abs(values + z**2 / 2) < TOLERANCE) & (t > 0), t, np.nan)
     for k in np.flatnonzero(np.isnan(ends[0])):
         ends[0, k] = _bracketed_end(surface, axes[k], z)
     return np.nanmax(ends, axis=0)
 
 
-def falls(surface: Surface, axes: Matrix, targets: Vector, origin: Vector) -> Vector:
-    """How far each profile has fallen at its target t. The point `origin` meets every target."""
+def _drops(surface: Surface, axes: Matrix, targets: Vector, origin: Vector) -> Vector:
+    """How far each profile has dropped at its target t. The point `origin` meets every target."""
 
-    def multiplier(searches: Codes, place: Vector, top: Vector, aBa: Vector) -> Vector:
-        return (targets[searches % len(axes)] - place) / aBa
+    def multiplier(searches: Codes, free_t: Vector, free_value: Vector, variance: Vector) -> Vector:
+        return (targets[searches % len(axes)] - free_t) / variance
 
-    _, values = _search(surface, axes, targets[:, None] * axes, multiplier)
+    _, values = search(surface, axes, targets[:, None] * axes, multiplier)
     for k in np.flatnonzero(np.isnan(values[0])):
         values[0, k] = _profile(surface, axes[k], [targets[k] * axes[k], origin])[1]
     return np.maximum(-np.nanmax(values, axis=0), 0)
 
 
-def _search(surface: Surface, axes: Matrix, start: Matrix, multiplier: Multiplier) -> tuple[Matrix, Matrix]:
-    """aᵀu and f(u) where the searches end: a row for the given starts, then one for each restart."""
-    with np.errstate(all="ignore"):  # a search that runs away ends as NaN
-        if surface.rough:
-            closer, values = _iterate(partial(surface.relative, surface.rough), axes, start, multiplier)
-            start = np.where(np.isnan(values)[:, None], start, closer)
-        starts = np.concatenate([start[None], _scattered(surface, axes, start)]).reshape(-1, axes.shape[1])
-        every = np.tile(axes, (1 + surface.restarts, 1))
-        U, values = _iterate(partial(surface.relative, surface.exact), every, starts, multiplier)
-        return np.vecdot(U, every).reshape(-1, len(axes)), values.reshape(-1, len(axes))
+class _Constrained(NamedTuple):
+    """An objective whose gradient has lost its part along an axis, so that following it does not change t."""
+
+    objective: Objective
+    axis: Vector
+
+    def values_and_scores(self, U: Matrix) -> tuple[Vector, Matrix]:
+        values, gradients = self.objective.values_and_scores(U)
+        return values, gradients - np.outer(gradients @ self.axis, self.axis)
 
 
-def _scattered(surface: Surface, axes: Matrix, start: Matrix) -> Matrix:
-    """Starts that are moved by one to three standard errors in each direction, without changing aᵀu."""
-    moves = np.random.default_rng(0).standard_normal((surface.restarts, *start.shape))
-    moves *= np.linspace(1, 3, surface.restarts)[:, None, None]
-    return start + moves - axes * np.vecdot(moves, axes)[..., None]
+def _profile(surface: Surface, axis: Vector, starts: list[Vector]) -> tuple[Vector, float]:
+    """The best u with the same t as the starts, and its log-likelihood less the maximum."""
+    constrained = _Constrained(surface.standardised(surface.objective), axis)
+    start = max(starts, key=lambda u: value_and_score(constrained, u)[0])
+    u, value = bfgs.maximise(constrained, start, TOLERANCE / 100)
+    return u, value - surface.maximum
 
 
-def _iterate(f: Batch, axes: Matrix, start: Matrix, multiplier: Multiplier) -> tuple[Matrix, Vector]:
-    """Where each search ends and the value there, which is NaN if it did not settle."""
-    U, values, live = start.copy(), np.full(len(start), np.nan), np.arange(len(start))
-    S = Z = np.empty((len(U), 0, U.shape[1]))  # B = I + SᵀZ + ZᵀS for each live search
-    value, g = f(U)
-    runaway = 1e3 * (1 + np.abs(value))
-    for _ in range(MOST_STEPS):
-        a, Bg, Ba = axes[live], _times(S, Z, g), _times(S, Z, axes[live])
-        gBg, aBa = np.vecdot(g, Bg), np.vecdot(a, Ba)
-        lam = multiplier(live, np.vecdot(a, U[live] + Bg), value + gBg / 2, aBa)[:, None]
-        step = Bg + lam * Ba
-        length = np.vecdot(step, g + lam * a)  # squared
-        step *= np.minimum(1, np.sqrt((1 + np.abs(value)) / np.abs(length) / 4))[:, None]  # trust the model only so far
-        U[live] += step
-        done = (np.abs(length) < TOLERANCE**2) | ((value < -UNDERFLOW) & (100 * np.abs(length) < -value - UNDERFLOW))
-        values[live[done]] = (value + np.vecdot(g, step) - length / 2)[done]
-        going = ~done & (np.abs(length) < runaway[live])
-        if not going.any():
-            break
-        live, S, Z, step, before = live[going], S[going], Z[going], step[going], g[going]
-        value, g = f(U[live])
-        z = quasi_newton.correction(step, before - g, _times(S, Z, before - g))
-        S, Z = np.concatenate([S, step[:, None]], axis=1), np.concatenate([Z, z[:, None]], axis=1)
-    return U, values
-
-
-def _times(S: Matrix, Z: Matrix, V: Matrix) -> Matrix:
-    """Bv for each search."""
-    column = V[:, :, None]
-    return V + (S.mT @ (Z @ column) + Z.mT @ (S @ column))[:, :, 0]
-
-
-def _profile(surface: Surface, a: Vector, starts: list[Vector]) -> tuple[Vector, float]:
-    """Maximise without changing aᵀu, from the best of the starts."""
-
-    def objective(u: Vector) -> tuple[float, Vector]:
-        values, gradients = surface.relative(surface.exact, u[None])
-        return float(values[0]) + surface.height, gradients[0] - a * (a @ gradients[0])
-
-    u, value = quasi_newton.maximise(objective, max(starts, key=lambda u: objective(u)[0]), TOLERANCE / 100)
-    return u, value - surface.height
-
-
-def _bracketed_end(surface: Surface, a: Vector, z: float) -> float:
+def _bracketed_end(surface: Surface, axis: Vector, z: float) -> float:
+    """One of `_interval_ends`, by a slower method that cannot miss it. It is ∞ if the profile never drops that far."""
     from scipy.optimize import brentq  # slow to import, and seldom needed
 
-    inside = a  # the path's direction at the last point within the interval
+    direction = axis  # of the last point found within the interval
 
     def excess(t: float) -> float:
-        nonlocal inside
-        u, value = _profile(surface, a, [t * a, t * inside])
+        nonlocal direction
+        u, value = _profile(surface, axis, [t * axis, t * direction])
         if t > 0 and value > -(z**2) / 2:
-            inside = u / t
+            direction = u / t
         return max(value + z**2 / 2, -UNDERFLOW)
 
     near, far = 0.0, z / 4

@@ -1,8 +1,8 @@
-"""Intervals for proportions."""
+"""Intervals and covariances of proportions."""
 
 import numpy as np
 
-from mle_reference.numerics.arrays import Array
+from mle_reference.numerics.arrays import Array, Matrix, Vector
 from mle_reference.uncertainty.interval import Interval, normal_quantile
 
 
@@ -17,3 +17,25 @@ def wilson(p: Array, n: Array | float, level: float) -> Interval:
     high = 1 - (1 - p) ** 2 / (1 - p + c / 2 + root)
     se = np.where((p > 0) & (p < 1), np.sqrt(p * (1 - p) / n), np.nan)
     return Interval(se, low, high, "wilson")
+
+
+def multinomial_covariance(p: Vector, n: float) -> Matrix:
+    """(diag(p) − ppᵀ)/n: the covariance of the proportions of n rows that fall in cells of probabilities `p`."""
+    return (np.diag(p) - np.outer(p, p)) / n
+
+
+def class_weight_interval(weight: Vector, sizes: Vector, level: float) -> Interval:
+    """Wilson's interval for a classifier's P(y). It is NaN for weights that were given, not estimated."""
+    return wilson(weight if _are_shares(weight, sizes) else np.full(len(weight), np.nan), sizes.sum(), level)
+
+
+def class_weight_covariance(weight: Vector, sizes: Vector) -> Matrix:
+    """The covariance of a classifier's P(y). It is zero for weights that were given, not estimated."""
+    if _are_shares(weight, sizes):
+        return multinomial_covariance(weight, sizes.sum())
+    return np.zeros((len(weight), len(weight)))
+
+
+def _are_shares(weight: Vector, sizes: Vector) -> bool:
+    """Whether the weights are the classes' shares of the rows. Any others must have been given."""
+    return np.allclose(weight, sizes / sizes.sum(), rtol=1e-12, atol=0)

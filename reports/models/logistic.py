@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from mle_reference import logistic
-from mle_reference.regression.separation import Separation
+from mle_reference.regression.limits import Separation
 from ppl_models.summaries import class_probabilities
 from reports.core.counts import weighted_sum
 from reports.core.errors import InputError

@@ -49,9 +49,9 @@ def latent_problem(seed, n, d, components):
 @problems
 def test_the_likelihood_never_falls(problem, seed, n, d, components):
     model, states = problem(seed, n, d, components)
-    for climb in em.climb(model, states, 20):
-        assert (np.diff(climb.history) >= 0).all()
-        assert_allclose(climb.history[-1], em.step(model, climb.state[None])[0], rtol=1e-6)
+    for run in em.run(model, states, 20):
+        assert (np.diff(run.history) >= 0).all()
+        assert_allclose(run.history[-1], em.step(model, run.state[None])[0], rtol=1e-6)
     before, states = em.step(model, states)
     assert np.isfinite(before).all()
     for _ in range(10):
@@ -90,7 +90,7 @@ def test_a_wrong_m_step_is_not_called_converged():
 def test_the_documented_example_finds_the_published_maximum():
     page = (Path(__file__).parents[2] / "docs" / "em.md").read_text(encoding="utf-8")
     names = {}
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
+    exec(re.search(r"## Plug in.*?```python\n(.*?)```", page, re.DOTALL)[1], names)
     fit = names["fit"]
     assert fit.converged
     assert_allclose(sorted(fit.params.tolist()), [[0.3599, 1.2561], [0.6401, 2.6634]], atol=5e-5)

@@ -6,8 +6,9 @@ from scipy import optimize, special, stats
 
 from mle_reference import logistic
 from mle_reference.numerics.errors import Collinear
-from mle_reference.regression import firth_penalty, logit_loss
-from mle_reference.uncertainty import profile_likelihood
+from mle_reference.optimize.likelihood import value_and_score
+from mle_reference.regression import firth, logit_fit
+from mle_reference.uncertainty import profile_search
 
 SOLVERS = ["newton", "gd", "sgd"]
 
@@ -53,19 +54,18 @@ def test_matches_statsmodels(n, p):
 
 def test_derivatives_match_finite_differences():
     X, y = table()
-    rows = logit_loss.Rows(X, 2.0 * y - 1, np.linspace(0.5, 2, len(y)))
+    likelihood = logit_fit.prepare(X, y, np.linspace(0.5, 2, len(y))).likelihood
     theta = np.array([0.3, -0.2, 0.5, 0.1])
 
     def slope(f):
         return np.array([(f(theta + h) - f(theta - h)) / 2e-5 for h in 1e-5 * np.eye(4)])
 
-    point = logit_loss.expand(rows, theta)
-    assert_allclose(point.score, slope(lambda t: logit_loss.expand(rows, t).value), rtol=1e-6)
-    curvature = -slope(lambda t: logit_loss.value_and_score(rows, t[None])[1][0])
-    assert_allclose(point.spread @ point.spread.T, np.linalg.inv(curvature), rtol=1e-6)
-    assert_allclose(
-        firth_penalty.penalised(rows, theta)[1], slope(lambda t: firth_penalty.penalised(rows, t)[0]), rtol=1e-6
-    )
+    root = likelihood.quadratic(theta).covariance_root
+    curvature = -slope(lambda t: value_and_score(likelihood, t)[1])
+    assert_allclose(root @ root.T, np.linalg.inv(curvature), rtol=1e-6)
+    for objective in (likelihood, firth.Penalised(likelihood), firth.surface(likelihood).objective):
+        expected = slope(lambda t, objective=objective: value_and_score(objective, t)[0])
+        assert_allclose(value_and_score(objective, theta)[1], expected, rtol=1e-6)
 
 
 @pytest.mark.parametrize("solver", SOLVERS)
@@ -122,10 +122,10 @@ def test_weights_are_repeated_rows(data, solver):
     assert_allclose(answers(X, y, counts), answers(X.repeat(counts, axis=0), y.repeat(counts)), rtol=1e-5)
 
 
-@pytest.mark.parametrize("steps", [profile_likelihood.MOST_STEPS, 0], ids=["together", "one at a time"])
+@pytest.mark.parametrize("steps", [profile_search.MOST_STEPS, 0], ids=["together", "one at a time"])
 @pytest.mark.parametrize("data", [table(), table(25, 3, strength=2), rare_level(), rare_level(4000)])
 def test_intervals_and_tests_match_direct_profiling(data, steps, monkeypatch):
-    monkeypatch.setattr(profile_likelihood, "MOST_STEPS", steps)
+    monkeypatch.setattr(profile_search, "MOST_STEPS", steps)
     fit = logistic.fit(*data)
     penalised = fit.separation is not None
     beta = (logistic.firth(*data) if penalised else fit.params).beta

@@ -32,6 +32,7 @@ WITHOUT_AN_ESTIMATE = {
     "an empty group": lambda: categorical.difference_of_proportions([1, 0], [3, 0]),
     "too few for the components": lambda: gaussian_mixture.fit(X[:, 0], 3),
     "a constant column": lambda: gaussian_mixture.fit(X, 1),
+    "plain EM collapses": lambda: gaussian_mixture.plain_em([0, 0, 0, 9, 10], 2, 100, np.random.default_rng(0)),
     "too few for the classes": lambda: latent_class.fit([[0, 1]], 2),
 }
 MISTAKES = {

@@ -41,7 +41,7 @@ class EmStarts(Experiment):
             return no_answer | {"climbs": _padded([])}
         fit = model.run_em(STARTS, replicate_fits.draw_seed(rng))
         best = np.fmax(usual_fit.log_likelihood, fit.log_likelihood)
-        best_optima = [optimum for optimum in fit.optima if best - optimum.log_likelihood < em.SAME_HEIGHT * n]
+        best_optima = [optimum for optimum in fit.optima if best - optimum.log_likelihood < em.SAME_OPTIMUM * n]
         return {
             "best": best,
             "reached": sum(optimum.starts for optimum in best_optima),

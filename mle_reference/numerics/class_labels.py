@@ -3,11 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mle_reference.numerics.arrays import Codes, Vector, row_weights
+from mle_reference.numerics.arrays import Codes, Matrix, Vector, row_weights
 from mle_reference.numerics.errors import NoEstimate
 from mle_reference.numerics.observations import as_codes, as_vector
-from mle_reference.uncertainty.interval import Interval
-from mle_reference.uncertainty.proportions import wilson
 
 
 def labels_and_sizes(
@@ -42,15 +40,22 @@ def class_weights(sizes: Vector, class_prior: ArrayLike | None) -> Vector:
     return shares / shares.sum()
 
 
-def weight_interval(weight: Vector, sizes: Vector, level: float) -> Interval:
-    """Wilson's interval. Weights other than the observed shares were given, not estimated, and have none."""
-    estimated = np.allclose(weight, sizes / sizes.sum(), rtol=1e-12, atol=0)
-    return wilson(weight if estimated else np.full(len(weight), np.nan), sizes.sum(), level)
-
-
 def rows_of_each_class(y: ArrayLike, rows: int, classes: int) -> list[Codes]:
     """The positions of each class's rows. A row whose label is no class is in none of them."""
     y = as_vector(y)
     if len(y) != rows:
         raise ValueError(f"y must hold one label for each of the {rows} rows, not {len(y)}")
     return [np.flatnonzero(y == k) for k in range(classes)]
+
+
+def indicators(y: ArrayLike, rows: int, classes: int) -> Matrix:
+    """1 for each row's class and 0 for the others, shape (rows, classes)."""
+    result = np.zeros((rows, classes))
+    for k, members in enumerate(rows_of_each_class(y, rows, classes)):
+        result[members, k] = 1
+    return result
+
+
+def shared_out(share: Vector, scores: Matrix) -> Matrix:
+    """Each row's scores in one class, times its share in that class. A row with no share has zeros, even for NaN."""
+    return np.where(share[:, None] == 0, 0, share[:, None] * scores)

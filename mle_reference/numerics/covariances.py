@@ -1,10 +1,27 @@
-"""Factor many covariance matrices at once, with NaN instead of an exception for the singular ones."""
+"""Stacks of covariance matrices: their correlations and factors, with NaN, not an exception, for the singular ones."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from mle_reference.numerics.arrays import Array, Matrix, Vector
+from mle_reference.numerics.arrays import EPSILON, Array, Matrix, Vector
 
-EPSILON = float(np.finfo(float).eps)
+
+def standard_deviations(cov: ArrayLike) -> Array:
+    """The roots of the diagonal of one covariance matrix, or of each in a stack."""
+    return np.sqrt(np.diagonal(cov, axis1=-2, axis2=-1))
+
+
+def sd_products(cov: ArrayLike) -> Array:
+    """σₐσᵦ for each pair of columns: the scale of their covariance. NaN for a constant column."""
+    sd = standard_deviations(cov)
+    sd = np.where(sd > 0, sd, np.nan)
+    return sd[..., :, None] * sd[..., None, :]
+
+
+def correlation(cov: ArrayLike) -> Array:
+    """The correlations of one covariance matrix or of a stack. NaN for a constant column."""
+    r = np.clip(np.asarray(cov) / sd_products(cov), -1, 1)
+    return np.where(np.eye(r.shape[-1], dtype=bool), np.sign(r), r)
 
 
 def whitening(cov: Array) -> tuple[Array, Array]:
@@ -22,7 +39,7 @@ def whitening(cov: Array) -> tuple[Array, Array]:
 
 
 def _inverse_cholesky(cov: Array) -> Array:
-    """Row j of W takes column j's residual from its regression on the earlier columns, and scales it to variance 1."""
+    """W. Its row j takes column j's residual from its regression on the earlier ones, and scales it to variance 1."""
     W = np.zeros(cov.shape)
     W[..., 0, 0] = 1 / np.sqrt(cov[..., 0, 0])
     for j in range(1, cov.shape[-1]):
@@ -35,11 +52,12 @@ def _inverse_cholesky(cov: Array) -> Array:
 
 
 def without_rounding_noise(cov: Matrix, mean: Vector) -> Matrix:
-    """Far from the origin, rounding alone lifts the rows off a plane that holds them all. Put them back on it.
+    """The covariance, with a variance of 0 in its thinnest direction if rounding alone explains what is there.
 
-    A stored value is off by up to ε|x|/2. If the thinnest direction is no thicker than that, its variance becomes 0.
+    A stored value is off by up to ε|x|/2. Far from the origin, that lifts the rows off a plane that holds them all.
     """
-    sd, resolution = np.sqrt(cov.diagonal()), EPSILON * abs(mean) / 2
+    sd = standard_deviations(cov)
+    resolution = EPSILON * abs(mean) / 2
     if len(cov) < 2 or not (np.isfinite(cov).all() and sd.all()) or (resolution**2 < EPSILON * sd**2).all():
         return cov
     values, vectors = np.linalg.eigh(cov / np.outer(sd, sd))

@@ -1,4 +1,4 @@
-"""Several categorical columns side by side: their levels share one axis, the first column's levels first."""
+"""Tables of probabilities for several categorical columns. Their levels share one axis, the first column's first."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ import numpy as np
 from mle_reference.numerics.arrays import Array, Codes, Matrix, Vector
 from mle_reference.numerics.blocks import row_blocks
 from mle_reference.numerics.observations import is_code
-from mle_reference.numerics.probabilities import log
+from mle_reference.numerics.probabilities import categorical_scores, log
 
 
 def first_levels(levels: Sequence[int]) -> Codes:
@@ -17,19 +17,19 @@ def first_levels(levels: Sequence[int]) -> Codes:
 
 
 def column_of_level(levels: Sequence[int]) -> Codes:
+    """The column that each level belongs to."""
     return np.arange(len(levels)).repeat(levels)
 
 
 def proportions(counts: Array, levels: Sequence[int]) -> Array:
-    """The categorical fit of every column: scale each column's counts to sum to 1."""
+    """The counts, scaled to sum to 1 in each column: the categorical fit of every column."""
     return counts / np.add.reduceat(counts, first_levels(levels), axis=-1).repeat(levels, axis=-1)
 
 
-def indicators(codes: Codes, levels: Sequence[int]) -> Matrix:
-    """1 where a row has a level, shape (total levels, n)."""
-    result = np.zeros((sum(levels), len(codes)))
-    result[(codes + first_levels(levels)).T, np.arange(len(codes))] = 1
-    return result
+def indicators(X: Matrix | Codes, levels: Sequence[int]) -> Matrix:
+    """1 where a row has a level and 0 elsewhere, shape (total levels, n). A NaN has none of its column's levels."""
+    code_of_level = np.arange(sum(levels)) - first_levels(levels).repeat(levels)
+    return (X.T.repeat(levels, axis=0) == code_of_level[:, None]).astype(float)
 
 
 def class_counts(codes: Codes, y: Codes, w: Vector, levels: Sequence[int]) -> Matrix:
@@ -71,10 +71,9 @@ def _multiply(X: Matrix, p: Matrix, levels: Sequence[int], out: Matrix) -> None:
     """Fill `out` with the product of log p and the levels' indicators, which is the faster way for many tables."""
     zero = p == 0  # set apart, because −∞ times an indicator of 0 is NaN
     log_p = np.log(np.where(zero, 1, p))
-    code_of_level = np.concatenate([np.arange(size) for size in levels])
-    for rows in row_blocks(len(X), len(code_of_level) // 16):
+    for rows in row_blocks(len(X), sum(levels) // 16):
         block, result = X[rows], out[:, rows]
-        has_level = (block.T.repeat(levels, axis=0) == code_of_level[:, None]).astype(float)
+        has_level = indicators(block, levels)
         np.matmul(log_p, has_level, out=result)
         if zero.any():
             result[zero @ has_level > 0] = -np.inf
@@ -82,8 +81,14 @@ def _multiply(X: Matrix, p: Matrix, levels: Sequence[int], out: Matrix) -> None:
         result[:, levels_found + np.isnan(block).sum(axis=1) < len(levels)] = -np.inf
 
 
+def scores(X: Matrix, p: Vector, levels: Sequence[int]) -> Matrix:
+    """Each row's score in one class's table, shape (n, total levels). A column that is NaN adds nothing."""
+    known = ~np.isnan(X).repeat(levels, axis=1)
+    return np.where(known, categorical_scores(indicators(X, levels).T, p), 0)
+
+
 def simulate(p: Matrix, levels: Sequence[int], y: Codes, rng: np.random.Generator) -> Codes:
-    """Independent codes for rows of the classes y: count the cumulative probabilities that a uniform draw passes."""
+    """Independent codes for rows of the classes y. A code counts the cumulative probabilities below a uniform draw."""
     first = first_levels(levels)
     cumulative = np.cumsum(p, axis=1) - column_of_level(levels)
     cumulative[:, first + np.array(levels, dtype=np.int64) - 1] = np.inf

@@ -1,0 +1,65 @@
+"""From a table to a Gaussian mixture's best maximum, by EM on standardised columns."""
+
+from functools import partial
+
+import numpy as np
+
+from mle_reference import em
+from mle_reference.mixtures import gaussian_starts, mixture, search
+from mle_reference.mixtures.gaussian_steps import GaussianSteps, unpack
+from mle_reference.numerics.arrays import Array, Matrix, Vector
+from mle_reference.numerics.covariances import correlation, standard_deviations, whitening
+from mle_reference.numerics.errors import NoEstimate
+from mle_reference.numerics.moments import moments
+from mle_reference.numerics.observations import require_finite
+
+
+def best_fit(
+    X: Matrix, w: Vector, components: int, starts: int | None, rng: np.random.Generator
+) -> em.Fit[tuple[Vector, Matrix, Array]]:
+    """The best non-degenerate maximum, as weights, means and covariances, by rising mean of the first column."""
+    search.check_counts(components, starts)
+    require_finite(X)
+    X, w = mixture.distinct_rows(X, w)
+    cov = moments(X, w).covariance
+    _require_an_estimate(cov, w.sum(), components)
+    centre = np.median(X[:: len(X) // 1000 + 1], axis=0)  # a mean far from most rows would cost them digits
+    scale = standard_deviations(cov)
+
+    found = _search((X - centre) / scale, w, centre / scale, correlation(cov), components, starts, rng)
+
+    log_jacobian = -float(w.sum() * np.log(scale).sum())
+    if found.params is None:
+        return mixture.with_params(found, None, log_jacobian)
+    weight, mu, cov = unpack(found.params[np.argsort(found.params[:, 1])])
+    in_units = (weight / weight.sum(), centre + mu * scale, cov * np.outer(scale, scale))
+    return mixture.with_params(found, in_units, log_jacobian)
+
+
+def _require_an_estimate(cov: Matrix, rows: float, components: int) -> None:
+    """Raise `NoEstimate` if rows with this overall covariance cannot give each component one that is not singular."""
+    needed = components * (len(cov) + 1)
+    if rows < needed:
+        raise NoEstimate(f"too few rows: {components} components in {len(cov)} columns need {needed}, not {rows:g}")
+    if not cov.diagonal().all():
+        raise NoEstimate(f"column {cov.diagonal().argmin()} is constant")
+    _, log_det = whitening(cov)
+    if np.isnan(log_det):
+        raise NoEstimate("one column is a linear combination of the others, so every covariance would be singular")
+
+
+def _search(
+    Z: Matrix, w: Vector, origin: Vector, cov: Matrix, components: int, starts: int | None, rng: np.random.Generator
+) -> em.Fit[Array]:
+    """The best maximum for the standardised rows Z. Unless `starts` is given, more are made from the best so far."""
+    model = sample = GaussianSteps(Z, w, origin)
+    sample_size = max(1500, 40 * components * (len(cov) + 1), min(len(Z) // 25, 4000))
+    if len(Z) > 2 * sample_size:
+        rows, w = search.sample_rows(w, (Z**2).sum(axis=1), sample_size, rng)
+        Z = Z[rows]
+        sample = GaussianSteps(Z, w, origin)
+    count = starts or search.default_starts(components, Z.size)
+    first_states = gaussian_starts.starts(Z, w, cov, components, count, rng)
+    if starts or components == 1:
+        return search.best_fit(model, sample, first_states)
+    return search.best_fit(model, sample, first_states, partial(gaussian_starts.neighbours, sample, rng=rng))

@@ -1,0 +1,86 @@
+"""From a table of answers to a latent-class model's best maximum, which is often on the boundary."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mle_reference import em
+from mle_reference.mixtures import mixture, search
+from mle_reference.mixtures.latent_steps import LatentSteps
+from mle_reference.numerics.arrays import Array, Codes, Matrix, Vector, row_weights
+from mle_reference.numerics.errors import NoEstimate
+from mle_reference.numerics.observations import as_codes
+
+
+def patterns(
+    X: ArrayLike, weights: ArrayLike | None, levels: Sequence[int] | None
+) -> tuple[Codes, Vector, tuple[int, ...]]:
+    """The distinct rows, their counts, and the numbers of levels."""
+    codes, levels = as_codes(X, levels)
+    small = codes.astype(np.min_scalar_type(max(levels)))  # sorts faster
+    distinct, w = mixture.distinct_rows(small, row_weights(weights, len(codes)))
+    return distinct.astype(np.int64), w, levels
+
+
+def best_fit(
+    codes: Codes, w: Vector, levels: Sequence[int], components: int, starts: int | None, rng: np.random.Generator
+) -> em.Fit[tuple[Vector, Matrix]]:
+    """The best maximum, as weights and probabilities, by rising probability of the first column's last level."""
+    search.check_counts(components, starts)
+    if w.sum() < components:
+        raise NoEstimate(f"too few rows: {w.sum():g} cannot fill {components} classes")
+
+    model = sample = LatentSteps(codes, w, levels)
+    sample_size = max(1500, 400 * components)
+    if len(w) > 2 * sample_size:
+        rarity = 1 / np.where(model.overall > 0, model.overall, np.inf)
+        rows, w = search.sample_rows(w, rarity @ model.features, sample_size, rng)
+        sample = LatentSteps(codes[rows], w, levels)
+    count = starts or search.default_starts(components, len(w))
+    found = search.best_fit(model, sample, sample.starts(components, count, rng))
+    if found.params is None:
+        return mixture.with_params(found, None)
+
+    found = _with_exact_zeros(model, found)
+    table = model.probabilities(np.asarray(found.params))
+    last_levels = table[:, np.cumsum(levels)]
+    table = table[np.lexsort(last_levels.T[::-1])]  # later columns break ties
+    return mixture.with_params(found, (table[:, 0], table[:, 1:]))
+
+
+def _with_exact_zeros(model: LatentSteps, fit: em.Fit[Array]) -> em.Fit[Array]:
+    """The fit, once it is decided which probabilities are 0. EM multiplies them, so it neither reaches 0 nor leaves it.
+
+    First lift the tiny ones and run again, in case one is stuck. Then set the small ones to 0 and run again, with an
+    ever stricter idea of small until that costs no likelihood.
+    """
+    assert fit.params is not None
+    lifted = np.maximum(fit.params, np.sqrt(1e-6 * model.overall))
+    if (lifted > fit.params).any():
+        fit = _continued(model, fit, lifted, least_gain=em.SAME_OPTIMUM * model.rows) or fit
+    for small in (1e-3, 1e-6, 1e-9):
+        assert fit.params is not None
+        zero = fit.params**2 < small * model.overall
+        zero[:, 0] = False  # the classes' weights
+        if not zero.any():
+            break
+        if on_boundary := _continued(model, fit, np.where(zero, 0, fit.params), -10 * em.TOLERANCE * model.rows):
+            return on_boundary
+    return fit
+
+
+def _continued(model: LatentSteps, fit: em.Fit[Array], state: Array, least_gain: float) -> em.Fit[Array] | None:
+    """The fit after a further run from `state`; None if that gains less than `least_gain`."""
+    (further,) = em.run(model, state[None])
+    if further.status == "discarded" or further.log_likelihood < fit.log_likelihood + least_gain:
+        return None
+    history = np.r_[fit.history, further.history[further.history > fit.log_likelihood]]
+    log_likelihood = float(history[-1])
+    converged = further.status == "converged"
+    optima = fit.optima[1:] if fit.converged else fit.optima
+    if converged:
+        is_new = not fit.converged or log_likelihood - fit.log_likelihood >= em.SAME_OPTIMUM * model.rows
+        optima = [em.Optimum(log_likelihood, 1 if is_new else fit.optima[0].starts), *optima]
+    iterations = len(history) - 1
+    return em.Fit(further.state, log_likelihood, history, converged, iterations, optima, fit.discarded, fit.climbs)

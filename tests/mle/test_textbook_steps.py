@@ -1,0 +1,130 @@
+"""The plain steps in the model files are right, and the fast paths take the same steps."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from statsmodels.discrete.discrete_model import Logit
+
+from mle_reference import em, gaussian_mixture, latent_class, logistic
+from mle_reference.mixtures.gaussian_steps import GaussianSteps, pack, unpack
+from mle_reference.mixtures.latent_steps import LatentSteps
+from mle_reference.numerics.flat import flatten
+
+ZERO = logistic.Params(np.zeros(3))
+NORMALS = gaussian_mixture.Params(np.array([0.3, 0.7]), np.array([[0.0, 1], [4, 3]]), np.array([np.eye(2)] * 2) + 0.5)
+CLASSES = latent_class.Params(
+    np.array([0.4, 0.6]),
+    np.array([[0.7, 0.2, 0.1, 0.8, 0.2, 0.3, 0.7, 0.9, 0.1], [0.1, 0.3, 0.6, 0.2, 0.8, 0.8, 0.2, 0.2, 0.8]]),
+    (3, 2, 2, 2),
+)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def regression(rng):
+    X = np.column_stack([np.ones(80), rng.normal(size=(80, 2))])
+    return X, logistic.simulate(logistic.Params(np.array([0.3, 1, -0.5])), X, rng)
+
+
+@pytest.fixture
+def counts(rng):
+    return rng.integers(1, 4, 80).astype(float)
+
+
+def whitened(X, w):
+    """Uncorrelated columns of mean square 1, on which the solvers' coordinates are the coefficients themselves."""
+    return X @ np.linalg.inv(np.linalg.cholesky(X.T @ (X * w[:, None]) / w.sum(), upper=True))
+
+
+def test_the_equations_match_statsmodels(regression, counts):
+    X, y = regression
+    params = logistic.Params(np.array([0.2, -0.4, 0.9]))
+    rows = np.arange(80).repeat(counts.astype(int))
+    peer = Logit(y[rows], X[rows])
+    assert_allclose(logistic.loss(params, X, y, counts), -peer.loglike(params.beta) / len(rows))
+    assert_allclose(logistic.score(params, X, y, counts), peer.score(params.beta))
+    assert_allclose(logistic.gradient(params, X, y, counts), -peer.score(params.beta) / len(rows))
+    assert_allclose(logistic.information(params, X, counts), -peer.hessian(params.beta))
+
+
+def test_a_row_on_the_decision_boundary_is_called_one():
+    assert_array_equal(logistic.classify(logistic.Params(np.array([1.0, -1])), [[1, 0], [1, 1], [1, 2]]), [1, 1, 0])
+
+
+def test_newton_takes_the_plain_steps(regression, counts):
+    params = ZERO
+    for epochs in (1, 2, 3):
+        params = logistic.newton_step(params, *regression, counts)
+        fit = logistic.fit(*regression, counts, epochs=epochs)
+        assert_allclose(fit.params.beta, params.beta, rtol=1e-11)
+        assert_allclose(fit.losses[-1], logistic.loss(params, *regression, counts), rtol=1e-11)
+
+
+def test_gradient_descent_takes_the_plain_steps_on_whitened_columns(regression, counts):
+    X, y = regression
+    Z = whitened(X, counts)
+    params = ZERO
+    for _ in range(5):
+        params = logistic.gradient_step(params, Z, y, 0.7, counts)
+    fit = logistic.fit(X, y, counts, "gd", learning_rate=0.7, epochs=5)
+    assert_allclose(X @ fit.params.beta, Z @ params.beta, rtol=1e-10)
+
+
+def test_sgd_averages_plain_steps_with_a_shrinking_rate(regression):
+    X, y = regression
+    Z = whitened(X, np.ones(80))
+    params = ZERO
+    squared_gradients = 0.0
+    positions = []
+    for i in np.random.default_rng(5).permutation(80):
+        squared_gradients += np.square(logistic.row_scores(params, Z[[i]], y[[i]])).sum()
+        params = logistic.sgd_step(params, Z[i], y[i], 0.7 / np.sqrt(squared_gradients))
+        positions.append(params.beta)
+    fit = logistic.fit(X, y, solver="sgd", learning_rate=0.7, epochs=1, seed=5)
+    assert_allclose(X @ fit.params.beta, Z @ np.mean(positions, axis=0), rtol=1e-10)
+
+
+def test_an_epoch_of_small_sgd_steps_is_one_step_of_gradient_descent(regression, rng):
+    stochastic = logistic.sgd_epoch(ZERO, *regression, 1e-8, rng)
+    assert_allclose(stochastic.beta, logistic.gradient_step(ZERO, *regression, 80 * 1e-8).beta, rtol=1e-4)
+
+
+def test_the_gaussian_m_step_is_its_equations(rng):
+    X, r = rng.normal(size=(20, 2)), rng.dirichlet([1, 1, 1], 20)
+    weight, mu, cov = gaussian_mixture.m_step(r, X)
+    assert_allclose(weight, r.mean(axis=0))
+    for k in range(3):
+        assert_allclose(mu[k], np.average(X, axis=0, weights=r[:, k]))
+        assert_allclose(cov[k], np.cov(X.T, aweights=r[:, k], ddof=0))
+
+
+@pytest.mark.parametrize("sums", ["raw", "centred"])
+def test_the_fast_gaussian_step_is_the_plain_one(sums, rng, counts):
+    X = rng.normal(2, 2, (80, 2))
+    model = GaussianSteps(X, counts, np.zeros(2))
+    if sums == "centred":
+        model.features = None
+    (log_likelihood,), (state,) = em.step(model, pack(*NORMALS)[None])
+    expected = gaussian_mixture.m_step(gaussian_mixture.e_step(NORMALS, X), X, counts)
+    assert_allclose(log_likelihood, gaussian_mixture.log_likelihood(NORMALS, X) @ counts)
+    assert_allclose(flatten(gaussian_mixture.Params(*unpack(state))), flatten(expected), rtol=1e-10)
+
+
+def test_the_fast_latent_class_step_is_the_plain_one(rng, counts):
+    X = rng.integers(0, CLASSES.levels, (80, 4))
+    model = LatentSteps(X, counts, CLASSES.levels)
+    (log_likelihood,), (state,) = em.step(model, np.sqrt(np.column_stack([CLASSES.weight, CLASSES.p]))[None])
+    expected = latent_class.m_step(latent_class.e_step(CLASSES, X), X, counts)
+    assert_allclose(log_likelihood, latent_class.log_likelihood(CLASSES, X) @ counts)
+    assert_allclose(model.probabilities(state), np.column_stack([expected.weight, expected.p]), rtol=1e-10)
+
+
+@pytest.mark.parametrize(("model", "truth"), [(gaussian_mixture, NORMALS), (latent_class, CLASSES)])
+def test_plain_em_reaches_the_maximum_of_an_easy_problem(model, truth, rng):
+    X = model.simulate(truth, 500, rng)
+    params = model.plain_em(X, 2, 300, rng)
+    assert_allclose(model.log_likelihood(params, X).sum(), model.fit(X, 2).log_likelihood, rtol=1e-9)
