@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from mle_reference.numerics.errors import Collinear, NoEstimate
 from reports.core.errors import InputError
 from reports.core.request import Request
 from reports.inputs import Column, Design, Formula, Kind, Rows, Table, select
+from reports.models.roles import Roles, roles_of, with_roles
 
 type Data = tuple[np.ndarray, ...]  # as the twins' `log_likelihood` takes them
 
@@ -18,6 +19,12 @@ type Data = tuple[np.ndarray, ...]  # as the twins' `log_likelihood` takes them
 @dataclass(frozen=True, eq=False)
 class Origin(ABC):
     rows: Rows
+    roles: Roles = field(default_factory=dict, kw_only=True)
+
+    def role(self, option: str) -> tuple[Column, np.ndarray] | None:
+        """The column that an option such as "exposure" names, with each row's value; None if it was not given."""
+        name = self.roles.get(option)
+        return None if name is None else (self.rows.column(name), self.rows.values[name])
 
     @property
     @abstractmethod
@@ -48,14 +55,18 @@ class ColumnOrigin(Origin):
     has_response: bool
 
     @property
+    def _variables(self) -> tuple[Column, ...]:
+        return tuple(column for column in self.rows.columns if column.name not in self.roles.values())
+
+    @property
     def predictors(self) -> list[Column]:
-        return list(self.rows.columns[:-1] if self.has_response else self.rows.columns)
+        return list(self._variables[:-1] if self.has_response else self._variables)
 
     def matrix(self, rows: Rows) -> np.ndarray:
         return rows.matrix([column.name for column in self.predictors])
 
     def arrays(self) -> tuple[tuple[Column, ...], Data]:
-        columns, X = self.rows.columns, self.matrix(self.rows)
+        columns, X = self._variables, self.matrix(self.rows)
         return columns, (X, self.rows.values[columns[-1].name]) if self.has_response else (X,)
 
 
@@ -94,20 +105,24 @@ class FormulaOrigin(Origin):
 
 def read_origin(table: Table, request: Request, wanted: Sequence[tuple[str, Kind]]) -> Origin:
     """The rows that the request's formula needs or, if it has none, those of the `wanted` columns."""
+    roles = roles_of(request, table.resolve)
     if request.formula is None:
-        rows = select(table, _kinds(table, request, wanted), counts=request.counts, keep_na=request.keep_na)
-        return ColumnOrigin(rows, has_response=request.target is not None)
+        kinds = with_roles(_kinds(table, request, wanted), roles, may_share=False)
+        rows = select(table, kinds, counts=request.counts, keep_na=request.keep_na)
+        return ColumnOrigin(rows, has_response=request.target is not None, roles=roles)
     counts = [request.counts] if request.counts else []
-    formula = Formula.parse(request.formula, table, request.categorical, exclude=counts)
-    rows = select(table, formula.wanted, counts=request.counts, keep_na=request.keep_na)
-    return FormulaOrigin(rows, Design.learn(formula, rows))
+    formula = Formula.parse(request.formula, table, request.categorical, exclude=[*counts, *roles.values()])
+    kinds = with_roles(formula.wanted, roles, may_share=True)
+    rows = select(table, kinds, counts=request.counts, keep_na=request.keep_na)
+    return FormulaOrigin(rows, Design.learn(formula, rows), roles=roles)
 
 
 def restore_origin(request: Request, rows: Rows, encoding: Any) -> Origin:
     """The origin of a saved run."""
+    roles = roles_of(request, lambda typed: rows.column(typed).name)
     if request.formula is None:
-        return ColumnOrigin(rows, has_response=request.target is not None)
-    return FormulaOrigin(rows, Design.from_json(encoding, rows.columns))
+        return ColumnOrigin(rows, has_response=request.target is not None, roles=roles)
+    return FormulaOrigin(rows, Design.from_json(encoding, rows.columns), roles=roles)
 
 
 def _kinds(table: Table, request: Request, wanted: Sequence[tuple[str, Kind]]) -> dict[str, Kind]:
