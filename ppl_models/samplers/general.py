@@ -35,7 +35,10 @@ def find_map(problem: Problem) -> Map | None:
     if found is None:
         return None
     reference = found if problem.improper else highest(problem.modes)
-    values = reported(problem, found.whitening.centre[None], reference.whitening)
+    try:
+        values = reported(problem, found.whitening.centre[None], reference.whitening)
+    except np.linalg.LinAlgError:  # the density is so flat here that points near the mode have singular covariances
+        return None
     return Map({name: value[0] for name, value in values.items()}, found.gradient_norm)
 
 
