@@ -17,6 +17,7 @@ from reports.studies.execution.journal import Journal
 
 # Written by `ppl-compare study coverage exponential --sizes 5 20 --replicates 40`. Later releases must open it.
 FORMAT_1 = Path(__file__).parent / "format-1"
+OTHER_KINDS = Path(__file__).parent / "format-1-kinds"  # written by the same release
 SMALL = {"sizes": 5, "replicates": 2}
 
 
@@ -32,6 +33,14 @@ def test_a_format_1_study_opens_and_draws_its_page(tmp_path):
     assert found.command == "ppl-compare study coverage exponential --sizes 5 20 --replicates 40 --seed 1"
     assert load_study(found.save(tmp_path)).result == found.result
     assert "At n = 20" in found._repr_html_()
+
+
+@pytest.mark.parametrize("name", ["calibration", "descent", "em-starts", "classifiers", "coding"])
+def test_every_other_kind_of_format_1_study_opens_whole(name, tmp_path):
+    saved = json.loads((OTHER_KINDS / name / "study.json").read_text(encoding="utf-8"))
+    load_study(OTHER_KINDS / name).save(tmp_path)
+    assert json.loads((tmp_path / "study.json").read_text(encoding="utf-8")) == saved
+    assert "<figure>" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(
