@@ -80,7 +80,9 @@ class Comparison:
     @cached_property
     def checks(self) -> ModelChecks:
         """The checks of the model against data simulated from it."""
-        return check_model(self.run)
+        run = self.run
+        has_mle = run.result.frequentist.aic is not None
+        return check_model(run.model, run.mle if has_mle else None, run.draws)
 
     @property
     def misfit(self) -> str | None:

@@ -1,47 +1,64 @@
 """Does the model fit? The real data are checked against data simulated from the fit."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
-from reports.analysis.check_statistics import Check, check_fit
-from reports.analysis.replicates import Replicates, replicate, sample_rows, spaced, with_groups
-from reports.analysis.run import Run
-from reports.core.parameters import mean_of
+from mle_reference.numerics.one_thread import one_thread
+from reports.analysis.replicates import replicate, spaced
+from reports.checks.statistic import DISTRIBUTION, MILDEST_FIRST, SHAPE
+from reports.checks.verdicts import Check, judge
+from reports.core.parameters import Values, mean_of
+from reports.models.adapter import Adapter
 from reports.models.origin import Data
 
-SETS = 199
-GENERAL_ASPECTS = ("shape", "distribution")  # such a check says that something is wrong, but not what
+FEWEST_SETS = 199
+MOST_SETS = 399
+NUMBERS_SIMULATED = 400_000  # a small table gets more sets, and so a steadier p-value
+GENERAL_ASPECTS = (SHAPE.name, DISTRIBUTION.name)  # such a check says that something is wrong, but not what
 
 
 @dataclass(frozen=True)
 class ModelChecks:
     real: Data  # the observations that were checked
-    replicates: Replicates | None  # None if neither fit describes a distribution to simulate from
-    checks: list[Check]  # the most extreme first
+    checks: list[Check]  # the most extreme first; none if the model can fit any data, as a saturated one can
+    source: Literal["MLE", "posterior"] | None = None  # of the simulated sets; None if neither is a distribution
+    sets: int = 0
 
     @property
     def failed(self) -> list[Check]:
-        """The checks that found misfit, those that name a particular symptom first."""
-        return sorted((check for check in self.checks if check.failed), key=lambda c: c.aspect in GENERAL_ASPECTS)
+        """The checks that found misfit, the gravest first, and those that name a symptom before those that do not."""
+        return [check for check in self.suspected if check.failed]
+
+    @property
+    def suspected(self) -> list[Check]:
+        """The same, with the checks that only hint at misfit."""
+        return sorted((check for check in self.checks if check.suspected), key=_order)
 
 
-def check_model(run: Run) -> ModelChecks:
-    """The checks of a run. They depend on its seed, and on nothing else that is random."""
-    (rng,) = np.random.default_rng(run.model.request.seed).spawn(1)  # the seed's own stream may have made the data
-    real = sample_rows(run.model, rng)
-    with np.errstate(all="ignore"):
-        replicates = _fitted_replicates(run, real, rng)
-    return ModelChecks(real, replicates, check_fit(replicates) if replicates else [])
+def _order(check: Check) -> tuple[int, bool]:
+    return -MILDEST_FIRST.index(check.undermines), check.aspect in GENERAL_ASPECTS
 
 
-def _fitted_replicates(run: Run, real: Data, rng: np.random.Generator) -> Replicates | None:
-    """Data sets from the posterior or, failing that, from the MLE."""
-    model = run.model
-    if run.draws:
-        draws = model.as_sampled(run.draws)
-        return with_groups(replicate(model, real, spaced(draws, SETS), rng), model, mean_of(draws))
-    if run.result.frequentist.aic is None:
-        return None
-    mle = model.as_sampled(run.mle)
-    return with_groups(replicate(model, real, [mle] * SETS, rng), model, mle)
+def check_model(model: Adapter, mle: Values | None, draws: Values | None) -> ModelChecks:
+    """The checks of a fit. They depend on the request's seed, and on nothing else that is random.
+
+    The sets are simulated from the MLE, so that no prior can cause misfit. With no `mle`, the `draws` serve.
+    """
+    (rng,) = np.random.default_rng(model.request.seed).spawn(1)  # the seed's own stream may have made the data
+    with one_thread(), np.errstate(all="ignore"):
+        real = model.rows_to_check(rng)
+        cells = len(real[0]) * len(model.outcomes(real))
+        count = min(MOST_SETS, max(FEWEST_SETS, NUMBERS_SIMULATED // cells - 1))
+        if model.is_saturated:
+            return ModelChecks(real, [], "MLE")
+        if mle:
+            values = model.as_sampled(mle)
+            sets = replicate(model, real, [values] * count, rng)
+        elif draws:
+            values = mean_of(model.as_sampled(draws))
+            sets = replicate(model, real, spaced(model.as_sampled(draws), count), rng)
+        else:
+            return ModelChecks(real, [])
+        return ModelChecks(real, judge(model.check_statistics(sets, values)), "MLE" if mle else "posterior", count)

@@ -88,6 +88,11 @@ class Design:
         """The response of each row: a number, or a level's code if the response is a category."""
         return self._values(self.formula.response, rows).reshape(len(rows))
 
+    def variables(self, column: int) -> tuple[str, ...]:
+        """The columns of the table that one column of the matrix is made from."""
+        factors = (self.formula.factors[part.factor] for part in self._products[column])
+        return tuple(dict.fromkeys(name for factor in factors for name in factor.columns))
+
     def removal(self, column: int) -> str:
         """Advice on how to remove one column of the matrix, which the formula may not name."""
         parts = self._products[column]

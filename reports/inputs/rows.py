@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ BLOCK = 4096  # rows of a matrix that are filled at a time, to stay in the proce
 class Column:
     name: str
     levels: tuple[str, ...] | None = None  # None for numbers
+    variables: tuple[str, ...] = field(default=(), compare=False)  # of a design's column: the table's that make it
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,11 +2,15 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
+from reports.checks import rows as checked_rows
+from reports.checks.columns import distribution
+from reports.checks.statistic import Statistic
 from reports.core import catalogue
 from reports.core.counts import weighted_sum
 from reports.core.errors import InputError
@@ -166,6 +170,32 @@ class Adapter(ABC):
     def can_scale_priors(self) -> bool:
         """False if some default prior has no rows to take its scale from, in a way that only the labels show."""
         return True
+
+    # Whether it fits
+
+    @property
+    def is_saturated(self) -> bool:
+        """Whether the model can fit any data, so that no check could fail."""
+        return False
+
+    def rows_to_check(self, rng: np.random.Generator) -> Data:
+        """The observations one by one, a count of 3 being three rows; a random subset of them if there are many."""
+        most = checked_rows.for_width(len(self.outcomes(self.data)))
+        return checked_rows.in_standard_order(self.data, checked_rows.at_random(self.size, self.weights, most, rng))
+
+    def outcomes_by_set(self, sets: list[Data]) -> dict[Column, np.ndarray]:
+        """Each outcome of several data sets, as an array (set, row)."""
+        tables = [self.outcomes(data) for data in sets]
+        return {column: np.array([table[column] for table in tables], dtype=float) for column in tables[0]}
+
+    def check_statistics(self, sets: list[Data], values: Values) -> Iterator[Statistic]:
+        """What the real data, `sets[0]`, are compared on with the other sets, which were simulated at `values`.
+
+        Yield only what can fail, and not what the fit reproduces by construction, such as a mean or a class's share.
+        """
+        for column, outcome in self.outcomes_by_set(sets).items():
+            if not column.levels:
+                yield distribution(column.name, outcome)
 
     # What the report shows
 

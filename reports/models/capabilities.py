@@ -107,7 +107,7 @@ class Descends(Adapter):
 class HasDesign(Predicts):
     """It models a response given a design matrix, which is held fixed."""
 
-    response_kind: Literal["continuous", "binary"]  # it decides how the residuals are checked and drawn
+    response_kind: Literal["continuous", "binary"]  # it decides how the fit and the residuals are drawn
 
     @property
     def coefficient_names(self) -> list[str]:

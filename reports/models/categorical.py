@@ -62,6 +62,10 @@ class Model(Categories):
         return math.prod(self.levels) - 1
 
     @property
+    def is_saturated(self) -> bool:
+        return True
+
+    @property
     def subject(self) -> str:
         return " × ".join(self.names)
 

@@ -1,12 +1,15 @@
 """What the generative classifiers share: each row's group is seen."""
 
 import math
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
+from reports.checks.columns import normal_columns, overconfidence
+from reports.checks.statistic import Statistic
 from reports.core.counts import weighted_sum
 from reports.core.errors import InputError
 from reports.core.parameters import Values
@@ -16,6 +19,7 @@ from reports.inputs.expressions import find_level
 from reports.models.capabilities import Classifies
 from reports.models.fits import Estimate, Extras
 from reports.models.grouped import Grouped
+from reports.models.origin import Data
 
 
 class Classifier(Grouped, Classifies):
@@ -48,6 +52,13 @@ class Classifier(Grouped, Classifies):
         if not (self.fixed and values):
             return values
         return values | {"weight": np.broadcast_to(self.class_sizes / self.size, values["weight"].shape)}
+
+    def check_statistics(self, sets: list[Data], values: Values) -> Iterator[Statistic]:
+        features = self.outcomes_by_set(sets)
+        classes = features.pop(self.columns[-1]).astype(int)
+        forecasts = [self.class_probabilities(X, values)[np.arange(len(y)), y] for X, y in sets]
+        yield overconfidence(self.names[-1], np.array(forecasts))
+        yield from normal_columns(features, classes, " within a class")
 
     def _finished(self, found: Estimate) -> Estimate:
         """The estimate with its count of training errors, and with no interval for what the user gave."""

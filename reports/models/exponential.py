@@ -1,10 +1,15 @@
 """Adapter for waiting times."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
+from reports.checks.columns import waiting_times
+from reports.checks.statistic import Statistic
 from reports.core.errors import InputError
-from reports.core.parameters import Block
+from reports.core.parameters import Block, Values
 from reports.inputs import Rows
+from reports.models.origin import Data
 from reports.models.sample import SingleColumn
 
 
@@ -30,3 +35,6 @@ class Model(SingleColumn):
 
     def blocks(self) -> list[Block]:
         return [Block("rate", "rate")]
+
+    def check_statistics(self, sets: list[Data], values: Values) -> Iterator[Statistic]:
+        return waiting_times(self.names[0], np.array([data[0] for data in sets]))

@@ -1,20 +1,23 @@
 """Adapter for a mixture of normals."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mle_reference import em, gaussian_mixture, mvnormal
+from reports.checks.columns import normal_columns
+from reports.checks.statistic import Statistic
 from reports.core.errors import InputError
-from reports.core.parameters import Block
+from reports.core.parameters import Block, Values
 from reports.core.results import Finding, SolverSummary
 from reports.inputs import Rows
 from reports.models.fits import Estimate, Fits
 from reports.models.grouped import as_correlated_normals
 from reports.models.mixture import Mixture
 from reports.models.mvnormal import normal_blocks, singular_finding
-from reports.models.origin import Origin
+from reports.models.origin import Data, Origin
 
 if TYPE_CHECKING:
     from reports.figures.sheet import Sheet
@@ -69,6 +72,13 @@ class Model(Mixture):
             "where the likelihood grows without limit. Look for repeated values, or try fewer components."
         )
         return replace(found, findings=[Finding("collapsed-component", message)])
+
+    def check_statistics(self, sets: list[Data], values: Values) -> Iterator[Statistic]:
+        """Only their shape tells the components apart, so a wrong shape undermines everything."""
+        yield from super().check_statistics(sets, values)
+        likeliest = np.array([self.class_probabilities(X, values).argmax(axis=1) for (X,) in sets])
+        for statistic in normal_columns(self.outcomes_by_set(sets), likeliest, " within a component"):
+            yield statistic._replace(aspect=statistic.aspect._replace(undermines="model"))
 
     def draw(self, sheet: "Sheet", fits: Fits, origin: Origin) -> None:
         from reports.figures import normals

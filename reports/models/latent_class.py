@@ -1,11 +1,15 @@
 """Adapter for latent class analysis."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mle_reference import em, latent_class
+from reports.checks.columns import pairs
+from reports.checks.statistic import Statistic
 from reports.core.errors import InputError
 from reports.core.parameters import Block, Values
 from reports.core.results import Finding
@@ -14,7 +18,7 @@ from reports.inputs import Rows
 from reports.models.categories import Categories
 from reports.models.fits import Estimate, Fits
 from reports.models.mixture import Mixture
-from reports.models.origin import Origin
+from reports.models.origin import Data, Origin
 
 if TYPE_CHECKING:
     from reports.figures.sheet import Sheet
@@ -69,6 +73,14 @@ class Model(Mixture, Categories):
             message = f"The MLE is on a boundary ({listed(zero)} = 0), where it has no standard error or interval."
             return replace(found, findings=[*found.findings, Finding("boundary", message)])
         return found
+
+    @property
+    def is_saturated(self) -> bool:
+        """So it is with two classes on three binary columns, which have as many parameters as the table has."""
+        return self.free_parameters >= math.prod(self.levels) - 1
+
+    def check_statistics(self, sets: list[Data], values: Values) -> Iterator[Statistic]:
+        return pairs(self.outcomes_by_set(sets))
 
     def draw(self, sheet: "Sheet", fits: Fits, origin: Origin) -> None:
         from reports.figures import probabilities

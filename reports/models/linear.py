@@ -1,14 +1,19 @@
 """Adapter for linear regression."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from mle_reference import linear
 from ppl_models.summaries.predictive_interval import predictive_interval
+from reports.checks.regression import normal_statistics
+from reports.checks.statistic import Statistic
 from reports.core.errors import InputError
 from reports.core.parameters import Block, Values
 from reports.core.results import Finding, SolverSummary
 from reports.inputs import Rows
 from reports.models.fits import Estimate, Fits
+from reports.models.origin import Data
 from reports.models.regression import Regression
 
 
@@ -58,6 +63,11 @@ class Model(Regression):
             p_values={"beta": linear.p_values(fit)},
             state={"covariance": fit.covariance, "root": fit.root, "spread": np.array([fit.df, fit.residual_sd])},
         )
+
+    def check_statistics(self, sets: list[Data], values: Values) -> Iterator[Statistic]:
+        X = sets[0][0]
+        residuals = np.array([data[1] for data in sets]) - self.mean(X, values)
+        return normal_statistics(self.response.name, residuals, self._fitted_design(X, values, np.ones(len(X))))
 
     def _saved_fit(self, fits: Fits) -> linear.Fit:
         """The solver's record again, from the arrays that `estimate` gave to be saved."""

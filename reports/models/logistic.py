@@ -1,5 +1,6 @@
 """Adapter for logistic regression."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Self
 
@@ -9,6 +10,8 @@ from scipy.special import expit
 from mle_reference import logistic
 from mle_reference.regression.limits import Separation
 from ppl_models.summaries import class_probabilities
+from reports.checks.regression import mean_statistics
+from reports.checks.statistic import Statistic
 from reports.core.counts import weighted_sum
 from reports.core.errors import InputError
 from reports.core.numbers import count
@@ -21,7 +24,7 @@ from reports.models.adapter import SolverPath
 from reports.models.capabilities import Classifies, Descends, DescentPath
 from reports.models.decisions import decisions
 from reports.models.fits import Estimate, Extras, Fits, derived
-from reports.models.origin import Origin
+from reports.models.origin import Data, Origin
 from reports.models.regression import Regression
 
 PREDICTIVE_DRAWS = 4000
@@ -97,6 +100,12 @@ class Model(Regression, Classifies, Descends):
             p_values={"beta": logistic.p_values(fit, X, y, weights)},
             state=state,
         )
+
+    def check_statistics(self, sets: list[Data], values: Values) -> Iterator[Statistic]:
+        X = sets[0][0]
+        p = self.mean(X, values)
+        residuals = np.array([data[1] for data in sets]) - p
+        return mean_statistics(self.response.name, residuals, self._fitted_design(X, values, p * (1 - p)), "log odds")
 
     def descend(self, solver: str, learning_rate: float | None, epochs: int, seed: int) -> DescentPath:
         X, y = self.data

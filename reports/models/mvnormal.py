@@ -1,17 +1,19 @@
 """Adapter for a multivariate normal sample."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mle_reference import mvnormal
+from reports.checks.columns import normal_columns
+from reports.checks.statistic import DEPENDENCE, Statistic
 from reports.core.parameters import Block, Values
 from reports.core.results import Finding
 from reports.models.adapter import Adapter
 from reports.models.fits import Estimate, Fits
-from reports.models.origin import Origin
+from reports.models.origin import Data, Origin
 
 if TYPE_CHECKING:
     from reports.figures.sheet import Sheet
@@ -53,6 +55,10 @@ class Model(Adapter):
             return replace(found, values=self.with_derived(found.values))
         finding = singular_finding("The covariance", params.cov, self.size, self.names)
         return Estimate({"mu": params.mu}, {"mu": found.intervals["mu"]}, np.nan, exists=False, findings=[finding])
+
+    def check_statistics(self, sets: list[Data], values: Values) -> Iterator[Statistic]:
+        """The correlations are fitted, so any dependence that is left is a matter of shape."""
+        return normal_columns(self.outcomes_by_set(sets), dependence=DEPENDENCE._replace(undermines="shape"))
 
     def draw(self, sheet: "Sheet", fits: Fits, origin: Origin) -> None:
         from reports.figures import normals

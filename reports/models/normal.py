@@ -1,6 +1,11 @@
 """Adapter for a normal sample."""
 
-from reports.core.parameters import Block
+from collections.abc import Iterator
+
+from reports.checks.columns import by_group, shape
+from reports.checks.statistic import Statistic
+from reports.core.parameters import Block, Values
+from reports.models.origin import Data
 from reports.models.sample import SingleColumn
 
 
@@ -20,3 +25,7 @@ class Model(SingleColumn):
 
     def blocks(self) -> list[Block]:
         return [Block("mu", "location"), Block("sigma", "scale")]
+
+    def check_statistics(self, sets: list[Data], values: Values) -> Iterator[Statistic]:
+        ((column, x),) = self.outcomes_by_set(sets).items()
+        return shape(column.name, by_group(x))

@@ -86,7 +86,8 @@ class FormulaOrigin(Origin):
     def arrays(self) -> tuple[tuple[Column, ...], Data]:
         design = self.design
         response = Column(design.response, design.response_column.levels if design.response_column else None)
-        return (*map(Column, design.names), response), (design.matrix(self.rows), design.response_values(self.rows))
+        terms = (Column(name, variables=design.variables(j)) for j, name in enumerate(design.names))
+        return (*terms, response), (design.matrix(self.rows), design.response_values(self.rows))
 
     def encoding(self) -> Any:
         return self.design.to_json()

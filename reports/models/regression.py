@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from reports.checks import rows as checked_rows
+from reports.checks.design import FittedDesign
 from reports.core.errors import InputError
 from reports.core.parameters import Block, Values
 from reports.inputs import Column, Rows
@@ -51,6 +53,13 @@ class Regression(HasDesign):
 
     def linear_predictor(self, X: np.ndarray, values: Values) -> np.ndarray:
         return values["beta"] @ X.T
+
+    def rows_to_check(self, rng: np.random.Generator) -> Data:
+        rows = checked_rows.by_leverage(self.data[0], self.size, self.weights, rng)
+        return checked_rows.in_standard_order(self.data, rows)
+
+    def _fitted_design(self, X: np.ndarray, values: Values, variance: np.ndarray) -> FittedDesign:
+        return FittedDesign(X, self.columns[: X.shape[1]], self.linear_predictor(X, values), variance)
 
     def predict(self, X: np.ndarray, fits: Fits) -> dict[str, np.ndarray]:
         known = ~np.isnan(X).any(axis=1)

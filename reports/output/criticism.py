@@ -4,24 +4,27 @@ from typing import Any
 
 import numpy as np
 
-from reports.analysis import check_statistics, misfit, sensitivity
+from reports.analysis import sensitivity
 from reports.analysis.bayesian import prior_draws
 from reports.analysis.loo import bits_per_row
 from reports.analysis.misfit import ModelChecks
 from reports.analysis.replicates import replicate, spaced
 from reports.analysis.run import Run
+from reports.checks.design import orthonormal
+from reports.checks.statistic import MILDEST_FIRST
+from reports.checks.verdicts import ALARM
 from reports.core.parameters import Values, thinned
 from reports.figures import check_figures, parameter_figures
 from reports.figures.canvas import POSTERIOR, PRIOR
 from reports.figures.panels import Panel
 from reports.figures.parameter_figures import Draws
 from reports.inputs import Column
-from reports.models.capabilities import Classifies
+from reports.models.capabilities import Classifies, HasDesign
 from reports.output import tables
 
 MOST_PANELS = 12
 PRIOR_PANELS = 3
-PRIOR_SETS = 100
+SETS_FOR_SHARES = 100
 CALIBRATION_DRAWS = 100
 LEAST_FOR_DENSITY = 20  # rows; fewer are drawn as a distribution function
 
@@ -33,15 +36,19 @@ def fit_section(run: Run, checks: ModelChecks, rng: np.random.Generator) -> dict
     return {
         "checks": checks.checks,
         "failed": checks.failed,
+        "hints": checks.suspected,
+        "aspects": list(dict.fromkeys(check.aspect for check in checks.checks)),
+        "undermines": max((check.undermines for check in checks.failed), key=MILDEST_FIRST.index, default=None),
+        "source": checks.source,
         "table": tables.checks(checks.checks),
         "given": bool(model.fixed),
-        "sets": misfit.SETS,
-        "alarm": check_statistics.ALARM,
+        "sets": checks.sets,
+        "alarm": ALARM,
         "rows": len(checks.real[0]),
         "columns": len(model.outcomes(checks.real)),
-        "checked": len(checks.replicates.outcomes) if checks.replicates else 0,
-        "shown": list(_shown_outcomes(checks)),
-        "panels": _check_panels(run, checks),
+        "by_leverage": isinstance(model, HasDesign),
+        "shown": _shown_outcomes(run, checks),
+        "panels": _predictive_panels(run, checks, rng) + _residual_panels(run, checks),
         "calibration": _calibration_panels(run, checks, rng),
         "undrawn_classes": len(model.columns[-1].levels or ()) > check_figures.MOST_CLASSES,
         "loo": run.result.loo,
@@ -49,27 +56,43 @@ def fit_section(run: Run, checks: ModelChecks, rng: np.random.Generator) -> dict
     }
 
 
-def _shown_outcomes(checks: ModelChecks) -> dict[Column, np.ndarray]:
-    """The outcomes to draw, in the table's order. If not all can be, those that failed a check have the first claim."""
-    outcomes = checks.replicates.outcomes if checks.replicates else {}
-    failed = " ".join(["", *(check.subject for check in checks.failed), ""])
-    chosen = sorted(outcomes, key=lambda column: f" {column.name} " not in failed)[:MOST_PANELS]
-    return {column: sets for column, sets in outcomes.items() if column in chosen}
+def _shown_outcomes(run: Run, checks: ModelChecks) -> list[Column]:
+    """The outcomes to draw, in the table's order. If not all can be, those with the most extreme checks are."""
+    subjects = [f" {check.subject} " for check in checks.checks]
+
+    def first_mention(column: Column) -> int:
+        return next((i for i, subject in enumerate(subjects) if f" {column.name} " in subject), len(subjects))
+
+    columns = list(run.model.outcomes(checks.real))
+    chosen = sorted(columns, key=first_mention)[:MOST_PANELS]
+    return [column for column in columns if column in chosen]
 
 
-def _check_panels(run: Run, checks: ModelChecks) -> list[Panel]:
-    """The real data against sets from the posterior, and the residuals of a continuous response."""
-    shown = _shown_outcomes(checks)
-    panels = []
-    if run.draws:
-        kind = "kde" if len(checks.real[0]) >= LEAST_FOR_DENSITY else "ecdf"
-        panels += check_figures.predictive(shown, POSTERIOR, kind)
-    design = checks.replicates.design if checks.replicates else None
-    if design and design.response_kind == "continuous":
-        for column, sets in shown.items():
-            fitted, (residuals,) = check_statistics.least_squares(sets[:1], design.X)
-            panels.append(check_figures.residuals(column.name, fitted, residuals))
-    return panels
+def _simulated(run: Run, draws: Values, checks: ModelChecks, rng: np.random.Generator) -> dict[Column, np.ndarray]:
+    """The outcomes to draw as arrays (set, row): the real data, and then sets simulated from some of the draws."""
+    columns = _shown_outcomes(run, checks)
+    count = SETS_FOR_SHARES if any(column.levels for column in columns) else check_figures.CURVES
+    outcomes = run.model.outcomes_by_set(replicate(run.model, checks.real, spaced(draws, count), rng))
+    return {column: outcomes[column] for column in columns}
+
+
+def _predictive_panels(run: Run, checks: ModelChecks, rng: np.random.Generator) -> list[Panel]:
+    """The real data against sets from the posterior."""
+    if not run.draws:
+        return []
+    kind = "kde" if len(checks.real[0]) >= LEAST_FOR_DENSITY else "ecdf"
+    return check_figures.predictive(_simulated(run, run.model.as_sampled(run.draws), checks, rng), POSTERIOR, kind)
+
+
+def _residual_panels(run: Run, checks: ModelChecks) -> list[Panel]:
+    """The least-squares residuals of a continuous response."""
+    model = run.model
+    if not (isinstance(model, HasDesign) and model.response_kind == "continuous" and checks.source):
+        return []
+    X, y = checks.real[:2]
+    basis, _ = orthonormal(X)
+    fitted = basis @ (y @ basis)
+    return [check_figures.residuals(model.names[-1], fitted, y - fitted)]
 
 
 def _calibration_panels(run: Run, checks: ModelChecks, rng: np.random.Generator) -> list[Panel]:
@@ -112,11 +135,9 @@ def _prior_panels(run: Run, prior: Values, draws: Draws, names: list[str]) -> li
 
 def _prior_predictive_panels(run: Run, prior: Values, checks: ModelChecks, rng: np.random.Generator) -> list[Panel]:
     """The real data against sets from the prior. A very vague one gives values that no float holds, and no panel."""
-    columns = list(_shown_outcomes(checks))
-    count = PRIOR_SETS if any(column.levels for column in columns) else check_figures.CURVES
     try:
-        outcomes = replicate(run.model, checks.real, spaced(prior, count), rng).outcomes
+        outcomes = _simulated(run, prior, checks, rng)
     except (ValueError, np.linalg.LinAlgError):
         return []
-    finite = {column: outcomes[column] for column in columns if np.isfinite(outcomes[column]).all()}
+    finite = {column: sets for column, sets in outcomes.items() if np.isfinite(sets).all()}
     return check_figures.predictive(finite, PRIOR, "ecdf")

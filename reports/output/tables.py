@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from reports.analysis import gap
-from reports.analysis.check_statistics import Check
 from reports.analysis.gap import AveragingCause, Gap
 from reports.analysis.sensitivity import is_prior_sensitive
 from reports.analysis.verdict import differs, interval_gap
+from reports.checks.verdicts import Check
 from reports.core.numbers import MISSING, fixed, probability, show
 from reports.core.results import DerivedRow, ParameterRow, Result, Row
 from reports.output import fields
