@@ -3,8 +3,8 @@
     elpd = Σᵢ log p(yᵢ | all observations but i)
 
 What is left out is one observation, so a row with a count of 5 gives five equal terms. With many distinct rows, every
-term is first approximated at the posterior mean, and the exact terms of a subsample correct the sum: the difference
-estimator.
+term is first approximated at the posterior mean, and the exact terms of a stratified subsample correct the sum: the
+difference estimator.
 """
 
 import math
@@ -14,6 +14,7 @@ import numpy as np
 
 from mle_reference.numerics.one_thread import one_thread
 from reports.analysis.run import Run
+from reports.core.counts import rows_holding
 from reports.core.parameters import Values, draw_count, mean_of, one_draw, thinned
 from reports.core.results import LeaveOneOut, finite
 from reports.inputs.distinct import distinct
@@ -24,6 +25,7 @@ MOST_DRAWS = 4000
 MOST_ROWS = 1000  # distinct ones, to compute them all
 INFLUENTIAL = 100  # beyond that: the rows that are sure to be computed,
 SAMPLED = 300  # and the sample of the rest
+CLASSES_PER_DOUBLING = 4  # of a row's count, in sorting the rest
 PILOT_DRAWS = (6, 100)  # the fewest and the most draws that find the influential rows,
 PILOT_TERMS = 500_000  # as many as this many log-likelihood terms allow
 
@@ -98,15 +100,13 @@ def pointwise(run: Run) -> Pointwise | None:
 
     data = model.data if len(first) == len(inverse) else _take(model.data, first)
     elpd = model.log_likelihood(mean_of(draws), data)
-    chosen, stands_for = _subsample(_influence(model, draws, data), weights)
+    stratum, chosen = _stratify(_influence(model, draws, data), weights)
     exact, k, p = _psis(model.log_likelihood(draws, _take(data, chosen)), efficiency)
     errors = exact - elpd[chosen]
-    others = stands_for - weights[chosen]
-    shift = others @ errors / others.sum()
-    elpd += shift
-    elpd[chosen] = exact
-    se = float(np.linalg.norm(others * (errors - shift)))
-    return Pointwise(elpd[inverse], stands_for @ p, k, first[chosen], threshold, se)
+    sizes = np.bincount(stratum, weights)
+    se = _subsampling_error(errors[INFLUENTIAL:], (sizes - weights[chosen])[INFLUENTIAL:])
+    in_order = np.argsort(chosen)
+    return Pointwise((elpd + errors[stratum])[inverse], sizes @ p, k[in_order], first[chosen[in_order]], threshold, se)
 
 
 def _take(data: Data, positions: np.ndarray) -> Data:
@@ -119,20 +119,35 @@ def _influence(model: Adapter, draws: Values, data: Data) -> np.ndarray:
     return np.var([model.log_likelihood(one_draw(few, i), data) for i in range(draw_count(few))], axis=0)
 
 
-def _subsample(influence: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Rows to compute, and how many observations each stands for.
+def _stratify(influence: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's stratum, and the row that is computed for each stratum.
 
-    The most influential stand for themselves. The rest are cut, in order of influence, into stretches that hold equal
-    shares of its square root, and the middle row stands for each.
+    The first strata are the most influential rows, each alone. The other rows are sorted by their counts, roughly, and
+    then by influence, because both decide the approximation's error. They are cut into runs that hold equal shares of
+    the square root of influence, and the row that holds a run's middle observation stands for it.
     """
-    order = np.argsort(-influence * weights)
-    sure, rest = order[:INFLUENTIAL], order[INFLUENTIAL:]
+    by_influence = np.argsort(-influence * weights)
+    sure, rest = by_influence[:INFLUENTIAL], by_influence[INFLUENTIAL:]
+    count_class = np.round(CLASSES_PER_DOUBLING * np.log2(weights[rest]))
+    rest = rest[np.lexsort((influence[rest], count_class))]
     shares = np.cumsum(np.sqrt(influence[rest]) * weights[rest])
     starts = np.unique(shares.searchsorted(np.arange(SAMPLED) * shares[-1] / SAMPLED))
-    middles = rest[(starts + np.r_[starts[1:], len(rest)] - 1) // 2]
-    chosen = np.r_[sure, middles]
-    stands_for = np.r_[weights[sure], np.add.reduceat(weights[rest], starts)]
-    return np.sort(chosen), stands_for[np.argsort(chosen)]
+    bounds = np.r_[starts, len(rest)]
+    observations_before = np.r_[0, np.cumsum(weights[rest])][bounds]
+    middles = rows_holding((observations_before[:-1] + observations_before[1:]) / 2, weights[rest])
+    stratum = np.empty(len(weights), dtype=int)
+    stratum[sure] = np.arange(len(sure))
+    stratum[rest] = len(sure) + np.repeat(np.arange(len(starts)), np.diff(bounds))
+    return stratum, np.r_[sure, rest[middles]]
+
+
+def _subsampling_error(errors: np.ndarray, uncomputed: np.ndarray) -> float:
+    """The standard error of the corrected sum, from each stratum's error and its observations that were not computed.
+
+    One row says nothing of the variance within its stratum, so the differences between neighbouring strata stand in.
+    """
+    variances = np.diff(errors) ** 2 / 2
+    return float(np.sqrt((uncomputed[:-1] ** 2 + uncomputed[1:] ** 2) / 2 @ variances))
 
 
 def _psis(terms: np.ndarray, efficiency: float) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Results and progress in the terminal. Users' text is never read as markup or as control codes."""
+"""Results in the terminal. Users' text is never read as markup or as control codes."""
 
 import io
 from collections.abc import Iterable, Iterator, Sequence
@@ -106,11 +106,3 @@ def as_text(result: Result) -> str:
     return text.getvalue()
 
 
-@contextmanager
-def progress_bar() -> Iterator[Any]:
-    """A function (task, share done) that draws on standard error, if that is a terminal."""
-    errors = Console(stderr=True)
-    columns = (SpinnerColumn(), TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn())
-    with Progress(*columns, console=errors, transient=True, disable=not errors.file.isatty()) as bar:
-        task = bar.add_task("Reading the table", total=1.0)
-        yield lambda description, done: bar.update(task, description=description, completed=min(done, 0.999))

@@ -99,3 +99,15 @@ def test_naive_bayes_rules_out_a_level_with_no_count(table):
     terms = run.run.model.log_likelihood(draws, swapped)[0]
     assert np.isneginf(terms).any()
     np.testing.assert_allclose(terms, run.run.model.log_likelihood(run.mle, swapped))
+
+
+@pytest.mark.parametrize("most", [30, 3000])
+def test_a_subsample_is_unbiased_when_rows_repeat(most):
+    """A table's elpd is known: leaving one out of a cell predicts it by (count − 1 + α) / (n − 1 + cells α)."""
+    counts = np.exp(np.random.default_rng(0).uniform(np.log(5), np.log(most), 1200)).round()
+    cells = pd.DataFrame({"a": np.arange(1200) // 30, "b": np.arange(1200) % 30, "n": counts})
+    found = compare("categorical", cells, columns=["a", "b"], counts="n", prior={"p": "Dirichlet(1)"}, draws=500).loo
+    exact = counts @ np.log(counts / (counts.sum() - 1 + 1200))
+    assert found["subsampled"]
+    assert found["elpd"] == pytest.approx(exact, abs=4 * found["subsampling_se"])
+    assert found["subsampling_se"] < 0.005 * 1200  # of the correction, which is about one for each cell
