@@ -15,6 +15,7 @@ from mle_reference.numerics.arrays import EPSILON, Codes, Matrix, Vector
 from mle_reference.numerics.blocks import design_blocks
 from mle_reference.numerics.errors import Collinear
 
+MANY_INDICATORS = 16
 DECIMAL_NOISE = 10 * EPSILON  # of a column's length: numbers written with 15 digits
 ARITHMETIC_NOISE = 100 * EPSILON  # of a centred column's length: the factorisation's own rounding
 
@@ -165,10 +166,22 @@ def gram_root(square: Matrix) -> tuple[Matrix, Matrix] | None:
     return (root, inverse) if se_inflation.max() < 300 else None
 
 
+def sparing_indicators(X: Matrix, T: Matrix) -> Matrix:
+    """The triangular whitening T, changed so that it only rescales X's columns of 0 and 1; T itself if those are few.
+
+    A category with many levels then keeps its zeros, which a solver can use.
+    """
+    if X.shape[1] < MANY_INDICATORS:
+        return T
+    indicators = ((X == 0) | (X == 1)).all(axis=0)
+    return np.where(indicators, np.diag(T.diagonal()), T) if indicators.sum() >= MANY_INDICATORS else T
+
+
 def well_conditioned(X: Matrix, w: Vector) -> tuple[Matrix, Matrix, Matrix, Matrix]:
     """Columns Z = XT that are safe to square, then T, T⁻¹, and the root of ZᵀWZ. Raises `Collinear`.
 
-    Z is X itself if that is well-conditioned, and otherwise has orthonormal columns.
+    Z is X itself if that is well-conditioned, and otherwise has orthonormal columns. Where it is safe,
+    a category with many levels keeps its zeros.
     """
     identity = np.eye(X.shape[1])
     if factors := gram_root(gram(X, w)):
@@ -178,4 +191,9 @@ def well_conditioned(X: Matrix, w: Vector) -> tuple[Matrix, Matrix, Matrix, Matr
     if dependence := first_dependence(factor):
         raise dependence
     T = invert_triangular(factor.root)
+    if (partial := sparing_indicators(X, T)) is not T:
+        Z = transform(X, partial)
+        if factors := gram_root(gram(Z, w)):
+            root, _ = factors
+            return Z, partial, invert_triangular(partial), root
     return transform(X, T), T, factor.root, identity

@@ -15,8 +15,9 @@ from mle_reference.numerics import design
 from mle_reference.numerics.arrays import Matrix, Vector
 from mle_reference.numerics.errors import NoEstimate
 from mle_reference.optimize import bfgs, newton
-from mle_reference.optimize.likelihood import Quadratic, Standardised
+from mle_reference.optimize.likelihood import Objective, Quadratic, Standardised
 from mle_reference.regression import maximum
+from mle_reference.regression.firth_many_levels import ManyLevelsPenalised, level_columns
 from mle_reference.regression.glm import Glm
 from mle_reference.regression.logit import Logit
 from mle_reference.uncertainty.profile_search import Surface
@@ -41,6 +42,12 @@ class Penalised(NamedTuple):
                 values[i] = point.value - np.log(point.covariance_root.diagonal()).sum()
                 scores[i] = point.score + (self.likelihood.leverages(point) * (0.5 - expit(Z @ theta))) @ Z
         return values, scores
+
+
+def _penalised(likelihood: Glm) -> Objective:
+    """ℓ*, in the form that is quicker for this design."""
+    levels = level_columns(likelihood.Z)
+    return Penalised(likelihood) if levels is None else ManyLevelsPenalised(likelihood, levels)
 
 
 def estimate(likelihood: Glm) -> tuple[Vector, float]:
@@ -71,7 +78,7 @@ def _rough_fit(likelihood: Glm) -> Quadratic:
 
 def _maximum_near(likelihood: Glm, start: Quadratic) -> tuple[Vector, float]:
     """The local maximum of ℓ* that BFGS reaches from `start`, and the value there."""
-    standardised = Standardised(Penalised(likelihood), start.theta, start.covariance_root)
+    standardised = Standardised(_penalised(likelihood), start.theta, start.covariance_root)
     u, value = bfgs.maximise(standardised, np.zeros(likelihood.parameters), 1e-8)
     return standardised.theta(u), value
 
@@ -82,7 +89,7 @@ def surface(likelihood: Glm) -> Surface:
     approximation = _FixedLeverages(likelihood, mode, value)
     root = approximation.at_mode.covariance_root
     restarts = min(MOST_RESTARTS, RESTART_BUDGET // (likelihood.Z.size * likelihood.parameters))
-    exact = _SmallPenalised(likelihood, root) if restarts else Penalised(likelihood)
+    exact = _SmallPenalised(likelihood, root) if restarts else _penalised(likelihood)
     return Surface(exact, mode, value, root, approximation, restarts)
 
 

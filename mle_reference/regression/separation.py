@@ -54,12 +54,13 @@ def unit_rows(A: Matrix) -> Matrix:
 def _constraints(X: Matrix, sign: Vector) -> tuple[Matrix, float]:
     """The signed rows as unit vectors in whitened coordinates, and the rounding error in a margin.
 
-    Scaling a row does not change which side it is on, so far rows are shrunk lest they flatten the rest.
+    Scaling a row does not change which side it is on, so far rows are shrunk lest they flatten the rest. A category
+    with many levels is not whitened, because the linear program is far quicker with its zeros.
     """
     factor = design.factorise(X, design.outlier_weights(X))
     kept, _ = design.independent_columns(factor)
     T = np.zeros((X.shape[1], len(kept)))
-    T[kept] = design.invert_triangular(factor.select(kept).root)
+    T[kept] = design.sparing_indicators(X[:, kept], design.invert_triangular(factor.select(kept).root))
     A = design.transform(X, T)
     A *= sign[:, None]
     return unit_rows(A), float(np.linalg.norm(factor.noise @ np.abs(T))) / 10
