@@ -89,8 +89,8 @@ def pointwise(run: Run) -> Pointwise | None:
     model = run.model
     draws = thinned(run.draws, MOST_DRAWS)
     count = draw_count(draws)
-    sizes = [row.ess_bulk for row in run.result.parameters if row.ess_bulk is not None]
-    efficiency = float(np.clip(np.mean(sizes) / count, 0.1, 1)) if sizes else 1.0
+    ess = [row.ess_bulk for row in run.result.parameters if row.ess_bulk is not None]
+    efficiency = float(np.clip(np.mean(ess) / count, 0.1, 1)) if ess else 1.0
     threshold = min(1 - 1 / math.log10(count), 0.7)
     first, inverse = distinct(run.origin.rows)
     weights = np.bincount(inverse, model.weights).astype(float)

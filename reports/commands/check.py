@@ -21,8 +21,8 @@ def run(baseline: Path, other: Path | None, data: str | None) -> int:
     if other and data:
         raise InputError("--data is for running the baseline again; give either RUN or --data.")
     from reports import fitting
-    from reports.output import terminal
     from reports.output.check_report import check
+    from reports.output.progress import progress_bar
     from reports.storage import run_folder
 
     if other and other.is_file() and other.suffix.lower() in TABLES:
@@ -32,7 +32,7 @@ def run(baseline: Path, other: Path | None, data: str | None) -> int:
         new = run_folder.read_result(other)
         source = f"Compared {other} with {baseline}."
     else:
-        with terminal.progress_bar() as progress:
+        with progress_bar() as progress:
             model, origin, source = fitting.baseline_model(old, baseline, data)
             new = fitting.fit_both(model, origin, progress).run.result
     outcome = check(old, new)

@@ -14,9 +14,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(models: list[str], out: Path) -> None:
     names = list(dict.fromkeys(map(model_name, models))) or list(MODELS)
     from reports.output import terminal
+    from reports.output.progress import progress_bar
 
     results = []
-    with terminal.progress_bar() as progress:
+    with progress_bar() as progress:
         from reports import fitting
         from reports.storage import index, run_folder
 

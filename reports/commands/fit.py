@@ -23,8 +23,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(model: str, data: str, out: Path | None, **given: Any) -> None:
     request = Request.checked(model, **given)
     from reports.output import terminal
+    from reports.output.progress import progress_bar
 
-    with terminal.progress_bar() as progress:
+    with progress_bar() as progress:
         from reports import fitting
         from reports.storage import run_folder
 

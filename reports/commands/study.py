@@ -18,8 +18,9 @@ def run(kind: str, source: str, **given: Any) -> None:
     request = StudyRequest.checked(kind, **given)
     model_or_folder(source)  # refuses a misspelt model before the slow imports
     from reports.output import terminal
+    from reports.output.progress import progress_bar
 
-    with terminal.progress_bar() as progress:
+    with progress_bar() as progress:
         from reports.studies import runner, saved
         from reports.studies.execution import cluster
 

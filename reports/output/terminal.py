@@ -1,13 +1,11 @@
 """Results in the terminal. Users' text is never read as markup or as control codes."""
 
 import io
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from rich import box
 from rich.console import Console
-from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 
@@ -104,5 +102,3 @@ def as_text(result: Result) -> str:
     text = io.StringIO()
     print_result(console(text), result)
     return text.getvalue()
-
-

@@ -14,7 +14,7 @@ from ppl_models.engine.sampling import Progress
 from reports.comparison import Comparison
 from reports.core.results import FORMAT
 from reports.core.versions import versions
-from reports.output import terminal
+from reports.output.progress import progress_bar
 from reports.storage import run_folder
 from reports.studies import saved
 from reports.studies.execution import cluster, pool
@@ -51,7 +51,7 @@ def study(kind: str, model_or_run: str | Path | Comparison, **options: Any) -> S
     With `out` the study is saved, and can be resumed.
     """
     request = StudyRequest.checked(kind, **options)
-    with terminal.progress_bar() as progress, cluster.connected(request.scheduler) as client:
+    with progress_bar() as progress, cluster.connected(request.scheduler) as client:
         return PlannedStudy(request, model_or_run).finish(request.out, client, progress)
 
 

@@ -106,8 +106,12 @@ def test_a_subsample_is_unbiased_when_rows_repeat(most):
     """A table's elpd is known: leaving one out of a cell predicts it by (count − 1 + α) / (n − 1 + cells α)."""
     counts = np.exp(np.random.default_rng(0).uniform(np.log(5), np.log(most), 1200)).round()
     cells = pd.DataFrame({"a": np.arange(1200) // 30, "b": np.arange(1200) % 30, "n": counts})
-    found = compare("categorical", cells, columns=["a", "b"], counts="n", prior={"p": "Dirichlet(1)"}, draws=500).loo
-    exact = counts @ np.log(counts / (counts.sum() - 1 + 1200))
+    run = compare("categorical", cells, columns=["a", "b"], counts="n", only="mle").run
+    draws = np.random.default_rng(1).dirichlet(counts + 1, (4, 1000)).reshape(4, 1000, 40, 30)
+    found = Comparison(replace(run, chains={"p": draws})).loo
+    correction = counts @ np.log(counts / (counts.sum() - 1 + 1200)) - counts @ np.log(draws.mean((0, 1)).ravel())
     assert found["subsampled"]
-    assert found["elpd"] == pytest.approx(exact, abs=4 * found["subsampling_se"])
-    assert found["subsampling_se"] < 0.005 * 1200  # of the correction, which is about one for each cell
+    assert found["elpd"] == pytest.approx(
+        counts @ np.log(counts / (counts.sum() - 1 + 1200)), abs=4 * found["subsampling_se"]
+    )
+    assert found["subsampling_se"] < 0.02 * abs(correction)

@@ -113,12 +113,12 @@ def hook(event, details):
 sys.addaudithook(hook)
 """
 WHILE_SAMPLING = """
-import contextlib, reports.output.terminal
+import contextlib, reports.output.progress
 pressed = []
 def progress(task, done):
     if "NUTS" in task and done and not pressed:
         pressed.append(press())
-reports.output.terminal.progress_bar = lambda: contextlib.nullcontext(progress)
+reports.output.progress.progress_bar = lambda: contextlib.nullcontext(progress)
 """
 MOMENTS = {
     "importing": WHILE_IMPORTING % "raise",
