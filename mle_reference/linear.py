@@ -24,12 +24,13 @@ from scipy import special
 from scipy.linalg import block_diag, solve_triangular
 
 from mle_reference.numerics import design, normal_densities
-from mle_reference.numerics.arrays import Array, Matrix, Vector
+from mle_reference.numerics.arrays import Array, Matrix, Vector, row_weights
 from mle_reference.numerics.blocks import in_blocks_of_draws
 from mle_reference.numerics.errors import NoEstimate
 from mle_reference.numerics.observations import new_rows, regression_data
 from mle_reference.numerics.one_thread import one_thread
 from mle_reference.uncertainty.interval import Interval, tail_probability
+from mle_reference.uncertainty.sandwich import Sandwich, sandwich
 
 REFINED_SIZE = 200_000  # entries of X up to which arithmetic in extended precision costs next to nothing
 
@@ -125,6 +126,22 @@ def intervals(fit: Fit, level: float = 0.95) -> dict[str, Interval]:
         "beta": Interval(se, beta - half_width, beta + half_width, "t"),
         "sigma": Interval(np.asarray(sigma_se), np.asarray(low), np.asarray(high), "chi-square"),
     }
+
+
+def robust(
+    params: Params, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None, clusters: ArrayLike | None = None
+) -> Sandwich:
+    """The sandwich covariance of β̂, which needs no normal errors or constant σ. `.interval()` is its t interval.
+
+    By (2), a row's score in xᵀβ is its residual over σ², and its information is 1/σ².
+    """
+    if params.sigma == 0:
+        raise NoEstimate("a perfect fit leaves no residuals to estimate a covariance from")
+    X = np.asarray(X, dtype=float)
+    n = row_weights(weights, len(X)).sum()
+    variance = params.sigma**2 * n / (n - X.shape[1])
+    residuals = np.asarray(y) - X @ params.beta
+    return sandwich(params.beta, X, residuals / variance, np.full(len(X), 1 / variance), weights, clusters)
 
 
 def p_values(fit: Fit) -> Vector:

@@ -27,6 +27,7 @@ from scipy.special import expit as sigmoid
 
 from mle_reference.numerics.arrays import Array, Codes, Matrix, Vector, row_weights
 from mle_reference.numerics.blocks import in_blocks_of_draws
+from mle_reference.numerics.errors import NoEstimate
 from mle_reference.numerics.observations import new_rows
 from mle_reference.numerics.one_thread import one_thread
 from mle_reference.regression import firth as firth_penalty
@@ -34,6 +35,7 @@ from mle_reference.regression import limits, logit_fit
 from mle_reference.regression.solvers import Fit, Params, Settings
 from mle_reference.uncertainty import profile_likelihood
 from mle_reference.uncertainty.interval import Interval, normal_quantile
+from mle_reference.uncertainty.sandwich import Sandwich, sandwich
 
 # The model and its objective. `Params` has one field, `beta`.
 
@@ -207,6 +209,19 @@ def p_values(fit: Fit, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = N
     """The p-values of likelihood-ratio tests that each coefficient is zero, on the same likelihood as `intervals`."""
     problem = logit_fit.prepare(X, y, weights)
     return profile_likelihood.p_values(logit_fit.surface(fit, problem), problem.to_beta)
+
+
+def robust(
+    params: Params, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None, clusters: ArrayLike | None = None
+) -> Sandwich:
+    """The sandwich covariance of β̂, which holds even if (1) is wrong. `.interval()` is its t interval.
+
+    By (5) and (8), a row's score in xᵀβ is y − p, and its information is p(1 − p).
+    """
+    if np.isnan(params.beta).any():
+        raise NoEstimate("under separation there is no estimate to find a covariance of")
+    p = probability(params, X)
+    return sandwich(params.beta, X, np.asarray(y) - p, p * (1 - p), weights, clusters)
 
 
 def mean_interval(

@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from mle_reference import em
+from mle_reference.uncertainty.sandwich import Sandwich
+from ppl_models.summaries import bayesian_bootstrap
 from ppl_models.summaries.class_probabilities import log_predictive
 from reports.core.parameters import Values
 from reports.models.adapter import Adapter
@@ -108,6 +110,7 @@ class HasDesign(Predicts):
     """It models a response given a design matrix, which is held fixed."""
 
     response_kind: Literal["continuous", "binary"]  # it decides how the fit and the residuals are drawn
+    ratio_name: str | None = None  # what the exponential of a coefficient is, if it means anything: "odds ratio"
 
     @property
     def coefficient_names(self) -> list[str]:
@@ -128,3 +131,22 @@ class HasDesign(Predicts):
     @abstractmethod
     def mean_interval(self, X: np.ndarray, fits: Fits) -> np.ndarray:
         """The MLE of that mean and its confidence limits, as (3, row)."""
+
+
+class HasSandwich(HasDesign):
+    """Its coefficients, the block `beta`, have intervals that hold when the model is wrong: one from each school.
+
+    Its solver has a function `robust`, like `logistic.robust`. `clusters` has a code for each row.
+    """
+
+    bootstrap_family: bayesian_bootstrap.Family  # the likelihood, as a static method of η and of `data[1:]`
+
+    def sandwich(self, mle: Values, clusters: np.ndarray | None = None) -> Sandwich:
+        """The robust covariance, its degrees of freedom and its intervals. Raises NoEstimate if there is none."""
+        return self._solver.robust(self.params(mle), *self.data, weights=self.weights, clusters=clusters)
+
+    def bootstrap(self, start: Values, clusters: np.ndarray | None, rng: np.random.Generator) -> np.ndarray:
+        """The Bayesian bootstrap's draws of `beta`, as an array (draw, …). Its search begins at `start`."""
+        return bayesian_bootstrap.sample(
+            self.bootstrap_family, *self.data, start=start["beta"], rng=rng, weights=self.weights, clusters=clusters
+        )

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from mle_reference import linear
+from ppl_models.summaries import bayesian_bootstrap
 from ppl_models.summaries.predictive_interval import predictive_interval
 from reports.checks.regression import normal_statistics
 from reports.checks.statistic import Statistic
@@ -12,13 +13,15 @@ from reports.core.errors import InputError
 from reports.core.parameters import Block, Values
 from reports.core.results import Finding, SolverSummary
 from reports.inputs import Rows
+from reports.models.capabilities import HasSandwich
 from reports.models.fits import Estimate, Fits
 from reports.models.origin import Data
 from reports.models.regression import Regression
 
 
-class Model(Regression):
+class Model(Regression, HasSandwich):
     response_kind = "continuous"
+    bootstrap_family = staticmethod(bayesian_bootstrap.normal)
     derivation = (
         (
             "With normal errors, the log-likelihood is, up to a constant,",

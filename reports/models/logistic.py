@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from mle_reference import logistic
 from mle_reference.regression.limits import Separation
-from ppl_models.summaries import class_probabilities
+from ppl_models.summaries import bayesian_bootstrap, class_probabilities
 from reports.checks.regression import mean_statistics
 from reports.checks.statistic import Statistic
 from reports.core.counts import weighted_sum
@@ -21,7 +21,7 @@ from reports.core.results import Finding, SolverSummary, finite
 from reports.inputs import Column
 from reports.inputs.expressions import find_level
 from reports.models.adapter import SolverPath
-from reports.models.capabilities import Classifies, Descends, DescentPath
+from reports.models.capabilities import Classifies, Descends, DescentPath, HasSandwich
 from reports.models.decisions import decisions
 from reports.models.fits import Estimate, Extras, Fits, derived
 from reports.models.origin import Data, Origin
@@ -30,10 +30,11 @@ from reports.models.regression import Regression
 PREDICTIVE_DRAWS = 4000
 
 
-class Model(Regression, Classifies, Descends):
+class Model(Regression, Classifies, Descends, HasSandwich):
     """The response has two levels, and the second is the event."""
 
     response_kind = "binary"
+    bootstrap_family = staticmethod(bayesian_bootstrap.bernoulli)
     fallback = "firth"
     derivation = (
         ("The log odds of the event are linear in the predictors:", r"p_i = \frac{1}{1 + \exp(-x_i^\top \beta)}"),

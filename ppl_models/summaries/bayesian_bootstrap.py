@@ -1,0 +1,189 @@
+"""The Bayesian bootstrap (Rubin 1981): a posterior for a regression's coefficients that does not trust the model.
+
+Let the population be any distribution over the rows that were seen, with the prior Dirichlet(0, …, 0) on their
+probabilities. The posterior of those is Dirichlet(counts). The coefficients are defined as the ones that fit the
+population best, so each draw of the probabilities π gives a draw of them:
+
+    π ~ Dirichlet(counts)        β = argmax Σᵢ πᵢ log p(yᵢ | xᵢ, β)
+
+Independent Gamma(count) weights are that Dirichlet up to a factor, which does not move the maximum. With clusters, the
+population is one of clusters, and all the rows of one share a weight. Frequentist twin: mle_reference's sandwich.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.special import expit
+
+from ppl_models.arrays import Array, row_weights
+
+DRAWS = 2000
+MOST_REFITTED = 1000  # rows up to which every draw is a full fit, if there are few coefficients
+MOST_REFITTED_NUMBERS = 100_000  # rows × coefficients², likewise
+OWN_WEIGHTS = 200  # the units of a larger table that keep a weight of their own
+MOST_SOLVED = 64  # coefficients up to which each draw has its own information matrix
+MOST_STEPS = 100
+TOLERANCE = 0.03  # the length of the last Newton step, in standard errors
+
+
+class Terms(NamedTuple):
+    """Each row's log-likelihood, up to a constant, and its derivatives in the K linear predictors η (draw, K, row)."""
+
+    log_likelihood: Array  # (draw, row), or (draw, 1, row)
+    score: Array  # (draw, K, row)
+    information: Array  # (draw, K, K, row), or for K = 1 the shape of η
+
+
+type Family = Callable[..., Terms]  # of η and the responses: y, and any exposure or trials
+
+
+def normal(eta: Array, y: Array) -> Terms:
+    residual = y - eta
+    return Terms(-(residual**2) / 2, residual, np.ones_like(eta))
+
+
+def bernoulli(eta: Array, y: Array) -> Terms:
+    p = expit(eta)
+    return Terms(y * eta - np.logaddexp(0, eta), y - p, p * (1 - p))
+
+
+@dataclass(frozen=True)
+class _Regression:
+    """A regression on orthonormal columns Z. Coefficients θ are arrays (draw, K·p), and weights (draw, row)."""
+
+    family: Family
+    Z: Array
+    responses: tuple[Array, ...]
+
+    def terms(self, theta: Array) -> Terms:
+        n, p = self.Z.shape
+        eta = (theta.reshape(-1, p) @ self.Z.T).reshape(len(theta), -1, n)
+        log_likelihood, score, information = self.family(eta, *self.responses)
+        return Terms(log_likelihood.reshape(-1, n), score, information.reshape(*eta.shape[:2], -1, n))
+
+    @cached_property
+    def _products(self) -> Array:
+        return (self.Z[:, :, None] * self.Z[:, None]).reshape(len(self.Z), -1)
+
+    def information(self, weighted: Array, rows: Array | slice = slice(None)) -> Array:
+        """Σ v zzᵀ as (draw, K·p, K·p), from the weighted v (draw, K, K, row) of all rows or, in one draw, of some."""
+        draws, K, _, n = weighted.shape
+        Z = self.Z[rows]
+        p = Z.shape[1]
+        flat = weighted.reshape(-1, n)
+        sums = np.array([(Z.T * v) @ Z for v in flat]) if draws == 1 else flat @ self._products
+        return sums.reshape(draws, K, K, p, p).swapaxes(2, 3).reshape(draws, K * p, K * p)
+
+    def maxima(self, start: Array, weights: Array) -> Array:
+        """The maximum under each draw of the weights, by Newton's method. A step that overshoots is halved."""
+        theta = np.tile(start, (len(weights), 1))
+        step = np.zeros_like(theta)
+        best = np.full(len(theta), -np.inf)
+        active = np.arange(len(theta))
+        for _ in range(MOST_STEPS):
+            w = weights[active]
+            terms = self.terms(theta[active] + step[active])
+            value = np.vecdot(terms.log_likelihood, w)
+            rose = value >= best[active] - 1e-10 * np.abs(best[active])
+            step[active[~rose]] /= 2
+
+            score = ((terms.score * w[:, None]) @ self.Z).reshape(len(w), -1)[rose]
+            information = self.information(terms.information * w[:, None, None])[rose]
+            moved = active[rose]
+            theta[moved] += step[moved]
+            best[moved] = value[rose]
+            step[moved] = _solve(information, score)
+            arrived = np.vecdot(step[moved], score) <= TOLERANCE**2 * _dispersion(terms, w)[rose]
+            active = np.setdiff1d(active, moved[arrived])
+            if not len(active):
+                break
+        return theta + step
+
+
+def _dispersion(terms: Terms, weights: Array) -> Array:
+    """For each draw, the variance of a score for each unit of information: σ² for normal errors, and about 1 otherwise.
+
+    Far from the maximum the information can vanish, so it is capped by the mean deviance, which is about as large.
+    """
+    squared_scores = np.vecdot(np.square(terms.score).sum(axis=1), weights)
+    information = np.vecdot(np.einsum("ikkn->in", terms.information), weights)
+    deviance = 2 * np.abs(np.vecdot(terms.log_likelihood, weights)) / weights.sum(axis=1)
+    return np.fmin(squared_scores / information, deviance)
+
+
+def _solve(information: Array, score: Array) -> Array:
+    """H⁻¹g for each draw. A trace of ridge keeps one nearly separated draw from stopping them all."""
+    ridge = 1e-13 * np.einsum("ijj->i", information) + 1e-300
+    return np.linalg.solve(information + ridge[:, None, None] * np.eye(score.shape[1]), score[:, :, None])[:, :, 0]
+
+
+@np.errstate(all="ignore")  # a step that overshoots may overflow
+def sample(
+    family: Family,
+    X: Array,
+    *responses: Array,
+    start: Array,
+    rng: np.random.Generator,
+    weights: Array | None = None,
+    clusters: Array | None = None,
+    draws: int = DRAWS,
+) -> Array:
+    """Draws of the coefficients, as (draw, *start.shape). The likelihood must have a maximum.
+
+    start      where the search begins, such as zeros or the posterior mean: (p,), or (K, p) for K predictors a row
+    weights    (n,), how many times each row counts
+    clusters   (n,), a label for each row
+    """
+    n, p = X.shape
+    w = row_weights(weights, n)
+    pieces = [np.linalg.qr(X[i : i + 4096] * np.sqrt(w[i : i + 4096, None]), mode="r") for i in range(0, n, 4096)]
+    root = np.linalg.qr(np.vstack(pieces), mode="r")
+    to_beta = solve_triangular(root, np.eye(p))
+    regression = _Regression(family, X @ to_beta, responses)
+    starts = np.array([(start @ root.T).ravel(), np.zeros(start.size)])  # a strong prior can make a poor start
+    (centre,) = regression.maxima(starts[np.nanargmax(regression.terms(starts).log_likelihood @ w)], w[None])
+
+    units = np.arange(n) if clusters is None else np.unique(clusters, return_inverse=True)[1]
+    counts = w if clusters is None else np.ones(units.max() + 1)
+    if n <= MOST_REFITTED and n * start.size**2 <= MOST_REFITTED_NUMBERS:
+        batches = np.array_split(_multipliers(counts, draws, rng), draws * n // 50_000 + 1)
+        theta = np.vstack([regression.maxima(centre, batch[:, units] * w) for batch in batches])
+    else:
+        theta = centre + _first_steps(regression, centre, w, units, counts, draws, rng)
+    return theta.reshape(draws, *start.shape) @ to_beta.T
+
+
+def _multipliers(counts: Array, draws: int, rng: np.random.Generator) -> Array:
+    """What each unit's weight is multiplied by, as (draw, unit): a Gamma(count) variable over its mean."""
+    return rng.standard_gamma(counts, (draws, len(counts))) / np.where(counts > 0, counts, 1)
+
+
+def _first_steps(
+    regression: _Regression, centre: Array, w: Array, units: Array, counts: Array, draws: int, rng: np.random.Generator
+) -> Array:
+    """Each draw's first Newton step from the centre, which is all that a large table needs.
+
+    The units with the largest scores get weights of their own. The others are many and small, so their scores add up
+    to a normal variable, and their information to a constant.
+    """
+    terms = regression.terms(centre[None])
+    weighted = terms.information * w
+    (total,) = regression.information(weighted)
+    scores = np.array([np.bincount(units, u * z) for u in terms.score[0] * w for z in regression.Z.T]).T
+    scaled = scores / np.sqrt(np.where(counts > 0, counts, 1))[:, None]
+    own = np.argsort(-np.vecdot(scaled, scaled))[:OWN_WEIGHTS]
+    scaled[own] = 0
+    variances, axes = np.linalg.eigh(scaled.T @ scaled)
+
+    changes = _multipliers(counts[own], draws, rng) - 1
+    score = changes @ scores[own] + (rng.standard_normal((draws, len(centre))) * np.sqrt(variances.clip(0))) @ axes.T
+    if len(centre) > MOST_SOLVED:
+        return np.linalg.solve(total, score.T).T
+    theirs = np.flatnonzero(np.isin(units, own))
+    members = (theirs[units[theirs] == unit] for unit in own)
+    own_information = np.vstack([regression.information(weighted[..., rows], rows) for rows in members])
+    return _solve(total + np.tensordot(changes, own_information, 1), score)
