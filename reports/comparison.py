@@ -96,9 +96,11 @@ class Comparison:
             self.run, result=msgspec.structs.replace(self.run.result, loo=self._leave_one_out, misfit=self.misfit)
         )
 
-    def predict(self, data: Any, sheet: str | None = None) -> pd.DataFrame:
+    def predict(
+        self, data: Any, sheet: str | None = None, *, encoding: str | None = None, decimal: str | None = None
+    ) -> pd.DataFrame:
         """Plug-in and posterior predictions, with one row for each row of a frame or file."""
-        return prediction.predict(self.run, data, sheet)
+        return prediction.predict(self.run, data, sheet, encoding, decimal)
 
     def page(self) -> str:
         """The report, as HTML."""

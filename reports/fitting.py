@@ -15,9 +15,10 @@ from reports.core import catalogue
 from reports.core.errors import InputError
 from reports.core.request import Request
 from reports.core.results import Result
-from reports.inputs import read_table
+from reports.inputs import Reading, read_table
 from reports.inputs.bundled import BUNDLED, located
 from reports.models.adapter import Adapter, adapter_class
+from reports.models.capabilities import Classifies
 from reports.models.origin import Origin, read_origin
 from reports.storage import data_path, run_folder
 
@@ -60,10 +61,10 @@ def fit_both(model: Adapter, origin: Origin, progress: Progress = silent) -> Com
 
 def read_model(request: Request, source: Any) -> tuple[Adapter, Origin]:
     """The model on the rows of a file or a frame, and those rows, after every check that needs no fit."""
-    table = read_table(located(source), request.sheet)
+    table = read_table(located(source), Reading.of(request))
     request = replace(request, data=str(source) if isinstance(source, str | Path) else None, sha256=table.sha256)
     adapter = adapter_class(request.model)
-    origin = read_origin(table, request, adapter.wanted(request))
+    origin = read_origin(table, request, adapter.wanted(request), classifies=issubclass(adapter, Classifies))
     model = adapter.from_origin(request, origin)
     model.check(origin.rows)
     priors_of(model)
@@ -85,7 +86,7 @@ def baseline_model(baseline: Result, path: Path, data: str | None = None) -> tup
         data = request.data
     if source := data or data_path.find(baseline.request, file):
         return *read_model(request, source), f"Ran the request again on {source}."
-    lost = f"{request.data} was not found" if data_path.names_a_file(request.data) else "did not come from a file"
+    lost = f"{request.data_name} was not found" if data_path.names_a_file(request.data) else "did not come from a file"
     if not (file.parent / run_folder.ARRAYS).is_file():
         raise InputError(f"Cannot run {path} again, because its data {lost}; give the table with --data.")
     saved = run_folder.open_run(path)

@@ -191,7 +191,11 @@ def _conclusions(old: Result, new: Result, numbers_moved: bool) -> Iterator[Chan
     if old.verdict != new.verdict and (numbers_moved or not verdicts_follow):
         yield Change("verdict", "", old.verdict, new.verdict)
     by_chance = not numbers_moved and _sensitivity_follows(old) and _sensitivity_follows(new)
-    codes = ([f"finding {finding.code}" for finding in result.findings] for result in (old, new))
+    # How a file was read is no conclusion: the same rows may come from a workbook or from a CSV file.
+    codes = (
+        [f"finding {finding.code}" for finding in result.findings if finding.code not in ("reading", "skipped-rows")]
+        for result in (old, new)
+    )
     for change in _come_and_gone(*codes):
         if not (by_chance and change.name == "finding prior-sensitive"):
             yield change

@@ -33,7 +33,7 @@ def conclude(
     """`bayesian` and the priors' `scales` are None if only the MLE was asked for."""
     request = model.request
     parameters = parameter_rows(model, estimate, bayesian)
-    findings = [*_dropped_findings(rows), *estimate.findings]
+    findings = [*_reading_findings(rows), *_dropped_findings(rows), *estimate.findings]
     if bayesian:
         findings += [*_posterior_findings(bayesian), *_sensitivity_findings(request, parameters)]
     extras = model.extras(estimate, pooled(bayesian.draws) if bayesian else None, scales)
@@ -41,7 +41,7 @@ def conclude(
         format=FORMAT,
         model=request.model,
         subject=model.subject,
-        request=SavedRequest(request.model, request.data, request.sha256, **request.all_options()),
+        request=SavedRequest(request.model, request.data_name, request.sha256, **request.all_options()),
         rows=RowCounts(int(rows.read), len(rows), model.size, rows.dropped, rows.digest()),
         verdict=verdict.decide(estimate.exists, findings, parameters) if bayesian else None,
         parameters=parameters,
@@ -88,6 +88,12 @@ def _bayesian_summary(bayesian: Bayesian) -> BayesianSummary:
         map_gradient=map_gradient,
         other_modes=posterior.other_modes,
     )
+
+
+def _reading_findings(rows: Rows) -> list[Finding]:
+    """What was skipped or not read at face value, with one finding for each code."""
+    codes = dict.fromkeys(note.code for note in rows.notes)
+    return [Finding(code, " ".join(note.message for note in rows.notes if note.code == code)) for code in codes]
 
 
 def _dropped_findings(rows: Rows) -> list[Finding]:

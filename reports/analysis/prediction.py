@@ -1,13 +1,16 @@
 """Predictions for new rows, each with a note if something is amiss."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from reports.analysis.run import Run
+from reports.core import options
 from reports.core.errors import InputError
-from reports.inputs import Rows, read_table, select_like
+from reports.core.request import Request
+from reports.inputs import Reading, Rows, read_table, select_like
 from reports.inputs.bundled import located
 from reports.inputs.distinct import distinct
 from reports.models.capabilities import TOO_LARGE, Predicts
@@ -18,21 +21,29 @@ DOUBTS = {  # by the code of the finding that raises them
 }
 
 
-def predict(run: Run, data: Any, sheet: str | None) -> pd.DataFrame:
-    """Both sides' predictions, indexed like a pandas frame that was given, and otherwise by row number in the file."""
+def predict(run: Run, data: Any, sheet: str | None, encoding: str | None, decimal: str | None) -> pd.DataFrame:
+    """Both sides' predictions, indexed like a pandas frame that was given, and otherwise by row number in the file.
+
+    The frame's attrs["notes"] has a sentence for each thing that was skipped or assumed in reading the file.
+    """
     model = run.model
-    table = read_table(located(data), sheet)
     if not isinstance(model, Predicts):
         raise InputError(
             f"{model.request.model} has nothing to predict from; predict takes a regression, classifier or mixture."
         )
-    new, cell_notes = select_like(table, run.origin.predictors, model.request.keep_na)
+    of_file = options.checked(Request, {"sheet": sheet, "encoding": encoding, "decimal": decimal})
+    names = tuple(column.name for column in run.origin.predictors)
+    request = Request(model.request.model, missing=model.request.missing, keep_na=model.request.keep_na, columns=names)
+    table = read_table(located(data), Reading.of(replace(request, **of_file)))
+    new, cell_notes = select_like(table, run.origin.predictors)
     first, places = distinct(new)
     with np.errstate(all="ignore"):  # a row that overflows gets a note
         columns = model.predict(run.origin.matrix(new.take(first)), run)
     index = data.index if isinstance(data, pd.DataFrame) else pd.Index(new.lines, name="row")
     frame = pd.DataFrame({name: _without_infinities(column)[places] for name, column in columns.items()}, index=index)
-    return frame.assign(note=_notes(run, model, new, frame.isna(), cell_notes))
+    frame["note"] = _notes(run, model, new, frame.isna(), cell_notes)
+    frame.attrs["notes"] = [note.message for note in new.notes]
+    return frame
 
 
 def _without_infinities(column: np.ndarray) -> np.ndarray:
@@ -50,6 +61,10 @@ def _notes(run: Run, model: Predicts, new: Rows, empty: pd.DataFrame, cell_notes
     )
     causes = np.where(no_posterior, TOO_LARGE, "").astype(object)
     if no_plug_in.any():
-        causes[no_plug_in] = model.why_no_plug_in(run.origin.matrix(new.take(np.flatnonzero(no_plug_in))), run.mle)
+        rows = new.take(np.flatnonzero(no_plug_in))
+        undefined = run.origin.why_undefined(rows)
+        causes[no_plug_in] = np.where(
+            undefined != "", undefined, model.why_no_plug_in(run.origin.matrix(rows), run.mle)
+        )
     doubts = [doubt for code, doubt in DOUBTS.items() if run.result.has_finding(code)]
     return np.array(["; ".join(filter(None, [*pair, *doubts])) for pair in zip(cells, causes, strict=True)], object)

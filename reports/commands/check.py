@@ -6,7 +6,8 @@ from pathlib import Path
 
 from reports.core.errors import InputError, printable
 
-TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet", ".pq")
+TABLES: tuple[str, ...] = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet", ".pq")
+TABLES += (".feather", ".arrow", ".dta", ".sav", ".gz", ".zip")
 
 
 def add_arguments(parser: ArgumentParser) -> None:

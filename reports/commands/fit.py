@@ -15,7 +15,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     ]
     parser.epilog = "\n".join(["models:", *lines])
     parser.add_argument("model", metavar="MODEL", help="one of the models below")
-    parser.add_argument("data", metavar="DATA", help="CSV, TSV, Excel or Parquet; - for standard input; or demo:NAME")
+    parser.add_argument(
+        "data", metavar="DATA", help="a table's file, such as CSV or Excel; - for standard input; or demo:NAME"
+    )
     parser.add_argument("--out", type=Path, metavar="DIR", help="the run folder (default: under ppl-compare-runs)")
     options.add_to_parser(parser, Request)
 

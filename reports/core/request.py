@@ -1,8 +1,11 @@
 """What was asked for: the options of `fit` and `compare`, checked, and all that is needed to run it again."""
 
+import csv
+import io
 import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields, replace
+from pathlib import PureWindowsPath
 from typing import Annotated, Any
 
 from reports.core import options
@@ -28,10 +31,27 @@ class Preset(Choice):
         return super().checked(name, value)
 
 
+class Levels(Repeated):
+    """Python may also give a dictionary from each column to a list of its levels."""
+
+    def checked(self, name: str, value: Any) -> tuple[str, ...]:
+        if isinstance(value, Mapping):
+            value = {column: self._joined(levels) for column, levels in value.items()}
+        return super().checked(name, value)
+
+    @staticmethod
+    def _joined(levels: Any) -> str:
+        if isinstance(levels, str) or not isinstance(levels, Iterable):
+            return str(levels)
+        line = io.StringIO()
+        csv.writer(line).writerow(levels)
+        return line.getvalue().removesuffix("\r\n")
+
+
 @dataclass(frozen=True)
 class Request:
     model: str
-    data: str | None = None  # the path as typed; None for a frame
+    data: str | None = None  # the path as typed, but only the file's name in a result; None for a frame
     sha256: str | None = None  # of the file's bytes
 
     formula: Annotated[str | None, Option("such as 'y ~ x + group'", group=MODELLING)] = None
@@ -47,7 +67,7 @@ class Request:
     ] = None
     event: Annotated[
         str | None,
-        Option("the outcome that logistic models (default: the last in sorted order)", "LEVEL", group=MODELLING),
+        Option("the outcome that logistic models (default: the last level)", "LEVEL", group=MODELLING),
     ] = None
     class_prior: Annotated[
         tuple[str, ...], Several("class probabilities, in place of the data's", "CLASS=P", group=MODELLING)
@@ -59,6 +79,15 @@ class Request:
         tuple[str, ...], Several("numeric codes to treat as categories", "COLUMN", group=READING)
     ] = ()
     sheet: Annotated[str | None, Option("of an Excel workbook", group=READING)] = None
+    levels: Annotated[
+        tuple[str, ...], Levels("a category's levels, in order, seen or not; repeatable", "C=A,B", group=READING)
+    ] = ()
+    missing: Annotated[tuple[str, ...], Several("more cells that mean missing", "CODE", group=READING)] = ()
+    encoding: Annotated[str | None, Option("of a text file, such as cp1250", "NAME", group=READING)] = None
+    decimal: Annotated[
+        str | None, Choice("the decimal mark, where it is unclear", choices=("point", "comma"), group=READING)
+    ] = None
+    keep_rows: Annotated[bool, Switch("no row is a total, a label or a note", group=READING)] = False
     keep_na: Annotated[bool, Switch("NA in a text column is a level, not a missing value", group=READING)] = False
 
     priors: Annotated[
@@ -108,9 +137,16 @@ class Request:
     def all_options(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in options.declared(Request)}
 
+    @property
+    def data_name(self) -> str | None:
+        """The data without the folders of its path, which are kept out of all that is saved."""
+        if self.data is None or self.data.startswith(("demo:", "/dev/std", "/dev/fd/")):
+            return self.data
+        return PureWindowsPath(self.data).name  # which takes both kinds of slash
+
     def command(self) -> str:
         """The command line that makes this request."""
-        return shlex.join(["ppl-compare", "fit", self.model, self.data or "DATA", *self.flags(self.options())])
+        return shlex.join(["ppl-compare", "fit", self.model, self.data_name or "DATA", *self.flags(self.options())])
 
     def flags(self, names: Iterable[str]) -> list[str]:
         """These options, as words of a command line."""
@@ -124,8 +160,9 @@ class Request:
 
 @dataclass(frozen=True)
 class SavedRequest(Request):
-    """A request as result.json holds it, with the ways from that file to the data."""
+    """A request as result.json holds it, with the ways from that file to the data. Their folders are hashed."""
 
     data_from_run: str | None = None
     data_from_repository: str | None = None
+    data_as_typed: str | None = None
     saved_as: str | None = None  # the folder and name that the file was written with, which tell it from a copy

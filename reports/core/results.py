@@ -195,6 +195,7 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
     misfit: str | UnsetType | None = UNSET
     files: list[str] | UnsetType = UNSET
     fingerprint: str | UnsetType = UNSET
+    posterior_fingerprint: str | UnsetType = UNSET
 
     def has_finding(self, code: str) -> bool:
         return any(finding.code == code for finding in self.findings)

@@ -3,42 +3,46 @@
 import itertools
 from collections.abc import Mapping, Sequence
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import Any
 
+import msgspec
 import numpy as np
 
 from reports.core.errors import InputError
-from reports.inputs.expressions import Factor, State, evaluate, find_level, require_finite
+from reports.inputs.coding import Part, Product, name_of
+from reports.inputs.empty_cells import EmptyCells
+from reports.inputs.expressions import Factor, State, evaluate, find_level, outside_spline, require_finite
 from reports.inputs.formula import Formula
 from reports.inputs.levels import is_number
 from reports.inputs.names import show
 from reports.inputs.rows import BLOCK, Column, Rows
+from reports.inputs.table import Note
 from reports.inputs.terms import MAX_COEFFICIENTS, TOO_MANY, count_coefficients, full_rank_coding
 
 MAX_BYTES = 4e9
-
-
-class Part(NamedTuple):
-    """One column of one factor. A column of the design is a product of parts."""
-
-    name: str
-    factor: int
-    position: int  # of the level, or of the column in a basis
-    is_level: bool
+MAX_CANDIDATES = 100_000  # columns, before those of empty cells are left out
 
 
 class Design:
     """A formula, the levels of its categories and the state of its transforms."""
 
-    def __init__(self, formula: Formula, columns: Sequence[Column], state: State) -> None:
+    def __init__(self, formula: Formula, columns: Sequence[Column], state: State, empty: EmptyCells | Rows) -> None:
+        """`empty` is the saved account of the empty cells, or the rows to find them in."""
         self.formula = formula
         self._state = state
         known = {column.name: column for column in columns}
         self._columns = {name: known[name] for name in formula.wanted}
         in_c = {name for factor in formula.predictors.values() for name in factor.categories} - {*formula.categorical}
         self._also_numbers = {name for name in in_c if all(map(is_number, known[name].levels or ()))}
-        self._products = self._column_parts()
-        self.names = tuple(":".join(part.name for part in parts) or "Intercept" for parts in self._products)
+        products = self._column_parts()
+        bare = {k: self._bare_column(factor) for k, factor in formula.predictors.items()}
+        categories = {k: column for k, column in bare.items() if column and column.levels}
+        self._empty = EmptyCells.find(formula.terms, categories, products, empty) if isinstance(empty, Rows) else empty
+        omitted = set(self._empty.omitted)
+        self._products = [product for product in products if name_of(product) not in omitted]
+        if len(self._products) > MAX_COEFFICIENTS:
+            raise InputError(TOO_MANY)
+        self.names = tuple(map(name_of, self._products))
         self.response = formula.response.label
         self.response_column = self._bare_column(formula.response)
         self.predictor_columns = formula.predictor_columns
@@ -49,7 +53,7 @@ class Design:
     @classmethod
     def learn(cls, formula: Formula, rows: Rows) -> "Design":
         """The design whose transforms are learnt from these rows. Every term must be finite on them."""
-        design = cls(formula, rows.columns, {})
+        design = cls(formula, rows.columns, {}, rows)
         design._refuse_huge(rows)
         response = formula.response
         require_finite(design._values(response, rows, learn=True), response.label, response.columns, rows)
@@ -66,23 +70,41 @@ class Design:
         return design
 
     def matrix(self, rows: Rows) -> np.ndarray:
-        """The design matrix (rows, coefficients). A row is all NaN if any of its terms is missing or not finite."""
+        """The design matrix (rows, coefficients). A row is all NaN if it has no finite value, or an empty cell."""
         self._refuse_huge(rows)
         values = {k: self._values(factor, rows) for k, factor in self.formula.predictors.items()}
         unknown = np.any([np.isnan(rows.values[name]) for name in self.predictor_columns], axis=0)
+        for is_in_empty_cell, _ in self._empty.rows_within(rows):
+            unknown |= is_in_empty_cell
         matrix = np.empty((len(rows), len(self.names)))
         with np.errstate(all="ignore"):
             for start in range(0, len(rows), BLOCK):
                 span = slice(start, start + BLOCK)
                 block = matrix[span]
                 for j, parts in enumerate(self._products):
-                    pieces = [_part_values(part, values[part.factor][span]) for part in parts]
+                    pieces = [part.of(values[part.factor][span]) for part in parts]
                     block[:, j] = reduce(np.multiply, pieces) if pieces else 1.0
                 if not (finite := np.isfinite(block)).all():
                     block[~finite.all(axis=1)] = np.nan
         if unknown.any():
             matrix[unknown] = np.nan
         return matrix
+
+    def why_undefined(self, rows: Rows) -> np.ndarray:
+        """For each row that has its predictors, why its row of the matrix is NaN, or else ""."""
+        causes = np.full(len(rows), "", object)
+        causes[np.isnan(self.matrix(rows)).any(axis=1)] = "a term of the formula has no finite value for this row"
+        with np.errstate(all="ignore"):
+            splines = [
+                outside_spline(factor.expression, rows, self._state) for factor in self.formula.predictors.values()
+            ]
+        for mask, cause in [*filter(None, splines), *self._empty.rows_within(rows)]:
+            causes[mask] = cause
+        return causes
+
+    @property
+    def notes(self) -> list[Note]:
+        return self._empty.notes(self._columns)
 
     def response_values(self, rows: Rows) -> np.ndarray:
         """The response of each row: a number, or a level's code if the response is a category."""
@@ -104,7 +126,7 @@ class Design:
         return f"drop the term {show(term)} from the formula" if len(parts) > 1 else "drop it from the formula"
 
     def to_json(self) -> dict[str, Any]:
-        return {
+        saved = {
             "formula": self.formula.text,
             "mentioned": list(self.formula.mentioned),
             "others": list(self.formula.others),
@@ -113,6 +135,7 @@ class Design:
             "state": self._state,
             "names": list(self.names),
         }
+        return saved | {"empty_cells": msgspec.to_builtins(self._empty)} if self._empty.interactions else saved
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any], columns: Sequence[Column]) -> "Design":
@@ -120,7 +143,7 @@ class Design:
         try:
             formula = Formula.restore(saved["formula"], saved["mentioned"], saved["others"], saved["categorical"])
             state = {label: [float(number) for number in numbers] for label, numbers in saved["state"].items()}
-            design = cls(formula, columns, state)
+            design = cls(formula, columns, state, msgspec.convert(saved.get("empty_cells", {}), EmptyCells))
             trial = Rows(tuple(columns), {c.name: np.zeros(1) for c in columns}, None, np.ones(1, np.int64), 1, {})
             design.matrix(trial)
             design.response_values(trial)
@@ -146,12 +169,14 @@ class Design:
         with np.errstate(all="ignore"):
             return evaluate(factor.expression, rows, self._state, learn)
 
-    def _column_parts(self) -> list[tuple[Part, ...]]:
+    def _column_parts(self) -> list[Product]:
         """The parts of each column, in formulaic's order: the first factor of a term varies fastest."""
         terms, factors = self.formula.terms, self.formula.predictors
         parts = {(k, reduced): self._parts(k, reduced) for k in factors for reduced in (False, True)}
         categories = {k for k in factors if parts[k, False][0].is_level}
-        if count_coefficients(terms, categories, {k: len(parts[k, True]) for k in factors}) > MAX_COEFFICIENTS:
+        crosses_categories = any(len(categories.intersection(term)) > 1 for term in terms)
+        limit = MAX_CANDIDATES if crosses_categories else MAX_COEFFICIENTS
+        if count_coefficients(terms, categories, {k: len(parts[k, True]) for k in factors}) > limit:
             raise InputError(TOO_MANY)
         blocks = [[parts[key] for key in block] for block in full_rank_coding(terms, categories)]
         return [product[::-1] for block in blocks for product in itertools.product(*block[::-1])]
@@ -162,6 +187,9 @@ class Design:
         column = self._bare_column(factor)
         if column is None or column.levels is None:
             return [Part(factor.label + suffix, k, j, False) for j, suffix in enumerate(factor.suffixes)]
+        if factor.sums_to_zero and reduced:
+            last = len(column.levels) - 1
+            return [Part(f"{factor.label}[S.{level}]", k, j, True, last) for j, level in enumerate(column.levels[:-1])]
         reference = 0 if factor.reference is None else find_level(column, factor.reference)
         prefix = "T." if reduced else ""
         return [
@@ -176,9 +204,3 @@ class Design:
                 f"{len(rows):,} rows by {len(self.names):,} coefficients need {size / 1e9:.1f} GB, and the limit is "
                 f"{MAX_BYTES / 1e9:.0f} GB; use fewer terms or rows."
             )
-
-
-def _part_values(part: Part, values: np.ndarray) -> np.ndarray:
-    if part.is_level:
-        return values == part.position
-    return values if values.ndim == 1 else values[:, part.position]

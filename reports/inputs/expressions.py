@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from reports.core.errors import InputError
-from reports.inputs.levels import level_key, level_value, number_label
+from reports.inputs.levels import LevelIndex, level_value, number_label
 from reports.inputs.names import listing, show
 from reports.inputs.rows import Column, Rows
-from reports.inputs.transforms import Transform
+from reports.inputs.transforms import Spline, Transform
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,7 @@ class Factor:
     numbers: tuple[str, ...] = ()  # the columns that it needs as numbers
     categories: tuple[str, ...] = ()  # and as categories
     reference: str | None = None
+    sums_to_zero: bool = False  # sum coding, in place of treatment coding
     suffixes: tuple[str, ...] = ("",)  # one for each numeric column that it makes
 
     @property
@@ -88,6 +89,15 @@ def _learn(expression: Stateful, x: np.ndarray, rows: Rows) -> list[float]:
     return [float(value) for value in state]
 
 
+def outside_spline(expression: Expression, rows: Rows, state: State) -> tuple[np.ndarray, str] | None:
+    """If the expression is a spline: a mask of the rows beyond its bounds, and a phrase that names them."""
+    if not isinstance(expression, Stateful) or not isinstance(expression.transform, Spline):
+        return None
+    x = evaluate(expression.argument, rows, state)
+    lower, *_, upper = state[expression.label]
+    return (x < lower) | (x > upper), f"{show(expression.label)} is defined only from {lower:.10g} to {upper:.10g}"
+
+
 def _columns_in(expression: Expression) -> list[str]:
     match expression:
         case Apply(_, arguments):
@@ -120,10 +130,10 @@ def _cell(rows: Rows, name: str, position: int) -> str:
 
 def find_level(column: Column, level: str) -> int:
     """The position of a level, however it is spelt."""
-    keys = [level_key(other) for other in column.levels or ()]
-    if level_key(level) not in keys:
+    position = LevelIndex(column.levels or ()).find(level)
+    if position is None:
         raise InputError(f"Column {show(column.name)} has no level {show(level)}; use {listing(column.levels or ())}.")
-    return keys.index(level_key(level))
+    return position
 
 
 def _as_numbers(column: Column, values: np.ndarray) -> np.ndarray:

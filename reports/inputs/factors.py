@@ -63,6 +63,8 @@ OPERATORS: dict[type, np.ufunc] = {
 MAX_LENGTH = 500
 OTHER_NAMES_FOR_C = re.compile(r"(?:(?:as[._])?factor|ordered|category|(?:pd\.)?Categorical|c)\s*\((`[^`]*`|[^,]*).*\)")
 
+SUM = r"(?:Sum|contr\.sum)"
+
 # Strings, numbers, functions and keywords are passed over, which leaves the columns, with backticks or without.
 WORD = re.compile(
     r"""(?:'[^']*'|"[^"]*"|\.?\d[\w.]*|(?:True|False|np\.pi)\b(?![.\w])|[\w.]+\s*(?:\(|=(?!=)))"""
@@ -98,6 +100,8 @@ class _Reader:
         node = self.parse()
         label = ast.unparse(node)
         match node:
+            case ast.Call(ast.Name("C"), [ast.Name(shown), *options], keywords) if _is_sum([*options, *keywords]):
+                return Factor(label, self.columns[shown], categories=(self.columns[shown],), sums_to_zero=True)
             case ast.Call(ast.Name("C"), [ast.Name(shown), *options], keywords):
                 name = self.columns[shown]
                 reference = self.reference([*options, *keywords])
@@ -117,7 +121,8 @@ class _Reader:
         shown: dict[str, str] = {}
 
         def hide(word: re.Match[str]) -> str:
-            if word.lastgroup is None:
+            is_contrast = word.end() >= len(self.text.rstrip(") ")) and re.match(rf"C\(.*,.*\b{SUM}\s*\)$", self.text)
+            if word.lastgroup is None or is_contrast:
                 return word[0]
             name = self.resolve(word[word.lastgroup])
             printed = name if word.lastgroup == "bare" else f"`{name}`"
@@ -194,10 +199,14 @@ class _Reader:
                 return str(level)
             case [ast.UnaryOp(ast.USub(), ast.Constant(level))]:
                 return f"-{level!s}"
-        raise self.refusal("is not allowed; C() takes a column and a reference level, as in C(site, Treatment('b'))")
+        raise self.refusal("is not allowed; write C(site), C(site, Treatment('b')) or C(site, Sum)")
 
     def refusal(self, cause: str) -> InputError:
         return InputError(f"The term {show(self.text)} {cause}.")
+
+
+def _is_sum(options: list[ast.expr | ast.keyword]) -> bool:
+    return len(options) == 1 and re.fullmatch(rf"(contrasts=)?{SUM}(\(\))?", ast.unparse(options[0])) is not None
 
 
 def _is_condition(node: ast.expr) -> bool:

@@ -13,10 +13,11 @@ from formulaic.parser.types import Token
 from reports.core.errors import InputError
 from reports.inputs.expressions import Factor
 from reports.inputs.factors import read_factor
+from reports.inputs.levels import declared_levels
 from reports.inputs.names import resolve, show
-from reports.inputs.selection import Kind
 from reports.inputs.table import Table
 from reports.inputs.terms import MAX_COEFFICIENTS, SYNTAX, TOO_MANY, Term, expand
+from reports.inputs.values import Kind
 
 MAX_LENGTH = 50_000
 
@@ -38,22 +39,32 @@ class Formula:
         """
         excluded = set(map(table.resolve, exclude))
         others = [name for name in table.names if name not in excluded]
-        return cls._read(text, table.resolve, others, tuple(map(table.resolve, categorical)))
+        codes = dict.fromkeys([*map(table.resolve, categorical), *declared_levels(table)])
+        return cls._read(text, table.resolve, others, tuple(codes))
 
     @classmethod
     def restore(
         cls, text: str, mentioned: Sequence[str], others: Sequence[str], categorical: Sequence[str]
     ) -> "Formula":
         """A saved formula, parsed and checked again without its table."""
-        return cls._read(text, partial(resolve, names=mentioned), others, tuple(categorical))
+        return cls._read(text, partial(resolve, names=mentioned), others, tuple(categorical), is_saved=True)
 
     @classmethod
-    def _read(cls, text: str, find: Callable[[str], str], names: Sequence[str], codes: tuple[str, ...]) -> "Formula":
+    def _read(
+        cls, text: str, find: Callable[[str], str], names: Sequence[str], codes: tuple[str, ...], is_saved: bool = False
+    ) -> "Formula":
         left, right = _sides(text)
         response = _factor(left, find)
         others = [name for name in names if name not in response.columns] if any(map(_is_dot, right)) else []
         factors, right_side = _with_placeholders(right, find, others)
-        formula = cls(text, response, factors, tuple(expand(right_side)), tuple(others), codes)
+        formula = cls(
+            text,
+            response,
+            factors,
+            tuple(expand(right_side, allows_repeats=bool(others) or is_saved)),
+            tuple(others),
+            codes,
+        )
         if not formula.terms:
             raise InputError("The formula has no terms on its right side; add a column, or 1 for an intercept alone.")
         if len(response.suffixes) > 1 or response.label in [factor.label for factor in formula.predictors.values()]:

@@ -1,7 +1,11 @@
 """Reading cells as the levels of a category."""
 
+import csv
 import re
 import unicodedata
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,12 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reports.core.errors import InputError
-from reports.inputs.names import fold, listing, show
-from reports.inputs.numbers import NUMBER, UNIT, read_numbers
-from reports.inputs.table import Cells
+from reports.inputs.missing import MISSING_TEXT
+from reports.inputs.names import fold, show
+from reports.inputs.numbers import NUMBER, read_numbers
+from reports.inputs.table import Cells, Table
 
-MAX_LEVELS = 1_000
-FAILED = r"#(DIV/0|VALUE|REF|NUM|NULL|SPILL|CALC|BLOCKED|UNKNOWN|FIELD|CONNECT|BUSY|PYTHON|ERROR)!|#NAME\?|-?inf"
 PADDING = r'(?s)^[\s\pZ]*(?:"([^"]*)"|(.*?))[\s\pZ\x00]*$'  # spaces, and the quotes that a leading space leaves on
 
 
@@ -22,12 +25,20 @@ class Labels(NamedTuple):
     codes: np.ndarray  # for each row, a position in `texts`, or -1 where the cell is missing
     texts: pa.Array
     numbers: np.ndarray | None  # the value of each text, if the column holds only numbers
+    as_typed: bool = False  # whether the texts were declared to be text, so that 1.10 is not 1.1
+
+    @property
+    def are_codes(self) -> bool:
+        return self.numbers is not None
+
+    def text(self, code: int) -> str:
+        return unicodedata.normalize("NFC", self.texts[code].as_py())
 
     def label(self, code: int) -> str:
         """How a level prints: as typed, but 1 for 1.0."""
-        text = self.texts[code].as_py()
-        if self.numbers is None or text.isdigit():
-            return unicodedata.normalize("NFC", text)
+        text = self.text(code)
+        if self.numbers is None or self.as_typed or text.isdigit() or np.isnan(self.numbers[code]):
+            return text
         return number_label(self.numbers[code])
 
 
@@ -51,70 +62,94 @@ def level_key(level: str) -> str:
     return number_label(float(level)) if is_number(level) else fold(level).removesuffix(".")
 
 
+class LevelIndex:
+    """Finds the level that a text means: the same text, or else the only level that is another spelling of it."""
+
+    def __init__(self, levels: Sequence[str]) -> None:
+        self.exact = {level: position for position, level in enumerate(levels)}
+        self.by_key: dict[str, list[int]] = {}
+        for position, level in enumerate(levels):
+            self.by_key.setdefault(self._key(level), []).append(position)
+
+    def find(self, text: str) -> int | None:
+        alike = self.by_key.get(self._key(text), [])
+        return self.exact.get(text, alike[0] if len(alike) == 1 else None)
+
+    def find_label(self, labels: Labels, code: int) -> int | None:
+        position = self.find(labels.text(code))
+        return self.find(labels.label(code)) if position is None else position
+
+    @staticmethod
+    def _key(text: str) -> str:
+        key = level_key(text)
+        return {"false": "0", "true": "1"}.get(key, key)
+
+
+def declared_levels(table: Table) -> dict[str, tuple[str, ...]]:
+    """The levels that --levels gives, by the table's spelling of each column."""
+    declared: dict[str, tuple[str, ...]] = {}
+    for text in table.reading.levels:
+        named = [name for name in table.names if text.startswith(f"{name}=")]  # a name may hold "="
+        name = max(named, key=len) if named else text.partition("=")[0]
+        levels: list[str] = []
+        with suppress(csv.Error):
+            levels = next(csv.reader([text[len(name) + 1 :]], skipinitialspace=True), [])
+        levels = [unicodedata.normalize("NFC", level.strip()) for level in levels]
+        if not levels or "" in levels or len(set(levels)) < len(levels):
+            raise InputError(
+                f"--levels {show(text)} must name a column and its different levels, as in 'dose=low,high'."
+            )
+        if declared.setdefault(table.resolve(name), tuple(levels)) != tuple(levels):
+            raise InputError(f"--levels names column {show(name)} twice; give all its levels at once.")
+    return declared
+
+
 def read_labels(cells: Cells, keep_na: bool, known: tuple[str, ...] = ()) -> Labels:
-    """The cells as labels. A `known` level is never taken for a missing value."""
+    """The cells as labels. A level that is `known` or declared is never taken for a missing value."""
     encoded = pc.dictionary_encode(cells.data).combine_chunks()
-    texts = pc.replace_substring_regex(encoded.dictionary.cast(pa.string()), PADDING, r"\1\2")
-    if pa.types.is_boolean(cells.data.type):
-        texts = pc.utf8_capitalize(texts)
-    values, stray = read_numbers(Cells(cells.name, pa.chunked_array([texts]), cells.lines, cells.decimal))
-    numeric = not len(stray) and (cells.data.type != pa.string() or not np.isnan(values).all())
-    absent = ["", "#N/A"] if keep_na else ["", "#N/A", "NA"]
-    missing = np.isnan(values) if numeric else np.array(pc.is_in(texts, pa.array(absent)))
-    missing = missing & ~np.array(pc.is_in(texts, pa.array(known, pa.string())))
-    recode = np.append(np.where(missing, -1, np.arange(len(texts))), -1)
-    return Labels(recode[encoded.indices.fill_null(-1).to_numpy()], texts, values if numeric else None)
+    texts = label_texts(encoded.dictionary)
+    source = pa.chunked_array([texts if cells.is_text or cells.data.type == pa.bool_() else encoded.dictionary])
+    numbers = read_numbers(replace(cells, data=source))
+    is_plain = not len(numbers.stray) and not numbers.unit and not numbers.doubt
+    numeric = is_plain and not (cells.is_text and np.isnan(numbers.values).all())
+    absent = MISSING_TEXT - {"NA"} if keep_na else MISSING_TEXT
+    missing = np.isnan(numbers.values) if numeric else np.array(pc.is_in(texts, pa.array(absent)))
+    missing = missing & ~np.array(pc.is_in(texts, pa.array([*known, *(cells.levels or ())], pa.string())))
+    codes = np.append(np.where(missing, -1, np.arange(len(texts))), -1)[encoded.indices.fill_null(-1).to_numpy()]
+    if cells.value_labels:
+        return _with_value_labels(Labels(codes, texts, numbers.values), cells, known or cells.levels or ())
+    as_typed = cells.is_text and cells.declared is not None and not pc.any(pc.ends_with(texts, ".0")).as_py()
+    return Labels(codes, texts, numbers.values if numeric else None, as_typed)
 
 
-def encode_levels(cells: Cells, labels: Labels, kept: np.ndarray, size: float) -> tuple[tuple[str, ...], np.ndarray]:
-    """The sorted levels of the kept rows, which stand for `size` observations, and each row's code."""
-    codes = labels.codes[kept]
-    present = np.flatnonzero(np.bincount(codes)).tolist()
-    if len(present) > 10 * MAX_LEVELS:  # too many to be spellings of fewer
-        _refuse_non_category(cells.name, [labels.label(code) for code in present[:3]], len(present), size, False)
-    spelt = {code: labels.label(code) for code in present}
-    levels = sorted(set(spelt.values()), key=_order)
-    measured = labels.numbers is not None and bool(np.any(labels.numbers[present] != labels.numbers[present].round()))
-    _refuse_non_category(cells.name, levels, len(levels), size, measured)
-    recode, rank = np.zeros(len(labels.texts), np.int64), {level: k for k, level in enumerate(levels)}
-    recode[present] = [rank[label] for label in spelt.values()]
-    codes = recode[codes]
-    _refuse_bad_levels(cells, levels, codes, kept)
-    return tuple(levels), codes
+def label_texts(values: pa.Array) -> pa.Array:
+    """The values as the text of labels."""
+    texts = pc.replace_substring_regex(values.cast(pa.string()), PADDING, r"\1\2")
+    if pa.types.is_timestamp(values.type):
+        return pc.replace_substring_regex(texts, r"( 00:00:00)?(\.0+)?$", "")
+    return pc.utf8_capitalize(texts) if pa.types.is_boolean(values.type) else texts
 
 
-def _order(level: str) -> tuple[bool, float, str, str]:
-    """Numbers by value, then text without regard to case."""
-    value = float(level) if is_number(level) else None
-    return value is None, value or 0.0, fold(level), level
+def _with_value_labels(labels: Labels, cells: Cells, levels: tuple[str, ...]) -> Labels:
+    """The labels of Stata or SPSS in place of their codes, unless the levels that are wanted are the codes."""
+    if levels and all(map(is_number, levels)):
+        return labels
+    values = [] if labels.numbers is None else labels.numbers.tolist()
+    texts = [cells.value_labels.get(value, number_label(value)) for value in values]
+    return Labels(labels.codes, pa.array(texts, pa.string()), None)
 
 
-def _refuse_non_category(name: str, examples: list[str], levels: int, size: float, measured: bool) -> None:
-    holds = f"Column {show(name)} has {levels:,} different values in {size:,.0f} rows ({listing(examples[:3])}, ...)"
-    if measured and (levels > 20 or levels > max(9, size / 2)):
-        raise InputError(f"{holds}, so it is a measurement, not a category; use it as a number or group its values.")
-    if levels > max(9, 0.8 * size):
-        raise InputError(f"{holds}, so it is an identifier or a measurement, not a category; leave it out or group it.")
-    if levels > MAX_LEVELS:
-        raise InputError(f"{holds}, and the limit for a category is {MAX_LEVELS:,}; group the rare ones.")
-
-
-def _only_first(mask: np.ndarray) -> bool:
-    return bool(len(mask) > 1 and mask[0] and not mask[1:].any())
-
-
-def _refuse_bad_levels(cells: Cells, levels: list[str], codes: np.ndarray, kept: np.ndarray) -> None:
-    """Refuse a spreadsheet's error, a unit, and the rarer of two spellings of one level."""
-    seen: dict[str, str] = {}
-    for code in np.argsort(-np.bincount(codes), kind="stable"):
-        level = levels[code]
-        usual = seen.setdefault(level_key(level), level)
-        if usual != level:
-            cause = f"is also spelt {show(usual)}; use one spelling, or clearly different names if they are two levels"
-        elif UNIT.fullmatch(level) and all(map(is_number, {*levels} - {level})) and _only_first(codes == code):
-            cause = "is a unit above numbers; delete the row"
-        elif re.fullmatch(FAILED, level):
-            cause = "is the result of a failed calculation; correct it or leave the cell empty"
-        else:
-            continue
-        raise cells.fault(kept[np.argmax(codes == code)], cause)
+def refuse_two_spellings(cells: Cells, values: np.ndarray, most: int) -> None:
+    """Refuse codes such as 1.1 and 1.10, which are one number. They are told from measurements by being few."""
+    if len(np.unique(values[:1000])) > min(most, len(values) / 2) or not np.any(values > np.floor(values)):
+        return
+    codes = pc.dictionary_encode(pc.utf8_trim_whitespace(cells.data).fill_null("")).combine_chunks().indices
+    seen: dict[float, int] = {}
+    for position in np.sort(np.unique(codes, return_index=True)[1]):
+        value = values[position]
+        if value > np.floor(value) and (first := seen.setdefault(value, position)) != position:
+            raise cells.fault(
+                position,
+                f"is the same number as {show(cells.text(first))}; spell them alike, or if they are different codes, "
+                "list the levels with --levels",
+            )

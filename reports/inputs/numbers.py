@@ -1,4 +1,4 @@
-"""Reading cells as numbers, and saying why when one is not."""
+"""Reading cells as numbers, with whatever marks and units their column uses throughout."""
 
 import re
 from typing import NamedTuple
@@ -7,126 +7,136 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reports.core.errors import InputError
-from reports.inputs.table import Cells, DecimalMark
-
-_MISSING = ["", ".", "..", "-", "--", "–", "—", "?", "NA", "N/A", "N.A.", "#N/A", "<NA>", "NaN", "null", "none"]
-MISSING = frozenset(
-    spell(word) for word in [*_MISSING, "missing", r"\N"] for spell in (str, str.lower, str.upper, str.title)
-)
+from reports.inputs.decimal_marks import choose_mark, could_be_thousands
+from reports.inputs.missing import MISSING_NUMBER
+from reports.inputs.table import Cells
 
 NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 FIGURE = r"^[+−-]?(\d+([.,'’ \xa0]\d+)*|[.,]\d+)\.?([eE][+-]?\d+)?$"  # a number with any marks
-DECORATED = r"^[(<>≤≥~=' $€£¥+−-]*[.,]?\d[\d.,'’ \xa0" + "\u202f" + r"]*([eE][+-]?\d+)?[ %$€£¥)*-]*$"  # $5, 12%, <0.1
-WITH_UNIT = r"^[+-]?\d[\d.,]* ?[^\d]{1,8}$"
 UNIT = re.compile(r"\(.*\)|\[.*\]|[%°$€£].?|[mkcµ][gmls]|[mkcµ]?[gmL]/\w+")
-GROUPED = r"^[+−-]?[1-9]\d{0,2}(%s\d{3})+$"  # could be thousands, with this mark
-MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sept?|oct|nov|dec)(r?uary|ch|il|e|y|ust|ember|ober)?\.?"
-DATE = (
-    "(?i)^("
-    + "|".join(
-        [
-            r"\d{4}[-/.]\d\d?[-/.]\d\d?\b",
-            r"\d{4}-\d\d-\d\dT",
-            r"\d\d?[-/.]\d\d?[-/.](\d\d|\d{4})\b",
-            r"(19|20)\d\d-[01]\d$",
-            r"(-?\d+ days?,? .?)?\d\d?:\d\d",
-            rf"\d\d?[ .-]+{MONTH}([ ,-]+\d+)?$",
-            rf"{MONTH}[ -]\d+(,? \d+)?$",
-        ]
-    )
-    + ")"
+SYMBOL = r"%|[A-Z]{0,3}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|INR|SEK|NOK|DKK|PLN|CZK|kr\.?|Fr\.|Rs\.?|zł|Kč|Ft|円|元"
+AMOUNT = (
+    rf"^(?P<open>\(?)(?P<sign>[+-]?)(?P<before>{SYMBOL})?\pZ*(?P<late_open>\(?)(?P<late_sign>[+-]?)"
+    rf"(?P<digits>[.,]?\d(?:[\d.,'’\pZ]*\d)?)\pZ*(?P<after>{SYMBOL})?(?P<close>\)?)$"
 )
+FIRST_ROWS = 200  # a look at these chooses the quickest way to read a column
 
 
 class Numbers(NamedTuple):
     values: np.ndarray  # NaN where a cell is missing or stray
     stray: np.ndarray  # the positions of cells that are neither numbers nor missing
+    unit: str = ""  # "%", a currency, or "days" for dates
+    thousands: str = ""  # the separator, if a comma or a point was taken for one
+    doubt: tuple[int, str] | None = None  # a cell that can be read in two ways, and what to say of it
 
 
 def is_figure(text: str) -> bool:
     return re.match(FIGURE, text) is not None
 
 
-def decimal_mark(sample: list[str], delimiter: str) -> DecimalMark:
-    """The mark used by the sample's numbers that cannot be thousands, such as 1,5 and 0.125."""
-    if delimiter == ",":
-        return "."
-    text = pc.utf8_trim_whitespace(pa.array(sample, pa.string()))
-    commas, points = (_count(text, rf"^-?\d*{mark}\d+$") - _count(text, GROUPED % mark) for mark in ("[,]", "[.]"))
-    if commas > max(points, 0):
-        return ","
-    return ";" if delimiter == ";" and points <= 0 else "."
-
-
 def read_numbers(cells: Cells) -> Numbers:
-    no_strays = np.empty(0, np.int64)
-    if cells.data.type != pa.string():
-        return Numbers(_floats(cells.data), no_strays)
-    if cells.decimal == "." and (values := _cast(cells.data)) is not None:
-        return Numbers(values, no_strays)
-    text = pc.utf8_trim_whitespace(cells.data)
-    text = pc.if_else(pc.is_in(text, pa.array(MISSING)), None, text)
-    if cells.decimal == "." and (values := _cast(text)) is not None:
-        return Numbers(values, no_strays)
-    text = _with_decimal_points(pc.replace_substring(text, "−", "-"), cells.decimal)
-    if (values := _cast(text)) is not None:
-        return Numbers(values, no_strays)
-    valid = pc.match_substring_regex(text, NUMBER)
-    values = _floats(pc.if_else(valid, text, None))
-    return Numbers(values, np.flatnonzero(~valid.fill_null(True).to_numpy()))
+    """The cells as numbers. Nothing is refused here, so it serves for any column."""
+    if pa.types.is_temporal(cells.data.type):
+        return Numbers(np.full(len(cells.data), np.nan), np.flatnonzero(cells.data.is_valid().to_numpy()))
+    if not cells.is_text:
+        return _all_read(_floats(cells.data))
+    if (values := _cast(cells.data)) is not None and not could_be_thousands(cells.data, "."):
+        return _all_read(values)
+    if len(cells.data) <= FIRST_ROWS or len(cells.data[:FIRST_ROWS].unique()) > FIRST_ROWS // 2:
+        return _read_text(cells.data, cells)
+    encoded = pc.dictionary_encode(cells.data, null_encoding="encode").combine_chunks()
+    return _for_each_row(_read_text(pa.chunked_array([encoded.dictionary]), cells), encoded.indices.to_numpy())
+
+
+def _all_read(values: np.ndarray) -> Numbers:
+    return Numbers(values, np.empty(0, np.int64))
+
+
+def _for_each_row(distinct: Numbers, codes: np.ndarray) -> Numbers:
+    """The numbers of a column, from those of its distinct cells."""
+    is_stray = np.zeros(len(distinct.values), bool)
+    is_stray[distinct.stray] = True
+    doubt = distinct.doubt and (int(np.argmax(codes == distinct.doubt[0])), distinct.doubt[1])
+    return distinct._replace(values=distinct.values[codes], stray=np.flatnonzero(is_stray[codes]), doubt=doubt)
 
 
 def _floats(data: pa.ChunkedArray) -> np.ndarray:
     """The values as floats, copied so that they are not tied to the user's frame."""
-    return data.cast(pa.float64(), safe=False).to_numpy().copy()
+    values = np.empty(len(data))
+    for start in range(0, len(data), 1 << 18):
+        block = data[start : start + (1 << 18)]
+        if block.type == pa.float32():  # as the decimal that it prints as: widening 0.2 gives more than 0.2
+            block = block.cast(pa.string())
+        values[start : start + len(block)] = block.cast(pa.float64(), safe=False).to_numpy()
+    return values
 
 
 def _cast(text: pa.ChunkedArray) -> np.ndarray | None:
+    """The values, if every cell is a plain number."""
     try:
-        text[:100].cast(pa.float64())  # a column of words fails here, at once
+        text[:FIRST_ROWS].cast(pa.float64())  # a column of words fails here, at once
         return _floats(text)
     except pa.ArrowInvalid:
         return None
 
 
-def _count(text: pa.ChunkedArray, pattern: str) -> int:
-    return pc.sum(pc.match_substring_regex(text, pattern)).as_py() or 0
+def _holds(text: pa.ChunkedArray, mark: str) -> bool:
+    return bool(pc.any(pc.match_substring(text, mark)).as_py())
 
 
-def _with_decimal_points(text: pa.ChunkedArray, decimal: DecimalMark) -> pa.ChunkedArray:
-    """Rewrite decimal commas. A mark that may separate thousands is left unreadable, rather than guessed at."""
-    commas, points = (pc.sum(pc.match_substring(text, mark)).as_py() or 0 for mark in ",.")
-    if commas > points:
-        if decimal == "." and _count(text, GROUPED % ",") == commas - _count(text, r",\d{3}\."):
-            return text
-        return pc.replace_substring(pc.replace_substring(text, ".", "_") if points else text, ",", ".")
-    doubtful = decimal == "," or (decimal == ";" and points < pc.count(text).as_py())
-    if doubtful and points and _count(text, GROUPED % r"\.") == points:
-        return pc.replace_substring(text, ".", "_")
-    return text
+def _read_text(text: pa.ChunkedArray, cells: Cells) -> Numbers:
+    text = pc.utf8_trim_whitespace(text)
+    text = pc.if_else(pc.is_in(text, pa.array(MISSING_NUMBER)), None, text)
+    if (values := _cast(text)) is not None and not could_be_thousands(text, "."):
+        return _all_read(values)
+    written = text.is_valid().to_numpy()
+    if not pc.any(pc.match_substring_regex(text, r"(?i)\d|inf")).as_py():
+        return Numbers(np.full(len(text), np.nan), np.flatnonzero(written))
+    text, unit = _without_unit(pc.replace_substring(text, "−", "-"))
+    readings = {mark: _with_decimal_mark(text, mark) for mark in ".,"}
+    mark, doubt = choose_mark(text, readings, cells.convention, is_money=unit not in ("", "%"))
+    values = readings[mark]
+    separator = "," if mark == "." else "."
+    thousands = separator if _holds(text.filter(~np.isnan(values)), separator) else ""
+    return Numbers(values, np.flatnonzero(written & np.isnan(values)), unit, thousands, doubt)
 
 
-def is_meant_as_numbers(cells: Cells, numbers: Numbers) -> bool:
-    """Whether a column with stray cells is mostly numbers or dates all the same, by rows or by distinct values."""
-    good = numbers.values[~np.isnan(numbers.values)]
-    strays = pc.value_counts(pc.utf8_trim_whitespace(cells.data.take(numbers.stray)))
-    words, repeats = strays.field("values"), strays.field("counts").to_numpy()
-    patterns = [DECORATED, DATE, WITH_UNIT] if len(words) > 12 else [DECORATED, DATE]  # 1st, 2nd, 3rd are levels
-    alike = np.any([np.array(pc.match_substring_regex(words, pattern)) for pattern in patterns], axis=0)
-    by_rows = len(good) + repeats[alike].sum() >= repeats[~alike].sum()
-    return bool(by_rows or len(np.unique(good)) + alike.sum() > (~alike).sum())
+def _without_unit(text: pa.ChunkedArray) -> tuple[pa.ChunkedArray, str]:
+    """The cells without the percent sign or currency that most of them have, and that unit.
+
+    Any other cell but a zero becomes unreadable. An amount in brackets is negative, as accountants write it.
+    """
+    first = text.drop_null()[:FIRST_ROWS]
+    if 2 * pc.sum(pc.match_substring_regex(first, SYMBOL), min_count=0).as_py() < len(first):
+        return text, ""
+    parts = pc.extract_regex(text, AMOUNT)
+
+    def joined(*names: str) -> pa.ChunkedArray:
+        return pc.binary_join_element_wise(*(pc.struct_field(parts, name) for name in names), "")
+
+    units = joined("before", "after")
+    counted = [count for count in pc.value_counts(units).to_pylist() if count["values"]]
+    if not counted:
+        return text, ""
+    unit = max(counted, key=lambda count: count["counts"])["values"]
+    signs = pc.replace_substring(joined("sign", "late_sign", "open", "late_open", "close"), "()", "-")
+    bare = pc.binary_join_element_wise(signs, joined("digits"), "")
+    readable = pc.or_kleene(pc.equal(units, unit), pc.equal(text, "0")).fill_null(False)
+    return pc.if_else(readable, bare, None), unit
 
 
-def stray_fault(cells: Cells, numbers: Numbers, way_out: str = "") -> InputError:
-    position = numbers.stray[0]
-    text = cells.data[position].as_py().strip()
-    if re.match(DATE, text):
-        cause = "is a date or time; convert the column to a number in a unit you choose, such as days since the start"
-    elif is_figure(text):
-        cause = "has a thousands separator or an unclear decimal mark; save the column as plain numbers, like 1234.5"
-    elif position == 0 and len(numbers.stray) == 1 and len(cells.data) > 1:
-        cause = "is not a number; correct it, or delete the row if it holds units"
-    else:
-        cause = "is not a number; correct it or leave the cell empty"
-    return cells.fault(position, cause + way_out)
+def _with_decimal_mark(text: pa.ChunkedArray, mark: str) -> np.ndarray:
+    """The values if `mark` is the decimal mark, and NaN for the cells that cannot be read so."""
+    separator = "," if mark == "." else "."
+    if not _holds(text, separator) and (values := _cast(pc.replace_substring(text, mark, "."))) is not None:
+        return values
+    between = rf"[{separator}'’\pZ]"
+    in_threes = rf"[1-9]\d{{0,2}}({between}\d{{3}})+"
+    in_lakhs = rf"[1-9]\d?({between}\d\d)+{between}\d{{3}}"
+    grouped = pc.match_substring_regex(text, rf"^[+-]?({in_threes}|{in_lakhs})([{mark}]\d+)?$")
+    plain = pc.if_else(pc.match_substring(text, separator), None, text)
+    if pc.any(grouped).as_py():
+        plain = pc.if_else(grouped, pc.replace_substring_regex(text, between, ""), plain)
+    plain = pc.replace_substring(plain, mark, ".")
+    values = _cast(plain)
+    return _floats(pc.if_else(pc.match_substring_regex(plain, NUMBER), plain, None)) if values is None else values

@@ -1,7 +1,8 @@
 """The rows that a model sees: checked numbers and level codes, with their weights."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,7 +10,8 @@ import numpy as np
 
 from reports.core.errors import InputError
 from reports.inputs.levels import level_key, level_value
-from reports.inputs.names import fold, resolve
+from reports.inputs.names import fold, listing, resolve, show
+from reports.inputs.table import Note
 
 BLOCK = 4096  # rows of a matrix that are filled at a time, to stay in the processor's cache
 
@@ -19,6 +21,7 @@ class Column:
     name: str
     levels: tuple[str, ...] | None = None  # None for numbers
     variables: tuple[str, ...] = field(default=(), compare=False)  # of a design's column: the table's that make it
+    unit: str = field(default="", compare=False)  # that the cells were written with: "%", a currency, or "days"
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,9 +32,18 @@ class Rows:
     lines: np.ndarray  # each row's number as the user sees it
     read: int  # rows in the table, used or not
     dropped: dict[str, int]  # missing cells, for each column that has any
+    notes: tuple[Note, ...] = ()  # on how they were read
 
     def __len__(self) -> int:
         return len(self.lines)
+
+    @property
+    def loss(self) -> str:
+        """A sentence to end a refusal with, if rows were dropped, since that may be its cause; or else ""."""
+        if not self.dropped:
+            return ""
+        causes = ", ".join(f"{show(name)}: {count:,}" for name, count in self.dropped.items())
+        return f" Only {len(self):,} of the {self.read:,} rows are used; the others have missing values ({causes})."
 
     def column(self, name: str) -> Column:
         names = [column.name for column in self.columns]
@@ -52,6 +64,21 @@ class Rows:
         weights = None if self.weights is None else self.weights[indices]
         return replace(self, values=values, weights=weights, lines=self.lines[indices])
 
+    def without_unseen_levels(self, names: Iterable[str]) -> "Rows":
+        """The same rows, where the named columns have lost the declared levels that no row has."""
+        columns = {column.name: column for column in self.columns}
+        values, notes = dict(self.values), list(self.notes)
+        for name in names:
+            levels = np.array(columns[name].levels or (), object)
+            if len(levels) and not (is_seen := np.bincount(values[name], minlength=len(levels)) > 0).all():
+                columns[name] = Column(name, tuple(levels[is_seen]))
+                values[name] = (np.cumsum(is_seen) - 1)[values[name]]
+                unseen = listing(levels[~is_seen].tolist())
+                notes.append(
+                    Note("empty-cell", f"No row used has {unseen} in column {show(name)}, so the model omits it.")
+                )
+        return replace(self, columns=tuple(columns.values()), values=values, notes=tuple(notes))
+
     def digest(self, names: Sequence[str] | None = None) -> str:
         """A fingerprint of the observations: Σ weight × hash(row) mod 2⁶⁴, so their order and grouping drop out."""
         columns = self.columns if names is None else {self.column(name) for name in names}
@@ -59,7 +86,7 @@ class Rows:
         for column in sorted(columns, key=lambda column: (fold(column.name), column.name)):
             values = self.values[column.name]
             if column.levels is not None:
-                values = np.array([_level_number(level) for level in column.levels])[values]
+                values = _level_numbers(column.levels)[values]
             hashes += (values + 0.0).view(np.uint64)  # adding zero turns -0.0 into 0.0
             _splitmix64(hashes)
         weights = np.ones(len(self), np.uint64) if self.weights is None else self.weights.astype(np.uint64)
@@ -67,7 +94,7 @@ class Rows:
 
     def to_saved(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         """A description for JSON, and numeric arrays under keys that do not depend on the user's names."""
-        columns = [{"name": c.name, "levels": None if c.levels is None else list(c.levels)} for c in self.columns]
+        columns = [{"name": c.name, "levels": c.levels and list(c.levels), "unit": c.unit} for c in self.columns]
         arrays = {f"column_{j}": self.values[column.name] for j, column in enumerate(self.columns)}
         arrays["lines"] = self.lines
         if self.weights is not None:
@@ -90,12 +117,26 @@ class Rows:
             raise InputError("The data saved with this run is damaged; run the fit again.") from None
 
 
+def _level_numbers(levels: Sequence[str]) -> np.ndarray:
+    """The numbers that are hashed for the levels. Those that differ only in spelling, such as Aa and aa, stay apart."""
+    numbers = np.array([_level_number(level) for level in levels])
+    keys = Counter(map(level_key, levels))
+    for position, level in enumerate(levels):
+        if keys[level_key(level)] > 1:
+            numbers[position] = _text_number(level)
+    return numbers
+
+
+def _text_number(text: str) -> float:
+    return float(int.from_bytes(hashlib.sha256(text.encode(errors="replace")).digest()[:8]))
+
+
 def _level_number(level: str) -> float:
     """The number that is hashed for a level. For a numeric code it is its value, so `x` and `C(x)` hash alike."""
     value = level_value(level)
     if value is not None and abs(value) < 2**53:
         return value
-    return float(int.from_bytes(hashlib.sha256(level_key(level).encode(errors="replace")).digest()[:8]))
+    return _text_number(level_key(level))
 
 
 def _splitmix64(bits: np.ndarray) -> None:
@@ -107,10 +148,10 @@ def _splitmix64(bits: np.ndarray) -> None:
     bits ^= bits >> np.uint64(31)
 
 
-def _saved_column(name: str, levels: list[str] | None) -> Column:
-    if not isinstance(levels, list | None) or not all(isinstance(text, str) for text in [name, *(levels or [])]):
+def _saved_column(name: str, levels: list[str] | None, unit: str = "") -> Column:
+    if not isinstance(levels, list | None) or not all(isinstance(text, str) for text in [name, unit, *(levels or [])]):
         raise TypeError
-    return Column(name, None if levels is None else tuple(levels))
+    return Column(name, None if levels is None else tuple(levels), unit=unit)
 
 
 def _saved_values(array: np.ndarray, column: Column, length: int) -> np.ndarray:

@@ -23,9 +23,13 @@ SYNTAX = "The formula's right side cannot be read; join terms with +, : or *, an
 type Term = tuple[int, ...]  # the factors that it multiplies; none for the intercept
 
 
-def expand(text: str) -> list[Term]:
-    """The terms of a right side such as "f0 * f1 - 1", in formulaic's order."""
-    parser = DefaultFormulaParser(operator_resolver=_BoundedOperators())
+def expand(text: str, allows_repeats: bool) -> list[Term]:
+    """The terms of a right side such as "f0 * f1 - 1", in formulaic's order.
+
+    "f0 * f0" is only f0, which is rarely what was meant, so it is refused unless `allows_repeats`.
+    """
+    operators = _BoundedOperators()
+    parser = DefaultFormulaParser(operator_resolver=operators)
     try:
         parsed = formulaic.Formula(text, _parser=parser)
         terms = [tuple(int(f.expr[1:]) for f in term.factors if f.expr != "1") for term in parsed]
@@ -33,6 +37,10 @@ def expand(text: str) -> list[Term]:
         raise
     except (FormulaicError, ValueError, TypeError, AttributeError, IndexError, RecursionError):
         raise InputError(SYNTAX) from None
+    if operators.crossed_with_itself and not allows_repeats:
+        raise InputError(
+            "In a formula, x*x and x:x only cross x with itself, which gives x; write I(x**2) for a square."
+        )
     if len(terms) > MAX_COEFFICIENTS:
         raise InputError(TOO_MANY)
     if any(len(term) > MAX_ORDER for term in terms):
@@ -44,6 +52,7 @@ class _BoundedOperators(DefaultOperatorResolver):
     """formulaic's operators, which here refuse a huge expansion before they start on it."""
 
     products = 0
+    crossed_with_itself = False
 
     @property
     def operators(self) -> list[Operator]:
@@ -59,6 +68,9 @@ class _BoundedOperators(DefaultOperatorResolver):
 
     def _multiply(self, operator: Operator, left: Any, right: Any) -> Any:
         self.products += len(left) * len(right)
+        if operator.symbol in ("*", ":") and 1 in (len(left), len(right)):
+            on_left, on_right = ({factor.expr for term in side for factor in term.factors} for side in (left, right))
+            self.crossed_with_itself |= bool(on_left & on_right)
         if self.products > MAX_PRODUCTS:
             raise InputError(TOO_MANY)
         return operator.to_terms(left, right)

@@ -72,14 +72,19 @@ class Adapter(ABC):
         """Raise InputError, naming the column and row, if the model cannot be fitted to the rows that it came from."""
         if self.size < 2:
             names = ", ".join(repr(column.name) for column in rows.columns)
-            raise InputError(f"Too few rows: {names} has only one complete row, and this model needs at least two.")
+            raise InputError(
+                f"Too few rows: {names} has only one complete row, and this model needs at least two.{rows.loss}"
+            )
         for column in rows.columns:
             values = rows.values[column.name]
-            if values.min() == values.max():
+            if values.min() == values.max() and len(column.levels or ()) < 2:
                 value = repr(column.levels[0]) if column.levels else f"{values[0]:.15g}"
+                way_out = "add rows where it differs"
+                if column.levels and self.request.formula is None and column.name != self.request.target:
+                    way_out += ", or name its other levels with --levels"
                 raise InputError(
                     f"Column {column.name!r} is constant ({value} in every row used), so there is nothing to "
-                    "estimate from it; leave it out, or add rows where it differs."
+                    f"estimate from it; leave it out, or {way_out}.{rows.loss}"
                 )
 
     # The data

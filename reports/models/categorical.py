@@ -137,11 +137,12 @@ class Model(Categories):
             counts = np.moveaxis(self.counts, axis, -1)
             tables = None if drawn is None else np.moveaxis(drawn, axis + 1, -1)
             shares = None if tables is None else tables[..., 1] / tables.sum(axis=-1)
-            for k in range(1, len(names)):
-                pair = counts[[k, 0]]
+            first, *others = np.flatnonzero(counts.any(axis=1))  # a declared level may have no rows
+            for k in others:
+                pair = counts[[k, first]]
                 difference, *ends = categorical.difference_of_proportions(pair[:, 1], pair.sum(axis=1), level)
-                name = f"P({outcome.name} = {events[1]} | {group.name} = {names[k]}) − P(… | {names[0]})"
-                differences = None if shares is None else shares[:, k] - shares[:, 0]
+                name = f"P({outcome.name} = {events[1]} | {group.name} = {names[k]}) − P(… | {names[first]})"
+                differences = None if shares is None else shares[:, k] - shares[:, first]
                 rows.append(derived(name, difference, ends, draws=differences, level=level, signed=True))
         return rows
 

@@ -45,7 +45,7 @@ class Model(Mixture):
         if self.size < needed:
             raise InputError(
                 f"Too few rows: {len(self.classes)} components over {', '.join(map(repr, self.names))} need at least "
-                f"{needed}, and there are {self.size}; use fewer components."
+                f"{needed}, and there are {self.size}; use fewer components.{rows.loss}"
             )
 
     def blocks(self) -> list[Block]:

@@ -44,7 +44,9 @@ class Model(Mixture, Categories):
     def check(self, rows: Rows) -> None:
         super().check(rows)
         if self.size < len(self.classes):
-            raise InputError(f"Too few rows: {self.size} cannot fill {len(self.classes)} components; use fewer.")
+            raise InputError(
+                f"Too few rows: {self.size} cannot fill {len(self.classes)} components; use fewer.{rows.loss}"
+            )
 
     def blocks(self) -> list[Block]:
         return [self._weight_block(), self._table_block()]

@@ -20,6 +20,7 @@ from reports.core.request import Request
 from reports.core.results import Finding, SolverSummary, finite
 from reports.inputs import Column
 from reports.inputs.expressions import find_level
+from reports.inputs.names import listing
 from reports.models.adapter import SolverPath
 from reports.models.capabilities import Classifies, Descends, DescentPath, HasSandwich
 from reports.models.decisions import decisions
@@ -54,8 +55,13 @@ class Model(Regression, Classifies, Descends, HasSandwich):
         values, codes = np.unique(y, return_inverse=True)
         levels = response.levels or tuple(f"{value:.15g}" for value in values)
         if len(levels) != 2:
-            found = f"only one class, {levels[0]!r}" if len(levels) == 1 else f"{len(levels)} different values"
-            raise InputError(f"The response {response.name!r} has {found}, and logistic needs exactly two classes.")
+            found = f"{len(levels):,} different values ({listing(levels)})"
+            loss = ""
+            if len(levels) == 1:
+                found, loss = f"only one class, {levels[0]!r}", origin.rows.loss
+            raise InputError(
+                f"The response {response.name!r} has {found}, and logistic needs exactly two classes.{loss}"
+            )
         if request.event is not None and find_level(Column(response.name, levels), request.event) == 0:
             levels = levels[::-1]
             codes = 1 - codes

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -38,6 +38,10 @@ class Origin(ABC):
     @abstractmethod
     def arrays(self) -> tuple[tuple[Column, ...], Data]:
         """The matrix of the fitted rows and their response, if there is one, after a label for each column of them."""
+
+    def why_undefined(self, rows: Rows) -> np.ndarray:
+        """For each new row that has all its predictors, why it has no row in the matrix, or else ""."""
+        return np.full(len(rows), "", object)
 
     def encoding(self) -> Any:
         """What `restore_origin` needs besides the rows, as JSON."""
@@ -89,6 +93,9 @@ class FormulaOrigin(Origin):
         terms = (Column(name, variables=design.variables(j)) for j, name in enumerate(design.names))
         return (*terms, response), (design.matrix(self.rows), design.response_values(self.rows))
 
+    def why_undefined(self, rows: Rows) -> np.ndarray:
+        return self.design.why_undefined(rows)
+
     def encoding(self) -> Any:
         return self.design.to_json()
 
@@ -101,21 +108,30 @@ class FormulaOrigin(Origin):
         advice = self.design.removal(error.column)
         return InputError(
             f"Predictor {names[error.column]!r} is {cause}, so its coefficient cannot be told apart; {advice}."
+            + self.rows.loss
         )
 
 
-def read_origin(table: Table, request: Request, wanted: Sequence[tuple[str, Kind]]) -> Origin:
-    """The rows that the request's formula needs or, if it has none, those of the `wanted` columns."""
+def read_origin(table: Table, request: Request, wanted: Sequence[tuple[str, Kind]], *, classifies: bool) -> Origin:
+    """The rows that the request's formula needs or, if it has none, those of the `wanted` columns.
+
+    A declared level with no rows is left out where it would need parameters of its own: in a formula, and in the
+    target of a model that `classifies`.
+    """
     roles = roles_of(request, table.resolve)
     if request.formula is None:
         kinds = with_roles(_kinds(table, request, wanted), roles, may_share=False)
-        rows = select(table, kinds, counts=request.counts, keep_na=request.keep_na)
+        rows = select(table, kinds, counts=request.counts)
+        if classifies and request.target is not None:
+            rows = rows.without_unseen_levels([table.resolve(request.target)])
         return ColumnOrigin(rows, has_response=request.target is not None, roles=roles)
     counts = [request.counts] if request.counts else []
     formula = Formula.parse(request.formula, table, request.categorical, exclude=[*counts, *roles.values()])
     kinds = with_roles(formula.wanted, roles, may_share=True)
-    rows = select(table, kinds, counts=request.counts, keep_na=request.keep_na)
-    return FormulaOrigin(rows, Design.learn(formula, rows), roles=roles)
+    rows = select(table, kinds, counts=request.counts)
+    rows = rows.without_unseen_levels(formula.wanted)
+    design = Design.learn(formula, rows)
+    return FormulaOrigin(replace(rows, notes=(*rows.notes, *design.notes)), design, roles=roles)
 
 
 def restore_origin(request: Request, rows: Rows, encoding: Any) -> Origin:

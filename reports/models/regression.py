@@ -37,13 +37,13 @@ class Regression(HasDesign):
         if self.size <= p:
             raise InputError(
                 f"Too few rows: {self.response.name!r} has {self.size} complete, and {p} coefficients need at "
-                f"least {p + 1}; add rows or drop terms."
+                f"least {p + 1}; add rows or drop terms.{rows.loss}"
             )
         if not p:
             raise InputError("The formula has no terms; add a predictor or an intercept.")
         super().check(rows)
         if np.ptp(self.data[1]) == 0:
-            raise InputError(f"The response {self.response.name!r} is the same in every row used.")
+            raise InputError(f"The response {self.response.name!r} is the same in every row used.{rows.loss}")
 
     def blocks(self) -> list[Block]:
         return [Block("beta", "coefficient", {"coefficient": self.coefficient_names})]
@@ -75,8 +75,7 @@ class Regression(HasDesign):
 
     def why_no_plug_in(self, X: np.ndarray, mle: Values) -> np.ndarray | str:
         no_limit = "the classes are separated, and the MLE's probability has no unique limit here"
-        otherwise = no_limit if np.isnan(mle["beta"]).any() else TOO_LARGE
-        return np.where(np.isnan(X).any(axis=1), "a term of the formula has no finite value for this row", otherwise)
+        return no_limit if np.isnan(mle["beta"]).any() else TOO_LARGE
 
     def draw(self, sheet: "Sheet", fits: Fits, origin: Origin) -> None:
         from reports.models import regression_picture

@@ -22,6 +22,7 @@ REMOVAL = ".remove"  # a pending file with this suffix says that its namesake be
 SCRATCH = ".ppl-compare-" + "[0-9a-f]" * 32
 
 type Writer = Callable[[Path], object]
+type Marks = Mapping[str, bytes]  # for each file beside the manifest, bytes that it holds if ppl-compare wrote it
 
 _held: ContextVar[tuple[Path, ...]] = ContextVar("held", default=())
 
@@ -108,29 +109,42 @@ def own_files(folder: Path, manifest: str) -> list[str]:
     return present if 2 * len(present) > len(listed) else [manifest]
 
 
-def check_destination(folder: Path, names: list[str], manifest: str) -> None:
-    """Refuse a folder where one of `names` is somebody else's file."""
+def _own_without_manifest(folder: Path, manifest: str, marks: Marks) -> list[str]:
+    """The files of an earlier run whose manifest is damaged or gone, if most of them are there and bear their marks."""
+    marked = [
+        name for name, mark in marks.items() if (folder / name).is_file() and mark in (folder / name).read_bytes()
+    ]
+    return [*marked, manifest] if 2 * len(marked) > len(marks) else []
+
+
+def check_destination(folder: Path, names: list[str], manifest: str, marks: Marks) -> list[str]:
+    """The files that may be replaced. Raises InputError if one of `names` is somebody else's."""
     with explaining_failure(folder), opened(folder):
         nearest = next(place for place in (folder, *folder.absolute().parents) if os.path.lexists(place))
         if not nearest.is_dir() or not os.access(nearest, os.W_OK):
             raise InputError(f"Cannot write {folder}: {nearest} is not a writable folder; choose another --out.")
         present = [name for name in names if os.path.lexists(folder / name)]
         own = own_files(folder, manifest)
+        if not set(present) <= set(own):
+            own += _own_without_manifest(folder, manifest, marks)
     if foreign := [name for name in present if name not in own]:
         raise InputError(
             f"{folder / foreign[0]} exists and is not part of an earlier run; move it away, or choose another --out."
         )
+    return own
 
 
-def write_folder(folder: Path, writers: Mapping[str, Writer | None], manifest: str) -> None:
+def write_folder(folder: Path, writers: Mapping[str, Writer | None], manifest: str, marks: Marks) -> None:
     """Replace the earlier files together. A name whose writer is None is removed, if the earlier run wrote it."""
     with explaining_failure(folder), _scratch(folder) as scratch:
-        check_destination(folder, [name for name, writer in writers.items() if writer], manifest)
+        own = check_destination(folder, [name for name, writer in writers.items() if writer], manifest, marks)
+        if (folder / manifest).is_file() and not own_files(folder, manifest):  # it cannot be known to be ours
+            shutil.copyfile(folder / manifest, scratch / f"{manifest}.damaged-{scratch.name[-6:]}")
         for name, writer in writers.items():
             if writer:
                 writer(scratch / name)
                 _flush(scratch / name)
-            elif name in own_files(folder, manifest):
+            elif name in own:
                 (scratch / f"{name}{REMOVAL}").touch()
         _commit(scratch, folder)
 

@@ -28,6 +28,7 @@ PAGE = "report.html"
 POSTERIOR = "posterior.nc"
 ENCODING = "encoding.json"
 ARRAYS = "arrays.npz"
+MARKS = {PAGE: b"ppl-compare fit ", ENCODING: b'"dropped"', ARRAYS: b"column_0.npy", POSTERIOR: b"log_prior"}
 DEFAULT_PARENT = Path("ppl-compare-runs")
 
 
@@ -40,12 +41,13 @@ def default_folder(request: Request, rows: Rows) -> Path:
 
 def check_destination(folder: Path) -> None:
     """Raise InputError if saving a run there would replace somebody else's file."""
-    files.check_destination(folder, [RESULT, PAGE, POSTERIOR, ENCODING, ARRAYS], RESULT)
+    files.check_destination(folder, [RESULT, PAGE, POSTERIOR, ENCODING, ARRAYS], RESULT, MARKS)
 
 
 def save(run: Run, page: str, folder: Path) -> None:
     """Write the run and its page, replacing an earlier run there in one step."""
     posterior = run.as_datatree()
+    netcdf = None if posterior is None else _as_netcdf(posterior)
     columns, arrays = run.origin.rows.to_saved()
     for group, values in (("mle", run.mle), ("state", run.state)):
         arrays |= {f"{group}.{name}": np.asarray(value) for name, value in values.items()}
@@ -54,12 +56,16 @@ def save(run: Run, page: str, folder: Path) -> None:
         PAGE: files.text_writer(page),
         ENCODING: files.text_writer(encoding),
         ARRAYS: lambda path: np.savez(path, allow_pickle=False, **arrays),
-        POSTERIOR: None if posterior is None else lambda path: path.write_bytes(_as_netcdf(posterior)),
+        POSTERIOR: None if netcdf is None else lambda path: path.write_bytes(netcdf),
     }
     names = [RESULT, *(name for name, writer in writers.items() if writer)]
-    result = msgspec.structs.replace(_as_saved(run, folder / RESULT, names), fingerprint=_fingerprint(encoding, arrays))
+    result = msgspec.structs.replace(
+        _as_saved(run, folder / RESULT, names),
+        fingerprint=_fingerprint(encoding, arrays),
+        posterior_fingerprint=msgspec.UNSET if netcdf is None else _checksum(netcdf),
+    )
     writers[RESULT] = files.text_writer(files.as_json(result.to_json()))
-    files.write_folder(folder, writers, RESULT)
+    files.write_folder(folder, writers, RESULT, MARKS)
 
 
 def save_result(run: Run, file: Path) -> None:
@@ -69,7 +75,7 @@ def save_result(run: Run, file: Path) -> None:
 
 def _as_saved(run: Run, file: Path, names: list[str]) -> Result:
     """The result, with the way from `file` to its data and the names of the files that are written with it."""
-    request = data_path.with_signposts(run.result.request, run.data_file, file)
+    request = data_path.with_signposts(run.result.request, run.data_file or run.model.request.data, file)
     return msgspec.structs.replace(run.result, request=request, files=names)
 
 
@@ -90,6 +96,10 @@ def _fingerprint(encoding: str, arrays: Values) -> str:
     for name in sorted(arrays):
         total = zlib.crc32(np.ascontiguousarray(arrays[name]), zlib.crc32(name.encode(), total))
     return f"{total:08x}"
+
+
+def _checksum(content: bytes) -> str:
+    return f"{zlib.crc32(content):08x}"
 
 
 def manifest_path(path: Path, name: str = RESULT) -> Path:
@@ -180,9 +190,10 @@ def _restore(result: Result, encoding: dict[str, Any], arrays: Values) -> tuple[
 
 
 def _read_posterior(path: Path, model: Adapter, result: Result) -> tuple[Values, Values]:
-    """The draws and their statistics, after checking that their means are those of the result."""
+    """The draws and their statistics, after checking the file's bytes, and that their means are those of the result."""
     import xarray
 
+    _require(result.posterior_fingerprint in (msgspec.UNSET, _checksum(path.read_bytes())))  # 0.1.0 wrote none
     with xarray.open_datatree(path, engine="h5netcdf") as tree:
         chains = {name: tree["posterior"][name].to_numpy() for name in model.layout.blocks}
         stats = {str(name): values.to_numpy() for name, values in tree["sample_stats"].data_vars.items()}

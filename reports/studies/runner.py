@@ -69,7 +69,7 @@ class PlannedStudy:
             sizes=list(self.experiment.sizes),
             replicates=self.experiment.replicates,
             seed=request.seed,
-            fit=model.request.to_json(),
+            fit=model.request.to_json() | {"data": model.request.data_name},
             observations=model.size,
             digest=source.origin.rows.digest(),
         )

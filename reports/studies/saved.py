@@ -35,6 +35,7 @@ RESULTS: dict[str, list[type[Results]]] = {
     "classifiers": [ClassifierResults],
     "coding": [CodingResults],
 }
+MARKS = {PAGE: b"ppl-compare study "}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -70,7 +71,7 @@ class Study:
         """Write the study's folder, replacing an earlier study there, and return its path."""
         manifest = files.as_json(self.result | {"files": [MANIFEST, PAGE]})
         writers = {PAGE: files.text_writer(self._page()), MANIFEST: files.text_writer(manifest)}
-        files.write_folder(Path(folder), writers, MANIFEST)
+        files.write_folder(Path(folder), writers, MANIFEST, MARKS)
         return Path(folder)
 
     def print_to(self, out: Console) -> None:
@@ -96,7 +97,7 @@ class Study:
 
 def check_destination(folder: Path) -> None:
     """Raise InputError if saving a study in this folder would replace somebody else's file."""
-    files.check_destination(folder, [MANIFEST, PAGE], MANIFEST)
+    files.check_destination(folder, [MANIFEST, PAGE], MANIFEST, MARKS)
 
 
 def load_study(folder: str | Path) -> Study:

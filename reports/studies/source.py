@@ -39,7 +39,8 @@ class Source:
             return cls._from_run(given.run, None)
         found = model_or_folder(given)
         if isinstance(found, Path):
-            return cls._from_run(run_folder.open_run(found), str(given))
+            name = run_folder.manifest_path(found).absolute().parent.resolve().name  # and none of the folders above
+            return cls._from_run(run_folder.open_run(found), name if Path(given).name == str(given) else f"./{name}")
         demo = fitting.fit_both(*fitting.demo_model(found, only="mle"))
         return cls._from_run(demo.run, found)
 

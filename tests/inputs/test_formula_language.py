@@ -176,3 +176,57 @@ def test_any_formula_gives_a_finite_matrix_or_a_message(right):
     matrix = design.matrix(rows)
     assert matrix.shape == (40, len(design.names))
     assert np.isfinite(matrix).all()
+
+
+def learnt(text, frame):
+    table = read_table(frame)
+    formula = Formula.parse(text, table)
+    rows = select(table, formula.wanted)
+    return Design.learn(formula, rows), rows
+
+
+@pytest.mark.parametrize("right", ["x + x*x", "x:x", "k*x*x", "x*(x + k)", "log(x):log(x)"])
+def test_a_column_crossed_with_itself_is_refused(right):
+    with pytest.raises(InputError, match=r"write I\(x\*\*2\)"):
+        Formula.parse(f"y ~ {right}", read_table(FRAME))
+
+
+@pytest.mark.parametrize("right", ["C(g, Sum)", "C(g, contr.sum) * x", "0 + C(g, Sum)", "C(g, Sum) * C(k, Sum())"])
+def test_sum_coding_is_formulaic_s(right):
+    frame = pd.DataFrame({"g": list("abc") * 4, "k": [1, 2] * 6, "x": np.arange(12.0) ** 2, "y": np.sin(range(12))})
+    design, rows = learnt(f"y ~ {right}", frame)
+    expected = formulaic.model_matrix(right, frame)
+    assert design.names == tuple(expected.columns)
+    np.testing.assert_array_equal(design.matrix(rows), expected)
+
+
+@pytest.mark.parametrize("right", ["a * b", "a / b", "0 + a:b", "a * b * x", "C(a, Sum) * C(b, Sum)"])
+@pytest.mark.parametrize("empty", [("p", "u"), ("q", "u"), ("r", "v")])
+def test_an_empty_cell_leaves_a_full_rank_design_of_the_same_span(right, empty):
+    cells = [(a, b) for a in "pqr" for b in "uv" if (a, b) != empty] * 3
+    frame = pd.DataFrame(cells, columns=["a", "b"]).assign(x=np.sin(range(15)), y=np.cos(range(15)))
+    design, rows = learnt(f"y ~ {right}", frame)
+    matrix, whole = design.matrix(rows), formulaic.model_matrix(right, frame).to_numpy()
+    assert matrix.shape[1] == np.linalg.matrix_rank(matrix) == np.linalg.matrix_rank(np.hstack([matrix, whole]))
+    assert f"a {empty[0]!r} and b {empty[1]!r}" in design.notes[0].message
+
+    restored = Design.from_json(json.loads(json.dumps(design.to_json())), rows.columns)
+    new = pd.DataFrame([(*empty, 1.0), (*cells[0], 1.0)], columns=["a", "b", "x"])
+    new_rows, _ = select_like(read_table(new), [rows.column(name) for name in design.predictor_columns])
+    assert np.isnan(restored.matrix(new_rows)).all(axis=1).tolist() == [True, False]
+    assert "no row with this combination" in restored.why_undefined(new_rows)[0]
+
+
+def test_nesting_with_many_unique_inner_labels():
+    rooms = np.repeat(np.arange(120), 2)
+    frame = pd.DataFrame(
+        {"school": [f"s{k // 4}" for k in rooms], "room": [f"r{k}" for k in rooms], "y": np.sin(range(240))}
+    )
+    design, rows = learnt("y ~ school / room", frame)
+    assert len(design.names) == np.linalg.matrix_rank(design.matrix(rows)) == 120
+
+
+def test_a_spline_says_where_it_is_defined():
+    design, rows = learnt("y ~ bs(x, df=4)", pd.DataFrame({"x": np.arange(10.0), "y": np.sin(range(10))}))
+    new, _ = select_like(read_table(pd.DataFrame({"x": [4, 12]})), [rows.column("x")])
+    assert design.why_undefined(new).tolist() == ["", "'bs(x, df=4)' is defined only from 0 to 9"]

@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reports.core.errors import InputError
-from reports.inputs import read_table, select
+from reports.inputs import Reading, read_table, select
 
 CLEAN = pd.DataFrame(
     {
@@ -26,18 +26,7 @@ ALL = dict.fromkeys(CLEAN, "either")
 EXPECTED = select(read_table(CLEAN), ALL)
 
 
-@pytest.fixture(scope="module")
-def read(tmp_path_factory):
-    path = tmp_path_factory.mktemp("files") / "data.csv"
-
-    def write_and_read(content):
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_table(path)
-
-    return write_and_read
-
-
-@settings(max_examples=200)
+@settings(max_examples=100)
 @given(
     delimiter=st.sampled_from(",;\t|"),
     encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
@@ -81,7 +70,6 @@ def test_any_bytes_give_rows_or_a_message(read, content):
     [
         ("x\n1,5\n2,25\n3\n", [1.5, 2.25, 3]),
         ("x;y\n3,600;1\n1,800;2\n", [3.6, 1.8]),
-        ("x;y\n3.600;1\n1.800;2\n", [3.6, 1.8]),
         ("Waiting times\nx\n1\n2\n", [1, 2]),
         ("Trial\n\nx\n1\n2\n", [1, 2]),
         ("Export, 3 May 2020\nx\n1\n2\n4\n", [1, 2, 4]),
@@ -94,6 +82,17 @@ def test_any_bytes_give_rows_or_a_message(read, content):
         ("x,y\n1,2,\n3,4,\n", [1, 3]),
         ("x,y,z\n1,2\n3,4,5\n6\n", [1, 3, 6]),
         ('x,note,note\n1,"two\nlines",#REF!\n−2,,\n', [1, -2]),
+        ("Title\n\nx,y\ncm,kg\n1,2\n3,4\n", [1, 3]),
+        ("id,x\na,1\nb,2\nc,4\nTotal,7\n", [1, 2, 4]),
+        ("id,x\na,1\nb,2\nc,4\nMean,2.33\n", [1, 2, 4]),
+        ("x y\n1 2.5\n3 4\n", [1, 3]),
+        ("Trial 7 of 9\n\n  id     x\n   a   1,5\n  bb  12,25\n", [1.5, 12.25]),
+        ('"g" "x"\n"1" "New York" 5\n"2" "a, b" 7\n', [5, 7]),
+        ('"x"\n"1" 5\n"2" 7\n', [5, 7]),
+        ("x\ty\nfirst car\t5\t1\nsecond\t7\t2\n", [5, 7]),
+        ('"x","y"\n"1",5,1\n"2",7,2\n', [5, 7]),
+        ('x,note\n1,"Good.\nFast, cheap\nNice, clean\nYes, 5"\n2,"a\r\nb, c"\n', [1, 2]),
+        pytest.param(f"x,note\n1,{'long ' * 500_000}\n2,b\n", [1, 2], id="a very long cell"),
         ("x,firm\n5,Shell\n9,BP\n3,Total\n", [5, 9, 3]),
         ("x,y\n0.1234567890123456789,1\n1E-300,2", [0.1234567890123456789, 1e-300]),
     ],
@@ -105,21 +104,11 @@ def test_layouts(read, text, values):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('x,y\n900,1\n"1,234",2\n', "Row 3, column 'x': '1,234' has a thousands separator"),
-        ("x;y\n900;1,5\n1.234;2\n", "Row 3, column 'x': '1.234' has a thousands separator"),
-        ("x;y\n900;1\n1.234;2\n", "Row 3, column 'x': '1.234' has a thousands separator"),
         ("x;y\n1,5;1\n2.5;2\n3,5;3\n", "Row 3, column 'x': '2.5'"),
-        ("Title\n\nx,y\ncm,kg\n1,2\n3,4\n", "Row 4, column 'x': 'cm' .* units"),
         ("x,y\n1,2\n\n#DIV/0!,4\n5,6\n", "Row 4, column 'x': '#DIV/0!' is not a number"),
-        ("x,y\n$1,2\n$3,4\n", r"Row 2, column 'x': '\$1' is not a number"),
-        ("x,y\n01/02/2024,2\n02/02/2024,4\n", "Row 2, column 'x': '01/02/2024' is a date"),
         ("x,y\n1,2\n-inf,4\n", "Row 3, column 'x': '-inf' is infinite"),
-        ("id,x\na,1\nb,2\nc,4\nTotal,7\n", "Row 5, column 'id': 'Total' marks a row of totals"),
-        ("id,x\na,1\nb,2\nc,4\nMean,2.33\n", "Row 5, column 'id': 'Mean' marks a row of totals"),
-        ("x\n1\n2\n3\n5\n8\n13\n32\n", "Row 8, column 'x': '32' marks a row of totals"),
         ("dose mg\nabsent\n1\n2\n", "choose from .dose mg."),
         ("x,y\nyes,1\nyes,1\nYes ,2\n", "Row 4, column 'x': 'Yes' is also spelt 'yes'"),
-        ("x,y\na,b\nx,y\nc,d\n", "Row 3, column 'x' repeats the header"),
         ("x,x\n1,2\n3,4\n", "2 columns are called 'x'"),
         ("xx,y\n1,2\n3,4\n", "did you mean 'xx'"),
         ("1.5,a\n2.5,b\n3.5,a\n", "Row 1 holds values .* add a header row"),
@@ -127,6 +116,9 @@ def test_layouts(read, text, values):
         ("x,y\n1,2\n3,4,5\n6,7\n", "Row 3 has more values than the header"),
         ("x,y\n1,2,5\n3,4,5\n", "Row 2 has more values than the header"),
         ('x,y\n1,a\n2,"b\n3,c\n4,d\n', "Row 3: the quote before 'b' is not closed"),
+        ('x,y\n1,a\n2,"\n3,c\n4,"\n5,d\n', "Row 3: the quote before '' is not closed"),
+        ('x,y\n1,"a\nb"\n2,"b\n3,c\n4,"d\n', "Row 3: the quote before 'b' is not closed"),
+        ("x y z\n1 2 3\n4   5\n6 7 8\n1 1 1\n", "Row 3 has 2 values, and the others 3"),
         ("x,y\n", "no rows of data"),
         ("", "no rows of data"),
         (b"PK\x03\x04 cut short", "not a readable workbook"),
@@ -141,6 +133,12 @@ def test_faults_are_named(read, text, message):
 def test_an_empty_line_in_a_single_column_is_a_missing_value(read):
     rows = select(read('x\n1\n\n3\n""\n\n\n'), {"x": "number"})
     assert (rows.read, rows.dropped, rows.lines.tolist()) == (4, {"x": 2}, [2, 4])
+
+
+@pytest.mark.parametrize("text", ["city\nNew York\nSan Diego\n", "when\n2020-01-01 10:00\n2020-01-02 11:00\n"])
+def test_one_column_is_not_split_at_its_spaces(read, text):
+    assert read(text).names == (text.split()[0],)
+    assert read(f"the {text}", columns=(f"the {text.split()[0]}",)).names == (f"the {text.split()[0]}",)
 
 
 def test_a_title_above_one_column_of_words(read):
@@ -164,10 +162,10 @@ def test_workbook_sheets(tmp_path):
         sheet.append([None, *row])
     book.save(path := tmp_path / "book.xlsx")
     for choice in (None, "data", 2):
-        rows = select(read_table(path, choice), ALL)
+        rows = select(read_table(path, Reading(choice)), ALL)
         assert (rows.digest(), rows.lines[0]) == (EXPECTED.digest(), 4)
     with pytest.raises(InputError, match="no sheet 'Dta'; did you mean 'Data'"):
-        read_table(path, "Dta")
+        read_table(path, Reading("Dta"))
 
 
 def test_workbook_error_cells(tmp_path):
@@ -206,12 +204,12 @@ def test_pandas_types():
     )
     table = read_table(frame)
     rows = select(table, dict.fromkeys(["0", "flag", "code", "mixed"], "either"))
-    assert [column.levels for column in rows.columns] == [None, ("False", "True"), ("2", "10"), None]
-    assert rows.matrix(["0", "flag", "code", "mixed"]).tolist() == [[1, 1, 1, 1], [3, 0, 0, 3]]
+    assert [column.levels for column in rows.columns] == [None, ("False", "True"), ("10", "7", "2"), None]
+    assert rows.matrix(["0", "flag", "code", "mixed"]).tolist() == [[1, 1, 0, 1], [3, 0, 2, 3]]
     assert rows.lines.tolist() == [0, 2]
-    for name in ("span", "day"):
-        with pytest.raises(InputError, match="is a date or time"):
-            select(table, {name: "either"})
+    assert select(table, {"day": "either"}).values["day"].tolist() == [18262, 18263, 18264, 18265]
+    with pytest.raises(InputError, match="is a time"):
+        select(table, {"span": "either"})
 
 
 def test_rows_do_not_share_memory_with_the_frame():

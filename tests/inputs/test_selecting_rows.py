@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reports.core.errors import InputError
-from reports.inputs import Column, Rows, read_table, select, select_like
+from reports.inputs import Column, Reading, Rows, read_table, select, select_like
 
 
 def table(**columns):
@@ -25,6 +25,9 @@ def table(**columns):
         (["02134", "10001"], "category", ("02134", "10001")),
         ([2**53, 2**53 + 1], "category", ("9007199254740992", "9007199254740993")),
         (["b", " None", "A", "NA", "", "b "], "either", ("A", "b", "None")),
+        (["b", "NULL", "NaN", "N/A", ".", "?", "-", "Na", "b"], "either", ("-", "b", "Na")),
+        (["10027", "2139", "10027"], "either", ("2139", "10027")),
+        (["1.1", "1.10", "1.2", "1.1", "1.10", "1.2"], "either", ("1.1", "1.10", "1.2")),
         (["2nd", "1st", "3rd"], "either", ("1st", "2nd", "3rd")),
         (["18-24", "25-34", "65+"], "either", ("18-24", "25-34", "65+")),
         (["e\u0301", "é"], "either", ("é",)),
@@ -37,7 +40,9 @@ def test_levels(cells, kind, levels):
 
 
 def test_na_can_be_kept_as_a_level():
-    assert select(table(x=["EU", "NA", ""]), {"x": "either"}, keep_na=True).columns[0].levels == ("EU", "NA")
+    assert select(read_table(pd.DataFrame({"x": ["EU", "NA", ""]}), Reading(keep_na=True)), {"x": "either"}).columns[
+        0
+    ].levels == ("EU", "NA")
 
 
 def test_true_and_false_can_be_numbers():
@@ -47,7 +52,7 @@ def test_true_and_false_can_be_numbers():
 def test_only_used_rows_and_columns_count():
     data = table(x=[1, None, 3, 4], g=["a", "b", None, "c"], n=[2, 1, 1, 0], note=[None] * 4)
     rows = select(data, {"G": "either", "x": "either"}, counts="n")
-    assert rows.columns == (Column("g", ("a",)), Column("x"))
+    assert rows.columns == (Column("g", ("a", "c")), Column("x"))
     assert (rows.read, rows.dropped, rows.weights.tolist()) == (4, {"g": 1, "x": 1}, [2])
 
 
@@ -60,7 +65,6 @@ def test_only_used_rows_and_columns_count():
         (["1.5", "2.5", "3.5", *["not seen"] * 9], "either", "Row 3, column 'x': 'not seen'"),
         ([f"{i % 20} kg" for i in range(99)], "either", "'0 kg' is not a number"),
         (["a", "b", "#DIV/0!"], "category", "Row 2, column 'x': '#DIV/0!'"),
-        (["mg", "5", "10", "5"], "category", "is a unit above numbers"),
         (["a", "b"], "number", "'a' is not a number"),
         ([None, None], "category", "'x' is missing in 2 of 2 rows"),
     ],

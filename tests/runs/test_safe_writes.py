@@ -26,7 +26,7 @@ def fatal(call):
 os.fsync, os.rename, os.replace, os.unlink = map(fatal, (os.fsync, os.rename, os.replace, os.unlink))
 manifest = json.dumps({"files": ["m.json", "a"], "versions": {"ppl-compare": ""}})
 writers = {"a": files.text_writer("new"), "b": None, "m.json": files.text_writer(manifest)}
-files.write_folder(Path(sys.argv[1]), writers, "m.json")
+files.write_folder(Path(sys.argv[1]), writers, "m.json", {})
 """
 
 
@@ -39,7 +39,7 @@ def test_a_kill_at_any_step_leaves_one_whole_run_and_no_pile(tmp_path):
     old = {name: files.text_writer(text) for name, text in {"a": "old", "b": "old", "m.json": manifest}.items()}
     seen = []
     for step in range(7):
-        files.write_folder(tmp_path, old, "m.json")
+        files.write_folder(tmp_path, old, "m.json", {})
         assert set(contents(tmp_path)) == set(old)
         status = subprocess.run([sys.executable, "-c", KILLED, tmp_path, str(step)]).returncode
         with files.opened(tmp_path):

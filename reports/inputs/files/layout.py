@@ -1,24 +1,20 @@
-"""Finding the table in a sheet or text file, between titles above, notes below and empty rows."""
+"""Finding the header of a sheet or text file, below any titles."""
 
 import re
 from collections.abc import Sequence
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from reports.core.errors import InputError
+from reports.inputs.body import NO_ROWS
+from reports.inputs.dates import DATE
+from reports.inputs.missing import MISSING_NUMBER
 from reports.inputs.names import listing
-from reports.inputs.numbers import DATE, MISSING, UNIT, is_figure
-from reports.inputs.table import Table
+from reports.inputs.numbers import UNIT, is_figure
 
 OPENING_ROWS = 100  # the header is among these
-NO_ROWS = "The table has no rows of data; it needs a row of column names with values below it."
 DIRECTIVE = re.compile(r"sep=.?|```\w*")  # for Excel, and around text copied from Markdown
 YEAR = re.compile(r"(19|20)\d\d")
-FOOTNOTE = re.compile(
-    r"(?i)```|# |\* |©|(source|notes?|exported|generated|printed)\b.*[: ]\s*\S|\(\d+ rows?( affected)?\)"
-)
 
 
 def find_header(opening: Sequence[Sequence[str]]) -> int:
@@ -27,6 +23,7 @@ def find_header(opening: Sequence[Sequence[str]]) -> int:
     if len(rows) < 2:
         raise InputError(NO_ROWS)
     positions, cells = list(rows), list(rows.values())
+    cells = _without_closing_notes(cells)
     width = int(np.quantile([_width(row) for row in cells], 0.75, method="lower"))
     k = 0
     while k + 2 < len(cells) and _is_note(cells[k:], positions[k:], width):
@@ -37,6 +34,12 @@ def find_header(opening: Sequence[Sequence[str]]) -> int:
             "add a header row above it."
         )
     return positions[k]
+
+
+def _without_closing_notes(rows: list[list[str]]) -> list[list[str]]:
+    """The rows up to the last that has several cells, if three or more have."""
+    several = [k for k, row in enumerate(rows) if len(_filled(row)) > 1]
+    return rows[: several[-1] + 1] if len(several) > 2 and not is_figure(rows[-1][0]) else rows
 
 
 def _filled(row: list[str]) -> list[str]:
@@ -53,7 +56,7 @@ def _has_figures(row: list[str]) -> bool:
 
 
 def _could_be_header(row: list[str]) -> bool:
-    return not _has_figures(row) and not all(cell in MISSING or is_figure(cell) for cell in row)
+    return not _has_figures(row) and not all(cell in MISSING_NUMBER or is_figure(cell) for cell in row)
 
 
 def _is_note(rows: list[list[str]], positions: list[int], width: int) -> bool:
@@ -79,7 +82,7 @@ def _is_note(rows: list[list[str]], positions: list[int], width: int) -> bool:
 def _heads(row: list[str], below: list[list[str]], of_words: bool) -> bool:
     """Whether a row is names, and not units or values, above numbers or else above repeating words."""
     names = _filled(row)
-    if len(names) < len(_filled(below[0])) or any(name in MISSING or UNIT.fullmatch(name) for name in names):
+    if len(names) < len(_filled(below[0])) or any(name in MISSING_NUMBER or UNIT.fullmatch(name) for name in names):
         return False
     return row not in below and (_has_figures(below[0]) or (of_words and below[0] in below[1:]))
 
@@ -90,41 +93,3 @@ def _is_data(row: list[str], below: list[list[str]]) -> bool:
     counting = len(figures) > 2 and figures in [[str(j + first) for j in range(len(figures))] for first in (0, 1)]
     over_numbers = [cell for cell, under in zip(row, below[0], strict=False) if cell and is_figure(under)]
     return _has_figures(row) and not counting and bool(over_numbers) and all(map(is_figure, over_numbers))
-
-
-def table_below(names: Sequence[str], header: int, columns: list[pa.ChunkedArray]) -> Table:
-    """The table in the text columns under row number `header`, without its empty rows and footnotes."""
-    headings = tuple(name.strip() for name in names)
-    empty = _empty_rows(columns)
-    if sum(map(bool, headings)) == 1:  # a missing value in the only column looks like an empty row
-        written = np.flatnonzero(~empty | columns[0].is_valid().to_numpy())
-        kept = np.arange(written[-1] + 1 if len(written) else 0)
-    else:
-        kept = np.flatnonzero(~empty)
-    kept = _without_footnotes(kept, columns, empty)
-    unbroken = not len(kept) or kept[-1] == len(kept) - 1
-    return Table(headings, lambda j: columns[j][: len(kept)] if unbroken else columns[j].take(kept), kept + header + 1)
-
-
-def _empty_rows(columns: list[pa.ChunkedArray]) -> np.ndarray:
-    empty = np.ones(len(columns[0]), bool)
-    for column in columns:
-        if empty.any():
-            cells = column.filter(empty).fill_null("")
-            empty[empty] = pc.equal(pc.utf8_trim(cells, " \t\xa0\x1a"), "").to_numpy()
-    return empty
-
-
-def _without_footnotes(kept: np.ndarray, columns: list[pa.ChunkedArray], empty: np.ndarray) -> np.ndarray:
-    """Leave out closing rows that hold one remark in the first column: "Source: …", or any sentence after a gap."""
-    end = len(kept)
-    for k in range(len(kept) - 1, max(len(kept) - 20, 0), -1):
-        first, *rest = [(column[kept[k]].as_py() or "").strip() for column in columns]
-        remark = first == "```" or len(first.split()) > 1
-        if any(rest) or not remark or pc.sum(pc.equal(columns[0], columns[0][kept[k]])).as_py() > 1:
-            break
-        if FOOTNOTE.match(first) or (rest and empty[kept[k] - 1]):
-            end = k
-    while end < len(kept) and end and empty[kept[end - 1]]:
-        end -= 1
-    return kept[:end]
