@@ -1,8 +1,8 @@
 """A multivariate normal for each class. Frequentist twin: mle_reference.bayes_classifier.
 
 weight ~ Dirichlet(smoothing)
-μₖ     ~ Normal(mean(X), 2.5 sd(X)), for each column
-Σₖ     ~ InverseWishart(d + 2, the covariance within the class)
+μₖ     ~ Normal(mean(X), 10 sd(X)), for each column
+Σₖ     ~ InverseWishart(d − ½, diagonal with twice each column's variance given the others, within the class)
 y      ~ Categorical(weight)
 x | y  ~ Normal(μ_y, Σ_y)
 """
@@ -12,16 +12,19 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from ppl_models.arrays import Array, Named, Tensor, as_columns, row_weights
+from ppl_models.engine.sampling import Factor
 from ppl_models.parts import containers, dirichlet, inverse_wishart, real, weighted
 from ppl_models.parts.covariance import covariance_scales
 from ppl_models.parts.normal_rows import normal_draws, normal_logp
 from ppl_models.parts.probabilities import concentration
 from ppl_models.preparation import propriety
 from ppl_models.preparation.compression import matching_moments
-from ppl_models.preparation.groups import mean_scales, start_from, summarise
+from ppl_models.preparation.groups import mean_scales, start_from, summarise, weak_inverse_wishart
 from ppl_models.preparation.propriety import Improper
 from ppl_models.priors import DEFAULT, Priors
-from ppl_models.problem import Hooks
+from ppl_models.problem import Hooks, Problem
+from ppl_models.samplers.covariances import normal_groups
+from ppl_models.samplers.tables import one_table
 
 
 def build(
@@ -57,9 +60,9 @@ def _draw(y: Array, mu: Array, whitener: Array, log_det: Array, rng: np.random.G
 def prior_scales(X: Array, y: Array, *, weights: Array, priors: Priors) -> Named:
     """The parameters of the priors on the classes' weights, means and covariances."""
     classes = int(y.max()) + 1
-    within = summarise(X, y, weights, classes).within(X, weights)
+    nu, scale = weak_inverse_wishart(summarise(X, y, weights, classes), X, weights)
     alpha = concentration("weight", [classes], priors)
-    return {"alpha": alpha, **mean_scales(X, weights, classes), **covariance_scales(within, priors)}
+    return {"alpha": alpha} | mean_scales(X, weights, classes, 10) | covariance_scales(scale, priors, nu)
 
 
 def compress(X: Array, y: Array, *, weights: Array) -> Named:
@@ -77,4 +80,12 @@ def improper(rows: Named, scales: Named, priors: Priors) -> Improper | None:
     return propriety.of_covariances(summarise(rows["X"], rows["y"], rows["weights"], len(scales["alpha"])), priors)
 
 
-HOOKS = Hooks(prior_scales, starts, compress, improper)
+def factors(problem: Problem) -> list[Factor] | None:
+    """The posterior of the weights, and that of each class's μ and Σ, if μ's priors are normal or flat."""
+    X, y, weights = (problem.rows[name] for name in ("X", "y", "weights"))
+    alpha = problem.scales["alpha"]
+    classes = normal_groups(problem, summarise(X, y, weights, len(alpha)))
+    return [one_table("weight", y, weights, alpha), classes] if classes else None
+
+
+HOOKS = Hooks(prior_scales, starts, compress, improper, factors=factors)

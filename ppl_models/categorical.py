@@ -12,10 +12,12 @@ import pymc as pm
 from scipy.special import gammaln
 
 from ppl_models.arrays import Array, Named, as_columns
+from ppl_models.engine.sampling import Factor
 from ppl_models.parts import containers, dirichlet, weighted
 from ppl_models.parts.probabilities import concentration
 from ppl_models.priors import DEFAULT, Priors
-from ppl_models.problem import Hooks
+from ppl_models.problem import Hooks, Problem
+from ppl_models.samplers.tables import one_table
 
 
 def build(
@@ -57,7 +59,12 @@ def starts(rows: Named, scales: Named) -> list[Named]:
     return [{"p": counts / counts.sum()}]
 
 
-HOOKS = Hooks(prior_scales, starts, compress)
+def factors(problem: Problem) -> list[Factor]:
+    """The posterior, Dirichlet(counts + α)."""
+    return [one_table("p", problem.rows["cell"], problem.rows["weights"], problem.scales["alpha"])]
+
+
+HOOKS = Hooks(prior_scales, starts, compress, factors=factors)
 
 
 def log_marginal_likelihood(counts: Array, alpha: Array) -> float:

@@ -1,6 +1,6 @@
 """Exponential waiting times. Frequentist twin: mle_reference.exponential.
 
-λ ~ Exponential(mean 2.5 / mean(x))
+λ ~ Gamma(shape ½, mean 5 / mean(x))
 x ~ Exponential(λ)
 """
 
@@ -19,7 +19,7 @@ def build(x: Array, *, weights: Array | None = None, priors: Priors = DEFAULT, s
     scales = scales or prior_scales(x, weights=row_weights(weights, len(x)), priors=priors)
     with pm.Model() as model:
         data = containers(x=np.asarray(x, dtype=float), **scales)
-        rate = positive("rate", pm.Exponential, data.mean / 2.5, priors=priors, jeffreys=-1)
+        rate = positive("rate", pm.Gamma, 0.5, 0.1 * data.mean, priors=priors, jeffreys=-1)
         pm.Exponential("x", rate, observed=data.x)
     return weighted(model, weights)
 

@@ -3,7 +3,7 @@
 posterior = infer(Problem(linear, (X, y)))
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,10 +11,11 @@ import numpy as np
 from ppl_models.arrays import Named
 from ppl_models.engine.diagnostics import Diagnostics, diagnose
 from ppl_models.engine.graph import without_c_compiler
-from ppl_models.engine.sampling import Chains, Declined, Progress, Settings, silent
+from ppl_models.engine.sampling import Chains, Declined, Map, Progress, Settings, silent
 from ppl_models.engine.threads import one_blas_thread
+from ppl_models.parts.declaration import PseudoCounts
 from ppl_models.problem import Problem
-from ppl_models.samplers import general
+from ppl_models.samplers import exact, general
 
 DEFAULT_SETTINGS = Settings()
 
@@ -39,6 +40,7 @@ class Posterior:
     sample: Sample | None = None  # None if the posterior is improper
     improper: str | None = None  # why it is
     other_modes: list[float] = field(default_factory=list)  # how far each lies below the highest, in log density
+    pseudo_counts: dict[str, PseudoCounts] = field(default_factory=dict)  # of each parameter with a Dirichlet prior
 
 
 def infer(problem: Problem, settings: Settings = DEFAULT_SETTINGS, progress: Progress = silent) -> Posterior:
@@ -49,18 +51,24 @@ def infer(problem: Problem, settings: Settings = DEFAULT_SETTINGS, progress: Pro
         improper = problem.improper
         if improper and not improper.has_mode:
             return Posterior(priors, improper=improper.reason)
-        find_map = problem.hooks.find_map or general.find_map
-        found = find_map(problem)
+        found = _find_map(problem)
         sample = None if improper else _sample(problem, settings, progress)
-        other_modes = sample.chains.other_modes if sample else general.gaps_to_other_modes(problem.modes)
     return Posterior(
         priors,
         map=_snapped_to_bounds(problem, found.values, sample) if found else None,
         map_gradient=found.gradient_norm if found else None,
         sample=sample,
         improper=improper.reason if improper else None,
-        other_modes=list(other_modes),
+        other_modes=list(sample.chains.other_modes) if sample else [],
+        pseudo_counts=problem.density.pseudo_counts(),
     )
+
+
+def _find_map(problem: Problem) -> Map | None:
+    """The MAP, by the most direct search that the model allows."""
+    if problem.factors:
+        return exact.find_map(problem.factors)
+    return (problem.hooks.find_map or general.find_map)(problem)
 
 
 def _sample(problem: Problem, settings: Settings, progress: Progress) -> Sample:
@@ -79,12 +87,16 @@ def _sample(problem: Problem, settings: Settings, progress: Progress) -> Sample:
 
 
 def _attempts(problem: Problem, settings: Settings, progress: Progress) -> Iterator[Chains | Declined]:
-    """The attempts of the model's own sampler or, if that gives no draws, of the general ones."""
+    """The attempts of a sampler that exploits the model's structure or, if it gives no draws, of the general ones."""
+    structured: Iterable[Chains | Declined] = ()
+    if settings.sampler == "auto" and problem.factors:
+        structured = exact.attempts(problem.factors, settings)
+    elif settings.sampler == "auto" and problem.hooks.sampler:
+        structured = problem.hooks.sampler(problem, settings, progress)
     has_drawn = False
-    if settings.sampler == "auto" and problem.hooks.sampler:
-        for attempt in problem.hooks.sampler(problem, settings, progress):
-            has_drawn = has_drawn or isinstance(attempt, Chains)
-            yield attempt
+    for attempt in structured:
+        has_drawn = has_drawn or isinstance(attempt, Chains)
+        yield attempt
     if not has_drawn:
         yield from general.attempts(problem, settings, progress)
 

@@ -1,9 +1,12 @@
 """Logistic regression. Frequentist twin: mle_reference.logistic.
 
-    β ~ Normal(0, 2.5² (XᵀX / n)⁻¹)
-    y ~ Bernoulli(sigmoid(X β))
+    centred intercept ~ Normal(0, 10)
+    slopes            ~ StudentT(3, 0, cov(predictors)⁻¹), jointly, with a scale of at most 3 for a 0/1 column
+    a factor's levels ~ Normal(0, 2) each, less the reference level's
+    y                 ~ Bernoulli(sigmoid(X β))
 
-Jeffreys' prior is √det(XᵀWX) with W = p (1 − p). Its MAP is Firth's estimate.
+`preparation.log_odds` gives the reasons. Jeffreys' prior is √det(XᵀWX) with W = p (1 − p). Its MAP is
+Firth's estimate.
 """
 
 import numpy as np
@@ -11,13 +14,16 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from ppl_models.arrays import Array, Named, Tensor, as_columns, row_weights
-from ppl_models.parts import containers, multivariate_normal, weighted
+from ppl_models.engine.hamiltonian import Gradient
+from ppl_models.parts import MvNormal, MvStudentT, coefficients, containers, weighted
 from ppl_models.preparation import propriety
 from ppl_models.preparation.compression import distinct_rows
+from ppl_models.preparation.log_odds import log_odds_scales, near_maximum
 from ppl_models.preparation.propriety import Improper
 from ppl_models.preparation.regression import coefficient_scales
 from ppl_models.priors import DEFAULT, PriorError, Priors
-from ppl_models.problem import Hooks
+from ppl_models.problem import Hooks, Problem
+from ppl_models.samplers import linear_predictor
 
 JEFFREYS = "Jeffreys: √det(information)"
 
@@ -31,7 +37,11 @@ def build(
     scales = scales or prior_scales(X, y, weights=row_weights(weights, len(y)), priors=priors)
     with pm.Model() as model:
         data = containers(X=X, y=y, **scales)
-        beta = multivariate_normal("beta", data.beta_mean, data.beta_root, data=data, priors=priors, jeffreys=JEFFREYS)
+        intercept_and_levels = MvNormal(data.beta_root)
+        slopes = MvStudentT(3.0, data.beta_t_root)
+        beta = coefficients(
+            "beta", data.beta_mean, intercept_and_levels, slopes, data=data, priors=priors, jeffreys=JEFFREYS
+        )
         if priors.preset == "jeffreys":
             pm.Potential("jeffreys", _log_det_information(data.design @ beta, data.orthogonal) / 2)
         pm.Bernoulli("y", logit_p=data.X @ beta, observed=data.y)
@@ -46,8 +56,11 @@ def _log_det_information(logit: Tensor, orthogonal: Tensor) -> Tensor:
 
 def prior_scales(X: Array, y: Array, *, weights: Array, priors: Priors) -> Named:
     """The mean and root of β's prior and, for Jeffreys' prior, the design."""
-    scales = coefficient_scales(X, weights, 0.0, 2.5, priors)
-    if priors.preset != "jeffreys":
+    if priors.preset == "default":
+        return log_odds_scales(X, weights, priors)
+    scales = coefficient_scales(X, weights, 0.0, 2.5, priors)  # for a flat prior, only a choice of coordinates
+    scales["beta_t_root"] = np.zeros((X.shape[1], 0))
+    if priors.preset == "flat":
         return scales
     if priors.custom:
         raise PriorError("Jeffreys' prior for logistic is one joint density, so no coefficient can have its own.")
@@ -65,6 +78,8 @@ def compress(X: Array, y: Array, *, weights: Array) -> Named:
 
 
 def starts(rows: Named, scales: Named) -> list[Named]:
+    if scales["beta_carry"].size:  # the user's priors may be in conflict with the data, so find where those point
+        return [{"beta": near_maximum(rows["X"], rows["y"], rows["weights"])}]
     return [{"beta": np.zeros(rows["X"].shape[1])}]
 
 
@@ -79,4 +94,8 @@ def improper(rows: Named, scales: Named, priors: Priors) -> Improper | None:
     return None
 
 
-HOOKS = Hooks(prior_scales, starts, compress, improper)
+def rough_gradient(problem: Problem, centre: Array) -> Gradient | None:
+    return linear_predictor.rough_gradient(problem, centre, mean=lambda logit: 1 / (1 + np.exp(-logit)))
+
+
+HOOKS = Hooks(prior_scales, starts, compress, improper, rough_gradient=rough_gradient)

@@ -1,7 +1,7 @@
 """A multivariate normal sample. Frequentist twin: mle_reference.mvnormal.
 
-μ ~ Normal(mean(X), 2.5 sd(X)), for each column
-Σ ~ InverseWishart(d + 2, cov(X))
+μ ~ Normal(mean(X), 10 sd(X)), for each column
+Σ ~ InverseWishart(d − ½, diagonal with twice each column's variance given the others)
 x ~ Normal(μ, Σ)
 """
 
@@ -10,16 +10,18 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from ppl_models.arrays import Array, Named, Tensor, as_columns, row_weights
+from ppl_models.engine.sampling import Factor
 from ppl_models.parts import containers, inverse_wishart, real, weighted
 from ppl_models.parts.covariance import covariance_scales
 from ppl_models.parts.normal_rows import normal_draws, normal_logp
 from ppl_models.preparation import propriety
 from ppl_models.preparation.compression import matching_moments
-from ppl_models.preparation.groups import as_one_group
+from ppl_models.preparation.groups import as_one_group, weak_inverse_wishart
 from ppl_models.preparation.propriety import Improper
 from ppl_models.preparation.requirements import require_scale
 from ppl_models.priors import DEFAULT, Priors
-from ppl_models.problem import Hooks
+from ppl_models.problem import Hooks, Problem
+from ppl_models.samplers.covariances import normal_groups
 
 
 def build(X: Array, *, weights: Array | None = None, priors: Priors = DEFAULT, scales: Named | None = None) -> pm.Model:
@@ -28,7 +30,7 @@ def build(X: Array, *, weights: Array | None = None, priors: Priors = DEFAULT, s
     scales = scales or prior_scales(X, weights=row_weights(weights, len(X)), priors=priors)
     with pm.Model() as model:
         data = containers(X=X, **scales)
-        mu = real("mu", pm.Normal, data.mean, 2.5 * data.sd, priors=priors)
+        mu = real("mu", pm.Normal, data.mean, 10 * data.sd, priors=priors)
         cov = inverse_wishart("cov", data.cov_nu, data.cov_scale, priors)
         variance = pt.diagonal(cov.matrix)
         pm.Deterministic("corr", cov.matrix / pt.sqrt(variance) / pt.sqrt(variance)[:, None])
@@ -47,10 +49,11 @@ def _draw(mu: Array, whitener: Array, log_det: Array, rng: np.random.Generator, 
 
 
 def prior_scales(X: Array, *, weights: Array, priors: Priors) -> Named:
-    """The mean, standard deviations and covariance of X."""
+    """The mean and standard deviations of X, and the parameters of Σ's prior."""
     group = as_one_group(X, weights)
     require_scale(np.diag(group.cov[0]))
-    of_cov = covariance_scales(group.within(X, weights)[0], priors)
+    nu, scale = weak_inverse_wishart(group, X, weights)
+    of_cov = covariance_scales(scale[0], priors, nu[0])
     return {"mean": group.mean[0], "sd": np.sqrt(np.diag(group.cov[0])), **of_cov}
 
 
@@ -69,4 +72,10 @@ def improper(rows: Named, scales: Named, priors: Priors) -> Improper | None:
     return propriety.of_covariances(as_one_group(rows["X"], rows["weights"]), priors)
 
 
-HOOKS = Hooks(prior_scales, starts, compress, improper)
+def factors(problem: Problem) -> list[Factor] | None:
+    """The posterior of μ and Σ, if μ's priors are normal or flat."""
+    factor = normal_groups(problem, as_one_group(problem.rows["X"], problem.rows["weights"]))
+    return [factor] if factor else None
+
+
+HOOKS = Hooks(prior_scales, starts, compress, improper, factors=factors)

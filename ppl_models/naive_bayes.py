@@ -2,8 +2,8 @@
 
 weight       ~ Dirichlet(smoothing)
 pₖ           ~ Dirichlet(smoothing), for each categorical column
-μₖ           ~ Normal(mean(X), 2.5 sd(X)), for each numeric column
-σₖ           ~ InverseGamma(2, the sd within the class), which vanishes at 0
+μₖ           ~ Normal(mean(X), 10 sd(X)), for each numeric column
+σₖ           ~ InverseGamma(½, ½ the sd within the class), which vanishes at 0
 y            ~ Categorical(weight)
 category | y ~ Categorical(p_y)
 number | y   ~ Normal(μ_y, σ_y)
@@ -15,6 +15,7 @@ import numpy as np
 import pymc as pm
 
 from ppl_models.arrays import Array, Named, Tensor, as_columns, row_weights
+from ppl_models.engine.sampling import Factor
 from ppl_models.parts import containers, dirichlet, dirichlet_tables, positive, real, weighted
 from ppl_models.parts.probabilities import as_indicators, concentration, indicator_draws, table_of_level, table_sums
 from ppl_models.preparation import propriety
@@ -28,7 +29,9 @@ from ppl_models.preparation.features import (
 from ppl_models.preparation.groups import mean_scales
 from ppl_models.preparation.propriety import Improper
 from ppl_models.priors import DEFAULT, Priors
-from ppl_models.problem import Hooks
+from ppl_models.problem import Hooks, Problem
+from ppl_models.samplers.normal_means import normal_samples
+from ppl_models.samplers.tables import Tables, one_table
 
 
 def build(
@@ -65,7 +68,7 @@ def build(
             )
         if features.numbers.size:
             mu = real("mu", pm.Normal, data.mu_mean, data.mu_sd, priors=priors)
-            sigma = positive("sigma", pm.InverseGamma, 2.0, data.within, priors=priors, jeffreys=-1)
+            sigma = positive("sigma", pm.InverseGamma, 0.5, 0.5 * data.within, priors=priors, jeffreys=-1)
             pm.Normal("numbers", mu[label], sigma[label], observed=data.numbers)
     return weighted(model, weights)
 
@@ -87,7 +90,7 @@ def prior_scales(X: Array, y: Array, levels: Sequence[int], *, weights: Array, p
         "p_alpha": concentration("p", features.levels, priors, stack=(classes,)),
         "table": table_of_level(features.levels),
         "within": sd_within_classes(features.numbers, y, weights, classes),
-        **mean_scales(features.numbers, weights, classes),
+        **mean_scales(features.numbers, weights, classes, 10),
     }
 
 
@@ -111,4 +114,20 @@ def improper(rows: Named, scales: Named, priors: Priors) -> Improper | None:
     return propriety.of_normal_sigma(np.broadcast_to(n[:, None], sd.shape), flat_means, priors)
 
 
-HOOKS = Hooks(prior_scales, starts, two_rows_for_each_class, improper)
+def factors(problem: Problem) -> list[Factor] | None:
+    """The posteriors of the weights, of the tables, and of each μ and σ, if μ's priors are normal or flat."""
+    rows, scales = problem.rows, problem.scales
+    classes = len(scales["alpha"])
+    found: list[Factor] = [one_table("weight", rows["y"], rows["weights"], scales["alpha"])]
+    if scales["table"].size:
+        found.append(Tables("p", level_counts(rows, classes), scales["p_alpha"], scales["table"]))
+    if scales["within"].size:
+        n, mean, sd = class_moments(rows["numbers"], rows["y"], rows["weights"], classes)
+        numbers = normal_samples(problem, n[:, None], mean, sd, scales["within"])
+        if numbers is None:
+            return None
+        found.append(numbers)
+    return found
+
+
+HOOKS = Hooks(prior_scales, starts, two_rows_for_each_class, improper, factors=factors)

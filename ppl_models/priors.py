@@ -58,7 +58,7 @@ class Prior(NamedTuple):
 
     @property
     def finite_arguments(self) -> dict[str, Any]:
-        return {name: value for name, value in self.arguments.items() if value not in (-math.inf, math.inf)}
+        return {name: value for name, value in self.arguments.items() if not (np.isscalar(value) and np.isinf(value))}
 
     @property
     def lower(self) -> float:
@@ -69,6 +69,11 @@ class Prior(NamedTuple):
     def upper(self) -> float:
         """Where the support ends."""
         return 1.0 if self.family == "Beta" else self.arguments.get("upper", math.inf)
+
+    @property
+    def heavy_tailed(self) -> bool:
+        """Whether the density falls as a power on both sides, so that data far away can overrule it."""
+        return self.family in ("StudentT", "Cauchy")
 
     @property
     def improper(self) -> bool:
@@ -121,6 +126,11 @@ class Priors:
 DEFAULT = Priors()
 
 
+def argument_names(family: str) -> list[str]:
+    """The names of a family's arguments, in PyMC's order."""
+    return [spec.partition("=")[0].lstrip("+") for spec in SIGNATURES[family].split()]
+
+
 def parse(text: str) -> Prior:
     """The prior written in `text`, such as `Normal(0, 10)` or `HalfCauchy(beta=2.5)`."""
     try:
@@ -151,7 +161,7 @@ def _family(name: str) -> str:
 def _bind(family: str, call: ast.Call) -> dict[str, Any]:
     """The value of each of the family's arguments, from the call or by default."""
     specs = [spec.partition("=") for spec in SIGNATURES[family].split()]
-    names = [name.lstrip("+") for name, _, _ in specs]
+    names = argument_names(family)
     usage = f"{family}({', '.join(names)})"
     given = dict(zip(names, call.args, strict=False)) | {str(word.arg): word.value for word in call.keywords}
     if len(given) != len(call.args) + len(call.keywords) or not set(given) <= set(names):

@@ -9,10 +9,12 @@ import numpy as np
 import pymc as pm
 
 from ppl_models.arrays import Array, Named, row_weights
+from ppl_models.engine import conflict
 from ppl_models.engine.density import Density
 from ppl_models.engine.graph import Graph, without_c_compiler
+from ppl_models.engine.hamiltonian import Gradient
 from ppl_models.engine.mode import Mode, find_modes
-from ppl_models.engine.sampling import Chains, Declined, Map, Progress, Settings
+from ppl_models.engine.sampling import Chains, Declined, Factor, Map, Progress, Settings
 from ppl_models.errors import NoPosterior
 from ppl_models.parts.rows import UNCOMPILED, contents
 from ppl_models.preparation.propriety import Improper, always_proper
@@ -28,7 +30,8 @@ class Hooks:
     # (*data, weights, priors) → the scales: what the priors take from the data.
     prior_scales: Callable[..., Named]
 
-    # (rows, scales) → rough parameter values from which to look for the mode.
+    # (rows, scales) → rough parameter values from which to look for the mode. If the user has given priors, the
+    # first must be near the likelihood's maximum.
     starts: Callable[[Named, Named], list[Named]]
 
     # (*data, weights) → fewer rows with the same likelihood, under the names that `build` gives them, and "weights".
@@ -48,6 +51,13 @@ class Hooks:
 
     # A search for the MAP, in place of `samplers.general.find_map`.
     find_map: Callable[["Problem"], Map | None] | None = None
+
+    # The posterior as independent factors of known form, which give exact draws and the MAP. None if the user's
+    # priors spoil that form.
+    factors: Callable[["Problem"], list[Factor] | None] | None = None
+
+    # (problem, a central point) → a gradient that is quicker than the model's own, and may be rough, or None.
+    rough_gradient: Callable[["Problem", Array], Gradient | None] | None = None
 
 
 class Model(Protocol):
@@ -123,11 +133,19 @@ class Problem:
 
     @cached_property
     def modes(self) -> list[Mode]:
-        """The mode that each start leads to: of the density that is sampled or, if that is improper, of the MAP's."""
+        """The mode that each start leads to, and then any others that the user's priors give rise to.
+
+        They are modes of the density that is sampled or, if that is improper, of the MAP's.
+        """
         modes = find_modes(self.density, jacobian=not self.improper)
         if not self.improper and not any(np.isfinite(mode.log_density) for mode in modes):
             raise NoPosterior("The posterior density is not finite at any starting point.")
-        return modes
+        return modes if self.improper else modes + conflict.other_modes(self.density, modes)
+
+    @cached_property
+    def factors(self) -> list[Factor] | None:
+        """The posterior's independent factors, if they have a known form under these priors."""
+        return self.hooks.factors(self) if self.hooks.factors else None
 
     def prior_draws(self, count: int, seed: int) -> Named | None:
         """Arrays (draw, …) of the reported parameters from their prior, or None if some prior has infinite mass."""

@@ -59,8 +59,11 @@ class Comparison:
 
     @cached_property
     def prior_draws(self) -> Values | None:
-        """Draws from the prior, as arrays (draw, …); None without a posterior, or if a prior has infinite mass."""
-        return bayesian.prior_draws(self.run.model) if self.run.chains else None
+        """Draws from the prior, as arrays (draw, …).
+
+        None without a posterior, if a prior has infinite mass, or for a run saved under earlier default priors.
+        """
+        return bayesian.prior_draws(self.run)
 
     @cached_property
     def posterior(self) -> "DataTree | None":

@@ -53,7 +53,7 @@ def fit_both(model: Adapter, origin: Origin, progress: Progress = silent) -> Com
     progress("Building the PyMC model", 0.0)
     problem = problem_of(model)
     bayesian = fit_bayesian(model, problem, settings, estimate, progress)
-    result = conclude(model, origin.rows, estimate, bayesian, problem.scales)
+    result = conclude(model, origin.rows, estimate, bayesian, problem)
     return Comparison(
         Run(result, estimate.values, estimate.state, bayesian.draws, model, origin, bayesian.sample_stats)
     )

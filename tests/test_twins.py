@@ -71,8 +71,8 @@ def named_point(built, problem, point):
 def test_both_sides_and_scipy_give_the_same_log_likelihood(name):
     model, problem, points, values = case(name)
     for i, compressed in enumerate(problem.density.terms(points)[:, 0]):
-        rows = SCIPY[name](one_draw(values, i), *model.data)
-        assert model.log_likelihood(one_draw(values, i), model.data) == pytest.approx(rows, rel=1e-9)
+        rows = model.log_likelihood(one_draw(values, i), model.data)
+        assert rows == pytest.approx(SCIPY[name](one_draw(values, i), *model.data), rel=1e-9)
         assert compressed == pytest.approx(model.weights @ rows, rel=1e-10)
 
 

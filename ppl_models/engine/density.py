@@ -2,6 +2,7 @@
 
 import math
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from ppl_models.arrays import Array, Named
 from ppl_models.engine.graph import Graph
 from ppl_models.engine.staging import Staged
 from ppl_models.engine.threads import in_threads
+from ppl_models.parts.custom import prior_quartiles
+from ppl_models.parts.declaration import ElementPrior, PseudoCounts, Start
 
 TILE_ROWS = 2**11  # large data are scored in tiles of rows and points that stay in the processor's cache
 TILE_SIZE = 2**18
@@ -22,12 +25,17 @@ class Density:
         self.scales = scales
         self._data = self._data_of(rows)
         self._known = {name: program(*self._data) for name, program in graph.declared_inputs.items()}
-        unpacked = [self._unconstrain(start) for start in starts]
-        self.starts = [np.concatenate([piece.ravel() for piece in pieces]) for pieces, _ in unpacked]
-        pieces, units = unpacked[0]
+        free = [self.free_values(start) for start in starts]
+        self.starts = [_flat(self._unconstrain([start.value for start in values])) for values in free]
+        pieces = self._unconstrain([start.value for start in free[0]])
         self.shapes = [np.array(piece.shape, dtype=np.int64) for piece in pieces]
-        self.units = units / np.sqrt(np.sum(rows["weights"]))  # a first guess at each posterior standard deviation
-        self.size = len(self.units)
+        self.size = len(self.starts[0])
+
+        # A first guess at each posterior standard deviation.
+        transforms = [graph.model.rvs_to_transforms[rv] for rv in graph.model.free_RVs]
+        units = [1.0 if transform else start.unit for transform, start in zip(transforms, free[0], strict=True)]
+        self.units = self._for_each_element(units) / np.sqrt(np.sum(rows["weights"]))
+        self._first_start = free[0]
         self._prepared: dict[tuple[Staged, bool, int | None], list[Array]] = {}
         self._footprints: dict[Staged, int] = {}
 
@@ -36,18 +44,58 @@ class Density:
         values = self.scales | rows
         return [np.asarray(values[name], dtype=variable.dtype) for name, variable in self.graph.data.items()]
 
-    def _unconstrain(self, parameters: Named) -> tuple[list[Array], Array]:
-        """Each free variable's unconstrained value at these parameters, and a rough scale of each element."""
-        model = self.graph.model
-        free: Named = {}
+    def free_values(self, parameters: Named) -> list[Start]:
+        """Each of the model's free variables, at one value of the reported parameters."""
+        free: dict[str, Start] = {}
         for name, declaration in self.graph.declared.items():
             free |= declaration.start(np.asarray(parameters[name], dtype=float), *self._known[name])
-        pieces = self.graph.unconstrain(*self._data, *(free[rv.name].value for rv in model.free_RVs))
-        units = [
-            np.broadcast_to(1.0 if model.rvs_to_transforms[rv] else free[rv.name].unit, piece.shape).ravel()
-            for rv, piece in zip(model.free_RVs, pieces, strict=True)
-        ]
-        return pieces, np.concatenate(units)
+        return [free[rv.name] for rv in self.graph.model.free_RVs]
+
+    def point_at(self, parameters: Named) -> Array:
+        """The unconstrained point at one value of the reported parameters."""
+        return _flat(self._unconstrain([start.value for start in self.free_values(parameters)]))
+
+    def _unconstrain(self, values: list[Array]) -> list[Array]:
+        return self.graph.unconstrain(*self._data, *values)
+
+    def _for_each_element(self, values: list[Any]) -> Array:
+        """One value, or array of values, for each free variable, spread over the flat point."""
+        return _flat([np.broadcast_to(value, shape) for value, shape in zip(values, self.shapes, strict=True)])
+
+    @cached_property
+    def _prior_quartiles(self) -> Array:
+        """The quartiles (3, coordinate) of the user's proper priors in unconstrained values; NaN elsewhere."""
+        priors = [start.prior if start.prior and not start.prior.improper else None for start in self._first_start]
+        if not any(priors):
+            return np.full((3, self.size), np.nan)
+        quartiles = []
+        for i in range(3):
+            values = [
+                np.full_like(start.value, prior_quartiles(str(prior))[i]) if prior else start.value
+                for start, prior in zip(self._first_start, priors, strict=True)
+            ]
+            quartiles.append(_flat(self._unconstrain(values)))
+        has_prior = self._for_each_element([prior is not None for prior in priors])
+        return np.where(has_prior & np.isfinite(quartiles).all(axis=0), quartiles, np.nan)
+
+    @property
+    def prior_centre(self) -> Array:
+        """For each coordinate, the median of the user's prior on it, or NaN."""
+        return self._prior_quartiles[1]
+
+    @property
+    def prior_scale(self) -> Array:
+        """For each coordinate, half the interquartile range of the user's prior on it, or NaN."""
+        return np.abs(self._prior_quartiles[2] - self._prior_quartiles[0]) / 2
+
+    @cached_property
+    def prior_is_heavy(self) -> Array:
+        """For each coordinate, whether the user's prior on it has tails that fall as a power."""
+        return self._for_each_element([bool(start.prior and start.prior.heavy_tailed) for start in self._first_start])
+
+    @property
+    def has_own_priors(self) -> bool:
+        return bool(np.isfinite(self.prior_centre).any())
 
     def prepared(self, staged: Staged, jacobian: bool = True, tile: int | None = None) -> list[Array]:
         """What `staged` needs besides the points, for all rows or for the tile that begins at row `tile`."""
@@ -119,3 +167,16 @@ class Density:
     def priors_in_words(self) -> Named:
         """For each parameter, an array of its shape with each element's prior as text."""
         return {name: declared.describe(*self._known[name]) for name, declared in self.graph.declared.items()}
+
+    def element_priors(self, name: str) -> list[ElementPrior]:
+        """The independent priors on the elements of a real or positive parameter."""
+        return self.graph.declared[name].elements(*self._known[name])
+
+    def pseudo_counts(self) -> dict[str, PseudoCounts]:
+        """For each table of probabilities, the parameters of its Dirichlet prior."""
+        declared = self.graph.declared.items()
+        return {name: d.pseudo_counts(*self._known[name]) for name, d in declared if d.pseudo_counts}
+
+
+def _flat(pieces: list[Array]) -> Array:
+    return np.concatenate([piece.ravel() for piece in pieces])

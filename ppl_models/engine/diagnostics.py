@@ -1,10 +1,14 @@
-"""Convergence checks by ArviZ. nutpie makes none of its own."""
+"""Convergence checks: rank R-hat, effective sample sizes and Monte Carlo errors (Vehtari and others, 2021).
+
+A test holds them equal to ArviZ's. ArviZ takes one series at a time, which would be most of the time of a fit with
+hundreds of parameters, or of a study's replicate.
+"""
 
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from arviz_stats.base import array_stats
+from scipy import fft
 from scipy.special import ndtri
 
 from ppl_models.arrays import Array, Named
@@ -55,6 +59,8 @@ def _check(values: Array) -> tuple[Array, Array]:
     originals = [first_seen.setdefault(series[i, 0].tobytes(), i) for i in usable.tolist()]
     distinct = list(first_seen.values())
     table = np.full((5, len(series)), np.nan)
+    if values.shape[1] < 4:  # too few to split
+        return table.reshape(5, *shape), varies.reshape(shape)
     for start in range(0, len(distinct), SERIES_AT_ONCE):
         some = distinct[start : start + SERIES_AT_ONCE]
         table[:, some] = _of_series(series[some])
@@ -63,23 +69,58 @@ def _check(values: Array) -> tuple[Array, Array]:
 
 
 def _of_series(series: Array) -> list[Array]:
-    """ArviZ's rank R-hat, bulk and tail ESS and Monte Carlo errors, for arrays (series, chain, draw).
+    """Rank R-hat, bulk and tail ESS and Monte Carlo errors, for arrays (series, chain, draw).
 
     Most of their cost is ranking, so the chains are split and ranked here, once and for all the series together.
     """
     over_draws = (1, 2)
     sd = series.std(axis=over_draws, keepdims=True)
-    series = (series - series.mean(axis=over_draws, keepdims=True)) / sd  # ArviZ takes tiny units for a constant
+    series = (series - series.mean(axis=over_draws, keepdims=True)) / sd
     half = series.shape[2] // 2
     split = np.concatenate([series[..., :half], series[..., -half:]], axis=1)
-    low, median, high = np.quantile(split, [0.05, 0.5, 0.95], axis=over_draws, keepdims=True)
+    ordered = np.sort(split.reshape(len(split), -1))
+    last = ordered.shape[1] - 1
+    low, high = (ordered[:, int(share * last), None, None] for share in (0.05, 0.95))
+    median = (ordered[:, last // 2] + ordered[:, (last + 1) // 2])[:, None, None] / 2
     bulk = _normal_scores(split)
     folded = _normal_scores(np.abs(split - median))
     squares = split**2
-    r_hat = array_stats.rhat(np.array([bulk, folded]), method="identity").max(axis=0)
-    ess = array_stats.ess(np.array([bulk, split <= low, split <= high, split, squares]), method="identity")
+    r_hat = np.maximum(_r_hat(bulk), _r_hat(folded))
+    ess = _effective_size(np.array([bulk, split <= low, split <= high, split, squares], dtype=np.float32))
     errors = np.sqrt([1 / ess[3], squares.var(axis=over_draws) / (4 * ess[4])]) * sd.ravel()
     return [r_hat, ess[0], ess[1:3].min(axis=0), *errors]
+
+
+def _r_hat(series: Array) -> Array:
+    """√(the variance of all the draws / the variance within a chain), for arrays (…, chain, draw)."""
+    draws = series.shape[-1]
+    between = series.mean(axis=-1).var(axis=-1, ddof=1)
+    within = series.var(axis=-1, ddof=1).mean(axis=-1)
+    return np.sqrt(between / within + (draws - 1) / draws)
+
+
+def _effective_size(series: Array) -> Array:
+    """The number of draws over 1 + 2 Σ autocorrelations, for arrays (…, chain, draw).
+
+    By Geyer's rule, the autocorrelations are summed in pairs while those are positive, and no pair may exceed the last.
+    """
+    chains, draws = series.shape[-2:]
+    means = series.mean(axis=-1, keepdims=True)
+    length = fft.next_fast_len(2 * draws, real=True)
+    spectrum = fft.rfft(series - means, length)
+    power = (spectrum.real**2 + spectrum.imag**2).mean(axis=-2)
+    autocovariance = fft.irfft(power, length)[..., :draws].astype(float) / draws
+    variance = autocovariance[..., :1] + means.var(axis=-2, ddof=1)
+    is_constant = variance == 0
+    rho = 1 - (autocovariance[..., :1] * draws / (draws - 1) - autocovariance) / np.where(is_constant, 1, variance)
+    rho[..., 0] = 1
+
+    count = max((draws - 1) // 2, 1)
+    pairs = rho[..., 0 : 2 * count : 2] + rho[..., 1 : 2 * count : 2]
+    stop = np.where((pairs <= 0).any(axis=-1), (pairs <= 0).argmax(axis=-1), count - 1)[..., None]
+    summed = np.where(np.arange(count) < stop, np.minimum.accumulate(pairs, axis=-1), 0).sum(axis=-1)
+    time = 2 * summed - 1 + np.take_along_axis(rho, 2 * stop, axis=-1)[..., 0].clip(min=0)
+    return chains * draws / np.where(is_constant[..., 0], 1, time.clip(min=1 / np.log10(chains * draws)))
 
 
 def _normal_scores(series: Array) -> Array:

@@ -17,7 +17,9 @@ from ppl_models.engine.mode import Whitening
 from ppl_models.engine.sampling import Progress, Settings, Trace
 
 DEGREES = 4  # of the Student t that makes up part of q, so that no tail of the posterior goes unvisited
-LEAST_EFFICIENCY = 0.1  # below this NUTS does better; asked for by name, this sampler settles for a fifth of it
+LEAST_EFFICIENCY = (
+    0.1  # below this Hamiltonian Monte Carlo does better; asked for by name, this sampler settles for a fifth of it
+)
 MOST_PARETO_K = 0.7
 MOST_REPEATS = 60  # of one point among the kept draws
 AFFORDABLE = 2e7  # numbers that can be spent on improving q, or on thinning, without being noticed
@@ -68,10 +70,10 @@ def sample(
     if whitening.root.ndim == 1:
         return None
     rng = np.random.default_rng([settings.seed, attempt])
-    proposal, pilot = _tune(density, whitening, rng, cautious=attempt > 0)
+    kept = settings.chains * settings.draws
+    proposal, pilot = _tune(density, whitening, kept, rng, cautious=attempt > 0)
     if pilot.efficiency < LEAST_EFFICIENCY / (1 if settings.sampler == "auto" else 5):
         return None
-    kept = settings.chains * settings.draws
     wanted = min(3 / pilot.efficiency, AFFORDABLE / (density.cost * kept))
     thin = int(np.ceil(max(wanted, 0.7 / pilot.efficiency))) * 2**attempt
 
@@ -103,7 +105,9 @@ def _score(density: Density, proposal: Proposal, count: int, rng: np.random.Gene
     return Scored(z, terms, terms.sum(axis=1) - log_q)
 
 
-def _tune(density: Density, whitening: Whitening, rng: np.random.Generator, cautious: bool) -> tuple[Proposal, Scored]:
+def _tune(
+    density: Density, whitening: Whitening, kept: int, rng: np.random.Generator, cautious: bool
+) -> tuple[Proposal, Scored]:
     """The best proposal found, and its pilot run.
 
     It starts as the Laplace approximation, and moves to the weighted moments of pilot runs while that helps.
@@ -114,7 +118,7 @@ def _tune(density: Density, whitening: Whitening, rng: np.random.Generator, caut
         return proposal, pilot
     if pilot.efficiency * len(pilot.z) < 4 and density.size > 60:
         return proposal, pilot
-    count = int(np.clip(AFFORDABLE / density.cost, 1000, 1000 + 200 * density.size))
+    count = int(np.clip(AFFORDABLE / density.cost, 1000, 1000 + min(200 * density.size, kept)))
     # In many dimensions few of the t's points land where the mass is, so a large share of it is only waste.
     student_share = 0.4 if density.size <= 50 else 0.1
     if cautious:

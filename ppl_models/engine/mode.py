@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import solve_triangular
 
 from ppl_models.arrays import Array
 from ppl_models.engine.density import Density
@@ -18,9 +19,36 @@ class Whitening(NamedTuple):
     centre: Array
     root: Array  # a matrix, or its diagonal
 
+    def offset(self, z: Array) -> Array:
+        """root @ z, for a vector or for each row."""
+        return z @ self.root.T if self.root.ndim == 2 else z * self.root
+
     def point(self, z: Array) -> Array:
         """The unconstrained point at z, or one for each row of z."""
-        return self.centre + (z @ self.root.T if self.root.ndim == 2 else z * self.root)
+        return self.centre + self.offset(z)
+
+    def standardise(self, points: Array) -> Array:
+        """The z of each row of `points`. The root must be `triangular`."""
+        if self.root.ndim == 1:
+            return (points - self.centre) / self.root
+        return solve_triangular(self.root, (points - self.centre).T, lower=True, check_finite=False).T
+
+    def triangular(self) -> "Whitening":
+        """The same normal approximation, with its Cholesky factor as the root."""
+        if self.root.ndim == 1:
+            return self
+        factor = np.linalg.qr(self.root.T, mode="r").T
+        return Whitening(self.centre, factor * np.sign(np.diag(factor)))
+
+    @property
+    def sd(self) -> Array:
+        """Each coordinate's standard deviation under the normal approximation."""
+        return np.linalg.norm(self.root, axis=1) if self.root.ndim == 2 else self.root
+
+    @property
+    def log_det(self) -> float:
+        """log |det root|."""
+        return float(np.linalg.slogdet(self.root)[1] if self.root.ndim == 2 else np.log(self.root).sum())
 
     def gradient(self, gradient: Array) -> Array:
         """The gradient with respect to z, from that with respect to the point."""
@@ -32,11 +60,36 @@ class Mode(NamedTuple):
     log_density: float
     gradient_norm: float  # the largest component of the whitened gradient
 
+    @property
+    def log_mass(self) -> float:
+        """Laplace's approximation to the log of the mass about this mode, up to a constant."""
+        return self.log_density + self.whitening.log_det
+
 
 def find_modes(density: Density, jacobian: bool = True) -> list[Mode]:
     """The mode that each of the density's starts leads to."""
-    root = np.diag(density.units) if density.size <= DENSE_UP_TO else density.units
-    return [find_mode(density, Whitening(start, root), jacobian) for start in density.starts]
+    return [find_mode(density, first_whitening(start, density.units), jacobian) for start in density.starts]
+
+
+def first_whitening(centre: Array, units: Array) -> Whitening:
+    """A first guess, which only rescales each coordinate."""
+    return Whitening(centre, np.diag(units) if len(units) <= DENSE_UP_TO else units)
+
+
+def widened(density: Density, mode: Mode) -> Mode:
+    """The mode, whitened by the mean curvature within a standard deviation of it.
+
+    The curvature at the mode itself misleads at the kink of a Laplace prior, or on a very flat top.
+    """
+    whitening = mode.whitening
+    for _ in range(6):
+        curvature = _curvature(density, whitening, jacobian=True, probe=1.0)
+        if curvature is None:
+            break
+        whitening, eigenvalues = _divided_by(whitening, curvature, least=1 / 16)
+        if eigenvalues.min() > 0.6 and eigenvalues.max() < 1.6:
+            break
+    return mode._replace(whitening=whitening)
 
 
 def find_mode(density: Density, whitening: Whitening, jacobian: bool = True) -> Mode:
@@ -55,8 +108,9 @@ def find_map(density: Density, modes: list[Mode]) -> Mode | None:
     That density lacks the Jacobian terms, so starts that led to one mode may lead to different maxima here.
     """
     starts = [mode.whitening for mode in modes]
-    if len(starts) > 1:
-        starts = [Whitening(start, mode.whitening.root) for start, mode in zip(density.starts, modes, strict=True)]
+    if len(density.starts) > 1:
+        for i, start in enumerate(density.starts):
+            starts[i] = Whitening(start, starts[i].root)
     maxima = [maximum for start in starts if (maximum := verified_maximum(density, start))]
     return max(maxima, key=lambda maximum: maximum.log_density, default=None)
 
@@ -85,14 +139,14 @@ def _optimize(density: Density, start: Whitening, jacobian: bool, tolerance: flo
         return value[0], start.gradient(gradient[0])
 
     with np.errstate(all="ignore"):
-        z, value, gradient = maximize(objective, np.zeros(density.size), tolerance)
+        z, value, gradient = maximize(objective, np.zeros(start.root.shape[-1]), tolerance)
     log_density = value if np.isfinite(value) else -np.inf
     return Mode(Whitening(start.point(z), start.root), log_density, np.abs(gradient).max()), np.abs(z).max()
 
 
 def _directions(whitening: Whitening) -> Array:
     """The axes or, where there are too many, random signs: these give the Hessian's diagonal on average."""
-    size = len(whitening.centre)
+    size = whitening.root.shape[-1]
     if whitening.root.ndim == 2:
         return np.eye(size)
     return np.random.default_rng(0).choice([-1.0, 1.0], size=(64, size))
@@ -103,22 +157,33 @@ def _whiten(density: Density, whitening: Whitening, jacobian: bool) -> Whitening
 
     The Hessian comes from differences of the gradient. Repeating the step resolves any ill-conditioning.
     """
-    directions = _directions(whitening)
-    centre = whitening.centre
     for _ in range(8):
-        gradients = density.gradients(whitening.point(PROBE * np.vstack([directions, -directions])), jacobian)[1]
-        if not np.isfinite(gradients).all():
-            whitening = Whitening(centre, whitening.root / 100)
+        curvature = _curvature(density, whitening, jacobian, PROBE)
+        if curvature is None:
+            whitening = Whitening(whitening.centre, whitening.root / 100)
             continue
-        ahead, behind = np.split(whitening.gradient(gradients), 2)
-        change = (behind - ahead) / (2 * PROBE)
-        if whitening.root.ndim == 2:
-            curvature, axes = np.linalg.eigh((change + change.T) / 2)
-            curvature = np.abs(curvature).clip(min=max(1e-6, 1e-10 * np.abs(curvature).max()))
-            whitening = Whitening(centre, whitening.root @ (axes / np.sqrt(curvature)) @ axes.T)
-        else:
-            curvature = np.abs((change * directions).mean(axis=0)).clip(min=1e-6)
-            whitening = Whitening(centre, whitening.root / np.sqrt(curvature))
-        if curvature.min() > 1e-3 and curvature.max() < 1e3:
+        whitening, eigenvalues = _divided_by(whitening, curvature, least=1e-6)
+        if eigenvalues.min() > 1e-3 and eigenvalues.max() < 1e3:
             break
     return whitening
+
+
+def _curvature(density: Density, whitening: Whitening, jacobian: bool, probe: float) -> Array | None:
+    """Minus the Hessian in whitened coordinates, or its diagonal, by central differences. None if it is not finite."""
+    directions = _directions(whitening)
+    gradients = density.gradients(whitening.point(probe * np.vstack([directions, -directions])), jacobian)[1]
+    if not np.isfinite(gradients).all():
+        return None
+    ahead, behind = np.split(whitening.gradient(gradients), 2)
+    change = (behind - ahead) / (2 * probe)
+    return (change + change.T) / 2 if whitening.root.ndim == 2 else (change * directions).mean(axis=0)
+
+
+def _divided_by(whitening: Whitening, curvature: Array, least: float) -> tuple[Whitening, Array]:
+    """The whitening with this curvature divided out, and the sizes of its eigenvalues, raised to at least `least`."""
+    if whitening.root.ndim == 1:
+        eigenvalues = np.abs(curvature).clip(min=least)
+        return Whitening(whitening.centre, whitening.root / np.sqrt(eigenvalues)), eigenvalues
+    eigenvalues, axes = np.linalg.eigh(curvature)
+    eigenvalues = np.abs(eigenvalues).clip(min=max(least, 1e-10 * np.abs(eigenvalues).max()))
+    return Whitening(whitening.centre, whitening.root @ (axes / np.sqrt(eigenvalues)) @ axes.T), eigenvalues

@@ -16,8 +16,8 @@ from ppl_models.engine.staging import Staged
 from ppl_models.engine.threads import allowed_threads
 from ppl_models.errors import NoPosterior
 
-# For each attempt: tuning steps, target acceptance, and how many times the requested draws to take.
-ATTEMPTS = ((200, 0.85, 1), (600, 0.95, 2), (1000, 0.99, 4))
+# For each attempt: tuning steps and target acceptance.
+ATTEMPTS = ((200, 0.85), (600, 0.95), (1000, 0.99))
 THREADED_FROM = 4000  # numbers in one evaluation; with fewer, the chains would only queue for Python's lock
 
 
@@ -43,10 +43,8 @@ def sample(density: Density, whitening: Whitening, settings: Settings, attempt: 
         expanded_names=["z"],
         make_initial_point_fn=lambda seed: np.random.default_rng(seed).uniform(-1.5, 1.5, density.size),
     )
-    tune, target, factor = ATTEMPTS[attempt]
-    draws = settings.draws * factor
-    if attempt:
-        draws = max(draws, int(factor * 2 * settings.least_ess / settings.chains))
+    tune, target = ATTEMPTS[attempt]
+    draws = settings.draws_at(attempt)
     running = nutpie.sample(
         model,
         draws=draws,

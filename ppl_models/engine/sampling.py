@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
+
+import numpy as np
 
 from ppl_models.arrays import Array, Named
 
 SAMPLERS = ("auto", "nuts", "independence")
+NOTABLE_SHARE = 0.002  # of the posterior's mass, from which a second mode is reported
 
 type Progress = Callable[[str, float], None]  # what is being done, and the share of it that is finished
 
@@ -24,6 +27,12 @@ class Settings:
     most_r_hat: float = 1.01
     least_ess: float = 400
     retries: int = 2
+
+    def draws_at(self, attempt: int) -> int:
+        """The draws in each chain: as requested at first, and then twice as many each time, and enough to pass."""
+        if attempt == 0:
+            return self.draws
+        return 2**attempt * max(self.draws, int(2 * self.least_ess / self.chains))
 
 
 class Chains(NamedTuple):
@@ -59,3 +68,22 @@ class Map(NamedTuple):
 
     values: Named
     gradient_norm: float  # there, in posterior standard deviations
+
+
+class FactorDraws(NamedTuple):
+    """Independent draws of some of the parameters, with their part of the two terms in `Chains`."""
+
+    draws: Named  # arrays (draw, …)
+    log_likelihood: Array
+    log_prior: Array
+    other_modes: tuple[float, ...] = ()
+
+
+class Factor(Protocol):
+    """The posterior of some parameters, which are independent of the others, in a form that can be drawn from."""
+
+    def draw(self, count: int, rng: np.random.Generator) -> FactorDraws | None:
+        """Independent draws, or None if they cannot be made accurately."""
+
+    def mode(self) -> Map | None:
+        """The joint mode of these parameters, or None if their density has no maximum."""

@@ -4,7 +4,7 @@ Let Ψ = L Lᵀ, and let A be lower triangular with Aᵢᵢ² = cᵢ ~ χ²(ν �
 
     Σ⁻¹ = Tᵀ T,    T = Aᵀ L⁻¹,    gives    Σ ~ InverseWishart(ν, Ψ),
 
-and log |∂Σ / ∂(c, normals)| = −Σᵢ (d + 2 + i) log(cᵢ) / 2 + constant. The default ν = d + 2 makes Ψ the prior mean.
+and log |∂Σ / ∂(c, normals)| = −Σᵢ (d + 2 + i) log(cᵢ) / 2 + constant. It is proper if ν > d − 1.
 The density vanishes at singular matrices, and the likelihood needs only T, so nothing is inverted while sampling.
 """
 
@@ -25,14 +25,14 @@ class Covariance(NamedTuple):
     log_det: Tensor  # log |T|
 
 
-def covariance_scales(scale: Array, priors: Priors) -> Named:
-    """ν and Ψ for one matrix or a stack of them: the default on `scale`, unless the user gave their own."""
+def covariance_scales(scale: Array, priors: Priors, nu: Array | None = None) -> Named:
+    """ν and Ψ for one matrix or a stack of them: `nu` (by default d + 2) and `scale`, or the user's own."""
     d = scale.shape[-1]
     prior = priors.group("cov")
     if priors.single("cov") or (prior and prior.family != "InverseWishart"):
         raise PriorError("A covariance matrix takes one prior as a whole: write cov=InverseWishart(nu, scale).")
     if prior is None:
-        return {"cov_nu": d + 2.0, "cov_scale": scale}
+        return {"cov_nu": d + 2.0 if nu is None else nu, "cov_scale": scale}
     try:
         given = np.array(prior.arguments["scale"], dtype=float)
         given = given if given.ndim == 2 else np.diag(np.broadcast_to(given, d))
@@ -48,7 +48,7 @@ def covariance_scales(scale: Array, priors: Priors) -> Named:
 
 
 def inverse_wishart(name: str, nu: Tensor, scale: Tensor, priors: Priors) -> Covariance:
-    """A d × d covariance Σ ~ InverseWishart(nu, scale), or a stack of them if `scale` is a stack.
+    """A d × d covariance Σ ~ InverseWishart(nu, scale), or a stack of them. `nu` may then be one for each.
 
     The flat prior is constant in Σ's entries, and Jeffreys' prior is |Σ|^(−(d + 1)/2).
     """
@@ -58,7 +58,7 @@ def inverse_wishart(name: str, nu: Tensor, scale: Tensor, priors: Priors) -> Cov
     i = pt.arange(d)
     diagonal, below = (*stack, d), (*stack, d * (d - 1) // 2)
     if preset == "default":
-        c = pm.Gamma(f"{name}_chi2", (nu - i) / 2, 0.5, shape=diagonal)  # χ²(ν − i), as i counts from 0 here
+        c = pm.Gamma(f"{name}_chi2", (nu[..., None] - i) / 2, 0.5, shape=diagonal)  # χ²(ν − i), as i counts from 0 here
         normals = pm.Normal(f"{name}_normals", shape=below)
     else:
         c = pm.HalfFlat(f"{name}_chi2", shape=diagonal)
@@ -87,7 +87,10 @@ def inverse_wishart(name: str, nu: Tensor, scale: Tensor, priors: Priors) -> Cov
 
     def describe(nu: Array, scale: Array) -> Array:
         words = {"flat": "Flat", "jeffreys": f"Jeffreys: det({name})^(-{(scale.shape[-1] + 1) / 2:g})"}
-        return np.vectorize(lambda v: words.get(preset, f"InverseWishart({nu:g}), scale entry {v:.4g}"), "O")(scale)
+        spelt = np.vectorize(lambda degrees, entry: f"InverseWishart({degrees:g}), scale entry {entry:.4g}", "O")
+        return (
+            np.full(scale.shape, words[preset], dtype=object) if preset in words else spelt(nu[..., None, None], scale)
+        )
 
     # Power-scaling leaves this part of the density alone. The rest is the likelihood of ν − d − 1 imagined rows, so
     # raising it to a power changes their number.

@@ -1,5 +1,6 @@
 """The user's own priors on elements of a real or positive parameter, as PyMC variables."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,8 @@ import pymc as pm
 
 from ppl_models.arrays import Array, Tensor
 from ppl_models.parts.declaration import Start
-from ppl_models.priors import SIGNATURES, Prior, PriorError, Priors
+from ppl_models.parts.rows import UNCOMPILED
+from ppl_models.priors import SIGNATURES, Prior, PriorError, Priors, parse
 
 DISTRIBUTIONS = {name: distribution for name, distribution in vars(pm).items() if name in SIGNATURES}
 
@@ -28,7 +30,8 @@ class Custom(NamedTuple):
         lower, upper = self.prior.lower, self.prior.upper
         value, unit = value[self.positions], unit[self.positions]
         margin = 0.01 * np.minimum(unit, upper - lower)
-        return Start(np.where(value <= lower, lower + margin, np.where(value >= upper, upper - margin, value)), unit)
+        inside = np.where(value <= lower, lower + margin, np.where(value >= upper, upper - margin, value))
+        return Start(inside, unit, self.prior)
 
 
 def custom_priors(name: str, priors: Priors, group: Array, lowest: float = -np.inf) -> list[Custom]:
@@ -45,6 +48,14 @@ def custom_priors(name: str, priors: Priors, group: Array, lowest: float = -np.i
             )
         positions.setdefault(str(prior), []).append(position)
     return [Custom(f"{name}_custom{i}", chosen[at[0]], np.array(at)) for i, at in enumerate(positions.values())]
+
+
+@cache
+def prior_quartiles(text: str) -> Array:
+    """The rough quartiles of a proper prior on single numbers, from a fixed set of its draws."""
+    prior = parse(text)
+    distribution = DISTRIBUTIONS[prior.family].dist(**prior.finite_arguments, shape=2000)
+    return np.quantile(pm.draw(distribution, random_seed=0, mode=UNCOMPILED), [0.25, 0.5, 0.75])
 
 
 def remaining(size: int, customs: list[Custom]) -> Array:

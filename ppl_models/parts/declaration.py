@@ -9,15 +9,31 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from ppl_models.arrays import Array, Tensor
+from ppl_models.priors import Prior
 
 
 class Start(NamedTuple):
     value: Array  # of one free variable
     unit: Array | float = 1.0  # a rough scale for it, if PyMC does not transform it
+    prior: Prior | None = None  # the user's own, if it has one
+
+
+class ElementPrior(NamedTuple):
+    """The prior of some of a parameter's elements. Each argument is a number, or an array with one for each."""
+
+    prior: Prior  # its family may also be "Power": a density proportional to the value to that power
+    positions: Array  # in C order
+
+
+class PseudoCounts(NamedTuple):
+    """Each probability's marginal prior is Beta(own, others)."""
+
+    own: Array
+    others: Array  # the sum over the rest of its table
 
 
 class Declaration(NamedTuple):
-    """Both functions are given the values of `inputs` for the data at hand, after any argument of their own."""
+    """The functions are given the values of `inputs` for the data at hand, after any argument of their own."""
 
     inputs: tuple[Tensor, ...]
     start: Callable[..., dict[str, Start]]  # a value of the parameter → the free variables behind it
@@ -25,6 +41,8 @@ class Declaration(NamedTuple):
     log_jacobian: Tensor = 0.0  # log |∂ parameter / ∂ free variables|, up to a constant
     log_base: Tensor = 0.0  # the part of the free variables' prior that only reflects the choice of coordinates
     probability: bool = False
+    elements: Callable[..., list[ElementPrior]] = lambda *_: []  # → the priors, if the elements are independent
+    pseudo_counts: Callable[..., PseudoCounts] | None = None  # → for probabilities, those of their Dirichlet
 
 
 _declared: WeakKeyDictionary[pm.Model, dict[str, Declaration]] = WeakKeyDictionary()

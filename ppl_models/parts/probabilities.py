@@ -8,7 +8,7 @@ import pytensor.tensor as pt
 from pymc.logprob.transforms import Transform
 
 from ppl_models.arrays import Array, Tensor
-from ppl_models.parts.declaration import Declaration, Start, arrange, declare
+from ppl_models.parts.declaration import Declaration, PseudoCounts, Start, arrange, declare
 from ppl_models.priors import Prior, PriorError, Priors
 
 
@@ -98,6 +98,7 @@ def dirichlet(name: str, alpha: Tensor) -> Tensor:
         start=lambda value, _: {name: Start(value)},
         describe=lambda known: _in_words(known, np.zeros(len(known), dtype=int)),
         probability=True,
+        pseudo_counts=lambda known: PseudoCounts(known, known.sum() - known),
     )
     p = pt.ones_like(alpha) if single else pm.Dirichlet(name, alpha, default_transform=StickBreaking())
     return declare(name, p, declaration)
@@ -130,8 +131,19 @@ def dirichlet_tables(name: str, alpha: Tensor, table: Tensor) -> Tensor:
     def describe(_last: Array, _at: Array, alpha: Array, table: Array) -> Array:
         return _in_words(alpha, table)
 
+    def pseudo_counts(_last: Array, _at: Array, alpha: Array, table: Array) -> PseudoCounts:
+        return PseudoCounts(alpha, table_sums(alpha, table) - alpha)
+
     log_jacobian = log_remaining[:, at].sum()
-    declaration = Declaration((last, at, alpha, table), start, describe, log_jacobian, log_jacobian, probability=True)
+    declaration = Declaration(
+        (last, at, alpha, table),
+        start,
+        describe,
+        log_jacobian,
+        log_jacobian,
+        probability=True,
+        pseudo_counts=pseudo_counts,
+    )
     declare(name, pt.exp(log_p), declaration)
     return log_p
 

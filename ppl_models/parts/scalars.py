@@ -6,9 +6,9 @@ import pytensor.tensor as pt
 
 from ppl_models.arrays import Array, Tensor
 from ppl_models.parts.custom import custom_priors, remaining, with_custom_texts
-from ppl_models.parts.declaration import Declaration, Start, arrange, declare, spell
+from ppl_models.parts.declaration import Declaration, ElementPrior, Start, arrange, declare, spell
 from ppl_models.parts.rows import UNCOMPILED
-from ppl_models.priors import Priors
+from ppl_models.priors import Prior, Priors, argument_names
 
 
 def real(name: str, family: type, *arguments: Tensor, priors: Priors) -> Tensor:
@@ -58,4 +58,15 @@ def _declare(name: str, family: type, arguments: list[Tensor], priors: Priors, l
         text = f"Jeffreys: {name}^{power:g}" if priors.preset == "jeffreys" and power else "Flat"
         return with_custom_texts(np.full(known[0].shape, text), customs)
 
-    return declare(name, variable, Declaration(tuple(arguments), start, describe))
+    def elements(*known: Array) -> list[ElementPrior]:
+        others = remaining(known[0].size, customs)
+        if priors.preset == "default":
+            values = [argument.ravel()[others].astype(float) for argument in known]
+            preset = Prior(family.__name__, dict(zip(argument_names(family.__name__), values, strict=False)))
+        elif lowest == 0:
+            preset = Prior("Power", {"power": power if priors.preset == "jeffreys" else 0.0})
+        else:
+            preset = Prior("Flat", {})
+        return [*(ElementPrior(custom.prior, custom.positions) for custom in customs), ElementPrior(preset, others)]
+
+    return declare(name, variable, Declaration(tuple(arguments), start, describe, elements=elements))

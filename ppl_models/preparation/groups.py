@@ -51,12 +51,12 @@ def as_one_group(X: Array, weights: Array) -> Groups:
     return summarise(X, np.zeros(len(X), dtype=int), weights, 1)
 
 
-def mean_scales(X: Array, weights: Array, count: int) -> Named:
-    """The mean and sd of each group mean's prior: 2.5 standard deviations wide, or as far as the farthest row."""
+def mean_scales(X: Array, weights: Array, count: int, width: float = 2.5) -> Named:
+    """The mean and sd of each group mean's prior: `width` standard deviations, or as far as the farthest row."""
     mean, sd = mean_and_sd(X, weights)
     require_scale(sd)
     farthest = np.maximum(X.max(axis=0) - mean, mean - X.min(axis=0))
-    return {"mu_mean": np.tile(mean, (count, 1)), "mu_sd": np.tile(np.maximum(2.5 * sd, farthest), (count, 1))}
+    return {"mu_mean": np.tile(mean, (count, 1)), "mu_sd": np.tile(np.maximum(width * sd, farthest), (count, 1))}
 
 
 def start_from(groups: Groups, scales: Named) -> Named:
@@ -64,3 +64,21 @@ def start_from(groups: Groups, scales: Named) -> Named:
     counts = groups.rows + scales["alpha"]
     n = groups.rows[:, None, None]
     return {"weight": counts / counts.sum(), "mu": groups.mean, "cov": (n * groups.cov + scales["cov_scale"]) / (n + 1)}
+
+
+def weak_inverse_wishart(groups: Groups, X: Array, weights: Array) -> tuple[Array, Array]:
+    """ν and Ψ of each group's default covariance prior.
+
+    An inverse Wishart sharpens a correlation's posterior as ν − d + 2 more rows would, so ν = d − ½ is barely proper.
+    Ψ is diagonal, with twice each column's variance given the others. That draws weak correlations slightly towards
+    0, and leaves strong ones alone. A group too small to show a covariance gets ν = d + 2 and the pooled covariance,
+    so that its posterior still has a mean.
+    """
+    d = X.shape[1]
+    within = groups.within(X, weights)
+    variance = np.diagonal(within, axis1=1, axis2=2)
+    correlation = within / np.sqrt(variance[:, :, None]) / np.sqrt(variance[:, None, :])
+    residual_variance = variance / np.diagonal(np.linalg.inv(correlation), axis1=1, axis2=2)
+    shows_its_own = groups.regular & (groups.rows.round(6) >= 5)
+    scale = np.where(shows_its_own[:, None, None], 2 * residual_variance[:, :, None] * np.eye(d), within)
+    return np.where(shows_its_own, d - 0.5, d + 2.0), scale

@@ -1,32 +1,53 @@
-"""The route that serves any model: find the mode, then try independence Metropolis, and then NUTS."""
+"""The route that serves any model: find the modes, and try the general samplers in turn."""
 
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.special import softmax
 
 from ppl_models.arrays import Array, Named
-from ppl_models.engine import independence, mode
+from ppl_models.engine import conflict, hamiltonian, independence, mode
 from ppl_models.engine.mode import Mode, Whitening
-from ppl_models.engine.sampling import Chains, Declined, Map, Progress, Settings, Trace
+from ppl_models.engine.sampling import NOTABLE_SHARE, Chains, Declined, Map, Progress, Settings, Trace
 from ppl_models.problem import Problem
 
 REFERENCE_DRAWS = 400  # from the normal approximation, to show where each of a mixture's components lies
 
 
 def attempts(problem: Problem, settings: Settings, progress: Progress) -> Iterator[Chains | Declined]:
-    """Runs of a sampler, each costlier and safer than the one before."""
-    whitening = highest(problem.modes).whitening
-    if settings.sampler != "nuts":
+    """Runs of a sampler, each costlier and safer than the one before.
+
+    Independence Metropolis and NUTS both stay about one mode. Where that is not enough they decline, even if named.
+    """
+    density = problem.density
+    modes = conflict.with_mass(density, problem.modes, exchangeable=problem.hooks.component_order is not None)
+    whitening = modes[0].whitening
+    needs_jumps = len(modes) > 1 or conflict.has_shoulder(density, modes[0])
+    if needs_jumps and settings.sampler != "auto":
+        yield Declined(settings.sampler, "the posterior may have mass far from its main mode")
+    if not needs_jumps and settings.sampler != "nuts":
         for attempt in range(2):
-            trace = independence.sample(problem.density, whitening, settings, attempt, progress)
+            trace = independence.sample(density, whitening, settings, attempt, progress)
             if trace is None:
                 yield Declined("independence", "the posterior is too far from its normal approximation")
             else:
-                yield _as_chains(problem, "independence", trace)
-    from ppl_models.engine import nuts  # nutpie and Numba take a second to import
+                yield _as_chains(problem, modes, "independence", trace)
+    if needs_jumps or settings.sampler != "nuts":
+        gradient = _gradient(problem, whitening.centre)
+        for attempt in range(settings.retries + 1):
+            trace = hamiltonian.sample(density, modes, gradient, settings, attempt, progress)
+            yield _as_chains(problem, modes, "hamiltonian", trace)
+    if not needs_jumps:
+        from ppl_models.engine import nuts  # nutpie and Numba take a second to import
 
-    for attempt in range(settings.retries + 1):
-        yield _as_chains(problem, "nuts", nuts.sample(problem.density, whitening, settings, attempt, progress))
+        for attempt in range(settings.retries + 1):
+            yield _as_chains(problem, modes, "nuts", nuts.sample(density, whitening, settings, attempt, progress))
+
+
+def _gradient(problem: Problem, centre: Array) -> hamiltonian.Gradient:
+    """The model's rough gradient if it has one, and otherwise that of its density."""
+    rough = problem.hooks.rough_gradient(problem, centre) if problem.hooks.rough_gradient else None
+    return rough or (lambda points: problem.density.gradients(points)[1])
 
 
 def find_map(problem: Problem) -> Map | None:
@@ -70,7 +91,8 @@ def reported(problem: Problem, points: Array, reference: Whitening) -> Named:
     return relabel(density.parameters(points), {name: values[:, order] for name, values in near_mode.items()})
 
 
-def _as_chains(problem: Problem, sampler: str, trace: Trace) -> Chains:
+def _as_chains(problem: Problem, modes: list[Mode], sampler: str, trace: Trace) -> Chains:
+    shares = softmax([found.log_mass for found in modes])
     pooled = reported(problem, np.concatenate(trace.points), highest(problem.modes).whitening)
     return Chains(
         sampler,
@@ -79,5 +101,5 @@ def _as_chains(problem: Problem, sampler: str, trace: Trace) -> Chains:
         log_prior=trace.terms[..., 1],
         diverging=trace.diverging,
         details=trace.details,
-        other_modes=gaps_to_other_modes(problem.modes),
+        other_modes=gaps_to_other_modes([m for m, share in zip(modes, shares, strict=True) if share > NOTABLE_SHARE]),
     )

@@ -4,13 +4,15 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
+from msgspec import UNSET
 
 from ppl_models.engine.sampling import Progress, Settings, silent
 from ppl_models.priors import PriorError
+from reports.analysis.run import Run
 from reports.analysis.user_priors import priors_of
 from reports.core import catalogue
 from reports.core.errors import InputError
-from reports.core.parameters import Values
+from reports.core.parameters import Values, draw_count
 from reports.models.adapter import Adapter
 from reports.models.capabilities import HasComponents
 from reports.models.fits import Estimate
@@ -31,6 +33,18 @@ def problem_of(model: Adapter, frozen: Values | None = None) -> "Problem":
     return Problem(twin, (*model.data, *model.structure), model.weights, priors_of(model), frozen)
 
 
+def with_half_the_pseudo_counts(model: Adapter, problem: "Problem", draws: Values) -> Values | None:
+    """Pooled draws with every table of probabilities drawn again under half its pseudo-counts.
+
+    None if the model has no table that can be drawn exactly.
+    """
+    from ppl_models.samplers.tables import with_scaled_pseudo_counts
+
+    tables = with_scaled_pseudo_counts(problem.factors or [], 0.5, draw_count(draws), model.request.seed)
+    redrawn = {name: values for name, values in tables.items() if name not in model.fixed}
+    return draws | model.layout.shaped(redrawn, leading=1) if redrawn else None
+
+
 def settings_of(model: Adapter) -> Settings:
     """What is asked of the sampler. Raises InputError if the draws would not fit in memory."""
     request = model.request
@@ -43,8 +57,30 @@ def settings_of(model: Adapter) -> Settings:
     return Settings(request.sampler, request.draws, request.chains, request.seed)
 
 
-def prior_draws(model: Adapter) -> Values | None:
-    """Draws from the prior as arrays (draw, …); None if a prior has infinite mass."""
+def has_earlier_priors(run: Run) -> bool:
+    """Whether the run was read from a folder, and records other priors than its request would be given today."""
+    if run.result.fingerprint is UNSET or run.result.bayesian is None:
+        return False
+    from ppl_models.engine.graph import without_c_compiler
+
+    with without_c_compiler():
+        todays = priors_in_words(run.model, problem_of(run.model).density.priors_in_words())
+    return todays.tolist() != [row.prior for row in run.result.parameters]
+
+
+def priors_in_words(model: Adapter, declared: Values) -> np.ndarray:
+    """Each parameter's prior as text, in the layout's order, from the twin's descriptions."""
+    return model.layout.flatten(declared | dict.fromkeys(model.fixed, "given"), fill="implied")
+
+
+def prior_draws(run: Run) -> Values | None:
+    """Draws from the run's prior as arrays (draw, …).
+
+    None if it has no posterior, if a prior has infinite mass, or if its priors are the defaults of an earlier version.
+    """
+    if not run.chains or has_earlier_priors(run):
+        return None
+    model = run.model
     drawn = problem_of(model).prior_draws(PRIOR_DRAWS, model.request.seed)
     if not drawn:
         return None

@@ -1,15 +1,16 @@
 """From both fits to their result: the numbers, the findings and the verdict."""
 
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import asdict
 
-from reports.analysis import verdict
-from reports.analysis.bayesian import Bayesian
+from reports.analysis import pseudo_counts, verdict
+from reports.analysis.bayesian import Bayesian, with_half_the_pseudo_counts
 from reports.analysis.sensitivity import is_prior_sensitive
 from reports.analysis.summary import parameter_rows
 from reports.core.parameters import Values, pooled
-from reports.core.request import Request, SavedRequest
+from reports.core.request import SavedRequest
 from reports.core.results import (
     FORMAT,
     BayesianSummary,
@@ -24,19 +25,23 @@ from reports.core.versions import versions
 from reports.core.wording import listed
 from reports.inputs import Rows
 from reports.models.adapter import Adapter, information_criteria
-from reports.models.fits import Estimate
+from reports.models.fits import Estimate, Extras
+
+if TYPE_CHECKING:
+    from ppl_models.problem import Problem
 
 
 def conclude(
-    model: Adapter, rows: Rows, estimate: Estimate, bayesian: Bayesian | None, scales: Values | None
+    model: Adapter, rows: Rows, estimate: Estimate, bayesian: Bayesian | None, problem: "Problem | None"
 ) -> Result:
-    """`bayesian` and the priors' `scales` are None if only the MLE was asked for."""
+    """The result of both fits. `bayesian` and its `problem` are None if only the MLE was asked for."""
     request = model.request
     parameters = parameter_rows(model, estimate, bayesian)
     findings = [*_reading_findings(rows), *_dropped_findings(rows), *estimate.findings]
+    extras, on_pseudo_counts = _extras(model, estimate, pooled(bayesian.draws) if bayesian else None, problem)
     if bayesian:
-        findings += [*_posterior_findings(bayesian), *_sensitivity_findings(request, parameters)]
-    extras = model.extras(estimate, pooled(bayesian.draws) if bayesian else None, scales)
+        findings += _posterior_findings(bayesian)
+        findings += _sensitivity_findings(model, bayesian, parameters, on_pseudo_counts)
     return Result(
         format=FORMAT,
         model=request.model,
@@ -54,6 +59,19 @@ def conclude(
         findings=findings,
         versions=versions(),
     )
+
+
+def _extras(
+    model: Adapter, estimate: Estimate, draws: Values | None, problem: "Problem | None"
+) -> tuple[Extras, list[str]]:
+    """What the model reports besides its parameters, and sentences on any of that which the pseudo-counts move."""
+    extras = model.extras(estimate, draws, problem.scales if problem else None)
+    redrawn = with_half_the_pseudo_counts(model, problem, draws) if extras.derived and problem and draws else None
+    if redrawn is None:
+        return extras, []
+    with_half = model.extras(estimate, redrawn, None).derived
+    screened, sentences = pseudo_counts.screen(extras.derived, with_half, model.request.level)
+    return replace(extras, derived=screened), sentences
 
 
 def _frequentist_summary(model: Adapter, estimate: Estimate) -> FrequentistSummary:
@@ -118,16 +136,28 @@ def _posterior_findings(bayesian: Bayesian) -> list[Finding]:
     if posterior.sample and posterior.other_modes:
         message = (
             f"The posterior has at least {len(posterior.other_modes) + 1} distinct modes; the next is lower by "
-            f"{posterior.other_modes[0]:.3g} in log density. The draws began at the highest, and may stay there."
+            f"{posterior.other_modes[0]:.3g} in log density. The draws cover them in proportion to their mass."
         )
         findings.append(Finding("several-modes", message))
     return findings
 
 
-def _sensitivity_findings(request: Request, parameters: list[ParameterRow]) -> list[Finding]:
-    """Flat and Jeffreys' priors have no strength to vary, so they give no finding."""
+def _sensitivity_findings(
+    model: Adapter, bayesian: Bayesian, parameters: list[ParameterRow], on_derived: list[str]
+) -> list[Finding]:
+    """One finding on all that the priors move. Flat and Jeffreys' priors have no strength to vary but pseudo-counts."""
+    request = model.request
     sensitive = sorted(filter(is_prior_sensitive, parameters), key=lambda row: -(row.prior_sensitivity or 0))
-    if not sensitive or (request.priors != "default" and not request.prior):
-        return []
-    names = listed([row.name for row in sensitive])
-    return [Finding("prior-sensitive", f"Strengthening or weakening the prior moves the posterior of {names}.")]
+    has_counts = {row.name: model.layout.block_of(row.name).name in bayesian.raw.pseudo_counts for row in sensitive}
+    probabilities = [name for name in has_counts if has_counts[name]]
+    others = [name for name in has_counts if not has_counts[name]]
+    sentences = []
+    if others and (request.priors == "default" or request.prior):
+        sentences.append(f"Strengthening or weakening the prior moves the posterior of {listed(others)}.")
+    if probabilities:
+        sentences.append(
+            f"The prior's pseudo-counts, and not the data alone, set the posterior of {listed(probabilities)}."
+        )
+    if on_derived:
+        sentences += [*on_derived, "Merge rare levels, or give fewer pseudo-counts with --smoothing."]
+    return [Finding("prior-sensitive", " ".join(sentences))] if sentences else []

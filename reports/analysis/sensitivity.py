@@ -20,21 +20,28 @@ def is_likelihood_sensitive(row: ParameterRow) -> bool:
 def sensitivity_columns(draws: np.ndarray, log_prior: np.ndarray, log_likelihood: np.ndarray) -> dict[str, np.ndarray]:
     """Both sensitivities of each parameter, from draws (draw, parameter).
 
-    With many parameters, only those most correlated with the log prior are measured, and the others get NaN.
+    `log_prior` has the same shape: it holds, for each parameter, the term whose power is varied. With many parameters,
+    only those that vary most with it are measured, and the others get NaN.
     """
     from arviz_stats.base import array_stats
 
     columns = {name: np.full(draws.shape[1], np.nan) for name in ("prior_sensitivity", "likelihood_sensitivity")}
     varies = np.flatnonzero(np.ptp(draws, axis=0) > 0)
     z = (draws[:, varies] - draws[:, varies].mean(axis=0)) / draws[:, varies].std(axis=0)
-    centred = log_prior - log_prior.mean()
-    chosen = np.argsort(-np.hypot(centred @ z, centred @ z**2 / 2))[:MOST_MEASURED]
+    centred = log_prior[:, varies] - log_prior[:, varies].mean(axis=0)
+    chosen = np.argsort(-np.hypot(np.vecdot(centred, z, axis=0), np.vecdot(centred, z**2, axis=0) / 2))[:MOST_MEASURED]
     series = z[:, chosen].T[:, None]
-    for column, term in zip(columns.values(), (log_prior, log_likelihood), strict=True):
-        if np.ptp(term) < 1e-9:  # a flat prior is the same at every power
-            column[varies[chosen]] = 0.0
-            continue
-        logs = ((power - 1) * (term - term.mean()) for power in POWERS)
-        lower, upper = (np.broadcast_to(np.exp(log) / np.exp(log).sum(), series.shape) for log in logs)
-        column[varies[chosen]] = array_stats.power_scale_sense(series, lower, upper, *POWERS)
+    terms = (centred[:, chosen].T[:, None], np.broadcast_to(log_likelihood, series.shape))
+    for column, term in zip(columns.values(), terms, strict=True):
+        is_flat = np.ptp(term, axis=(1, 2)) < 1e-9  # a flat prior is the same at every power
+        column[varies[chosen[is_flat]]] = 0.0
+        if not is_flat.all():
+            lower, upper = (_weights((power - 1) * term[~is_flat]) for power in POWERS)
+            column[varies[chosen[~is_flat]]] = array_stats.power_scale_sense(series[~is_flat], lower, upper, *POWERS)
     return columns
+
+
+def _weights(logs: np.ndarray) -> np.ndarray:
+    """Weights that sum to one along the last axis, from their logarithms."""
+    weights = np.exp(logs - logs.max(axis=-1, keepdims=True))
+    return weights / weights.sum(axis=-1, keepdims=True)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from reports.analysis import sensitivity
-from reports.analysis.bayesian import prior_draws
+from reports.analysis.bayesian import has_earlier_priors, prior_draws
 from reports.analysis.loo import bits_per_row
 from reports.analysis.misfit import ModelChecks
 from reports.analysis.replicates import replicate, spaced
@@ -107,7 +107,7 @@ def _calibration_panels(run: Run, checks: ModelChecks, rng: np.random.Generator)
 def prior_section(run: Run, draws: Draws, checks: ModelChecks, rng: np.random.Generator) -> dict[str, Any]:
     """What the template needs to say whether the prior matters."""
     rows = run.result.parameters
-    prior = prior_draws(run.model) if run.chains else None
+    prior = prior_draws(run)
     measured = [row for row in rows if row.prior_sensitivity is not None and row.name in draws]
     measured.sort(key=lambda row: -(row.prior_sensitivity or 0))
     sensitive = list(filter(sensitivity.is_prior_sensitive, measured))
@@ -120,6 +120,7 @@ def prior_section(run: Run, draws: Draws, checks: ModelChecks, rng: np.random.Ge
         "conflict": [row.name for row in sensitive if sensitivity.is_likelihood_sensitive(row)],
         "weak_data": [row.name for row in sensitive if not sensitivity.is_likelihood_sensitive(row)],
         "proper": prior is not None,
+        "earlier": prior is None and has_earlier_priors(run),
         "panels": _prior_panels(run, prior, draws, most_sensitive) if prior and measured else [],
         "predictive": _prior_predictive_panels(run, prior, checks, rng) if prior and measured else [],
     }

@@ -40,6 +40,10 @@ EXPERIMENTS: dict[str, Callable[[Source, StudyRequest], Experiment]] = {
     "classifiers": Classifiers,
     "coding": Coding,
 }
+EARLIER_PRIORS = (
+    "The run was saved under earlier default priors. Any posterior in this study has today's, so it does not "
+    "describe that run's credible intervals; fit the run again to compare like with like."
+)
 
 
 def study(kind: str, model_or_run: str | Path | Comparison, **options: Any) -> Study:
@@ -123,7 +127,10 @@ class PlannedStudy:
         for n in self.experiment.sizes:
             parts = [measurements for task, measurements in done.items() if task.n == n]
             by_size[n] = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        return Study(self.header, self.experiment.summarise(by_size))
+        results = self.experiment.summarise(by_size)
+        if self.experiment.source.has_earlier_priors:
+            results = msgspec.structs.replace(results, conclusion=[*results.conclusion, EARLIER_PRIORS])
+        return Study(self.header, results)
 
 
 def _fingerprint(document: object) -> str:

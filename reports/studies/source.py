@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from reports import fitting
+from reports.analysis.bayesian import has_earlier_priors
 from reports.analysis.run import Run
 from reports.comparison import Comparison
 from reports.core.counts import rows_holding
@@ -31,6 +32,7 @@ class Source:
     name: str | None  # as `ppl-compare study` takes it; None for a comparison in memory
     mle: Values | None  # None if it is missing or on a boundary
     posterior_mean: Values | None  # None if the run has no posterior
+    has_earlier_priors: bool = False  # whether it was saved under default priors that have changed since
 
     @classmethod
     def open(cls, given: str | Path | Comparison) -> "Source":
@@ -50,7 +52,7 @@ class Source:
         model = type(run.model)(request, run.model.columns, run.model.data, run.model.weights)
         on_boundary = any(run.result.has_finding(code) for code in ON_A_BOUNDARY)
         mle = run.mle if run.result.frequentist.exists and not on_boundary else None
-        return cls(model, run.origin, name, mle, mean_of(run.draws) if run.draws else None)
+        return cls(model, run.origin, name, mle, mean_of(run.draws) if run.draws else None, has_earlier_priors(run))
 
     # The truth
 

@@ -73,10 +73,10 @@ def test_distinct_rows_do_not_depend_on_order_or_grouping():
     assert (same == totals).all()
 
 
-def test_a_poor_proposal_falls_back_to_nuts(monkeypatch):
+def test_a_poor_proposal_falls_back_to_hamiltonian_monte_carlo(monkeypatch):
     monkeypatch.setattr(independence, "LEAST_EFFICIENCY", 1.0)
-    sample = infer(Problem(normal, (SAMPLE,))).sample
-    assert (sample.chains.sampler, sample.diagnostics.problems, len(sample.attempts)) == ("nuts", [], 2)
+    sample = infer(Problem(normal, (SAMPLE,), priors=Priors(custom={"mu": "Logistic(5, 3)"}))).sample
+    assert (sample.chains.sampler, sample.diagnostics.problems, len(sample.attempts)) == ("hamiltonian", [], 2)
 
 
 def test_too_few_draws_are_made_up_by_trying_harder():

@@ -62,12 +62,12 @@ def test_jeffreys_gives_the_t_and_chi_square_intervals_of_a_regression(rng, samp
     assert_distributed(posterior, "sigma", (), lambda s: stats.chi2(12).sf(rss / s**2))
 
 
-def test_a_hundred_coefficients_need_no_nuts_and_are_still_exact(rng):
+def test_a_hundred_coefficients_are_drawn_exactly(rng):
     X = design(rng, 1500, 99)
     y = rng.normal(size=1500)
     beta, (rss,), *_ = np.linalg.lstsq(X, y)
     posterior, se = fitted(linear, (X, y), JEFFREYS), np.sqrt(rss / 1400 * np.linalg.inv(X.T @ X)[7, 7])
-    assert posterior.sample.chains.sampler == "independence"
+    assert posterior.sample.chains.sampler == "exact"
     assert_distributed(posterior, "beta", (7,), stats.t(1400, beta[7], se).cdf)
     assert_distributed(posterior, "sigma", (), lambda s: stats.chi2(1400).sf(rss / s**2))
 
@@ -87,7 +87,7 @@ def test_a_skewed_posterior_with_rare_events_matches_quadrature(rng, sampler):
     axes = np.linspace(-16, -2, 500), np.linspace(-2, 7, 500)
     grid = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
     log_density = np.array([special.log_expit((2 * y - 1) * (row @ X.T)).sum(axis=1) for row in grid])
-    log_density += stats.multivariate_normal(cov=2.5**2 * np.linalg.inv(X.T @ X / 400)).logpdf(grid)
+    log_density += stats.norm(0, 10).logpdf(grid @ X.mean(axis=0)) + stats.t(3).logpdf(grid[..., 1] * X[:, 1].std())
     mass = special.softmax(log_density)
     posterior = fitted(logistic, (X, y), sampler=sampler)
     assert posterior.sample.chains.sampler == sampler
@@ -140,7 +140,7 @@ def test_the_default_prior_does_not_shrink_cell_means_towards_zero(rng):
 def test_a_tight_class_keeps_its_own_variance(rng):
     X = np.vstack([rng.normal(0, 1e-3, (50, 2)), rng.normal(100, 10, (50, 2))])
     draws = fitted(bayes_classifier, (X, np.arange(100) // 50)).sample.draws["cov"]
-    assert draws[..., 0, 0, 0].mean() == pytest.approx(X[:50, 0].var(), rel=0.05)
+    assert np.median(draws[..., 0, 0, 0]) == pytest.approx(X[:50, 0].var(ddof=1), rel=0.05)
 
 
 def test_a_tight_component_keeps_its_own_variance(rng):

@@ -51,7 +51,7 @@ def mode_of(log_prior, start):
 
 def test_one_slope_has_its_own_prior_and_the_rest_keep_the_default_for_their_columns():
     def log_prior(beta, sigma):
-        scale = 2.5 * Y.std()
+        scale = 10 * Y.std()
         intercept = stats.norm(Y.mean(), scale).logpdf(X.mean(axis=0) @ beta)
         slopes = stats.norm(0, 0.1).logpdf(beta[1]) + stats.norm(0, scale / X[:, 2].std()).logpdf(beta[2])
         return intercept + slopes + stats.halfcauchy(scale=2.5).logpdf(sigma)

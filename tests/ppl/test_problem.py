@@ -57,12 +57,14 @@ def test_a_models_own_sampler_is_used_unless_another_is_named():
         draws = np.random.default_rng(0).random((4, settings.chains, settings.draws))
         yield Chains("own", {"mu": draws[0], "sigma": draws[1]}, draws[2], draws[3], draws[0] < 0, {})
 
-    problem = Problem(as_model(normal.build, replace(normal.HOOKS, sampler=sampler)), (x,))
+    problem = Problem(as_model(normal.build, replace(normal.HOOKS, sampler=sampler, factors=None)), (x,))
     assert infer(problem).sample.chains.sampler == "own"
     assert infer(problem, Settings("independence")).sample.chains.sampler == "independence"
 
 
 def test_the_general_samplers_take_over_from_one_that_declines():
-    hooks = replace(normal.HOOKS, sampler=lambda *_: iter([Declined("own", "the prior is not conjugate")]))
+    hooks = replace(
+        normal.HOOKS, factors=None, sampler=lambda *_: iter([Declined("own", "the prior is not conjugate")])
+    )
     sample = infer(Problem(as_model(normal.build, hooks), (x,))).sample
     assert (sample.chains.sampler, sample.attempts) == ("independence", ["own: the prior is not conjugate"])

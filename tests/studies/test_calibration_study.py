@@ -12,16 +12,16 @@ def calibrate(**options):
     return study("calibration", "exponential", sizes=20, replicates=30, workers=1, **options)
 
 
-def test_a_right_model_passes_under_both_samplers(tmp_path):
+def test_a_right_model_passes_under_every_sampler(tmp_path):
     found = calibrate(out=tmp_path)
-    assert set(found.table.method) == {"independence", "nuts"}
+    assert set(found.table.method) == {"auto", "independence", "nuts"}
     assert set(found.table.parameter) == {"rate", "log-likelihood"}
     assert found.table.calibrated.all()
     assert (found.table.ranked + found.table.declined + found.table.failures == 30).all()
-    assert (tmp_path / "report.html").read_text(encoding="utf-8").count("<figure>") == 2
+    assert (tmp_path / "report.html").read_text(encoding="utf-8").count("<figure>") == 3
 
 
-def test_a_wrong_likelihood_is_caught_under_both_samplers(monkeypatch):
+def test_a_wrong_likelihood_is_caught_under_every_sampler(monkeypatch):
     def build(x, *, priors, scales, weights=None):
         with pm.Model() as model:
             data = containers(x=x, **scales)

@@ -33,7 +33,7 @@ RANKED_DRAWS = 100  # no more than the least effective sample size, so that they
 
 
 class Calibration(Experiment):
-    """A replicate measures u for each quantity under each sampler, and whether independence Metropolis declined."""
+    """A replicate measures u for each quantity under each sampler, and whether that sampler declined."""
 
     largest_default = 50
     needs_truth = False
@@ -64,18 +64,13 @@ class Calibration(Experiment):
         truth = one_draw(self.truths, index)
         model = self.source.simulated(n, rng, truth)
         seed = replicate_fits.draw_seed(rng)
-        independence = replicate_fits.bayesian(model, seed, "independence", self.prior_scales)
-        declined = _was_sampled_by_nuts(independence)
-        if declined:
-            nuts = independence
-            independence = None
-        else:
-            nuts = replicate_fits.bayesian(model, seed, "nuts", self.prior_scales)
-        return {
-            "independence": _fractional_ranks(model, truth, independence, rng),
-            "nuts": _fractional_ranks(model, truth, nuts, rng),
-            "declined": declined,
-        }
+        measured: Replicate = {}
+        for sampler in SAMPLER_NAMES:
+            fit = replicate_fits.bayesian(model, seed, sampler, self.prior_scales)
+            declined = _was_declined(sampler, fit)
+            measured[sampler] = _fractional_ranks(model, truth, None if declined else fit, rng)
+            measured[f"declined.{sampler}"] = declined
+        return measured
 
     def summarise(self, by_size: dict[int, Measurements]) -> CalibrationResults:
         ranks = list(self._ranks(by_size))
@@ -106,7 +101,7 @@ class Calibration(Experiment):
         p_value = None
         if len(ranks.u) >= calibration_conclusion.LEAST_RANKS:
             p_value = finite(array_stats.uniformity_test(np.array(ranks.u))[0])
-        declined = int(measured["declined"].sum()) if ranks.method == "independence" else 0
+        declined = int(measured[f"declined.{ranks.method}"].sum())
         return CalibrationRow(
             n=ranks.n,
             parameter=ranks.parameter,
@@ -123,8 +118,8 @@ class Calibration(Experiment):
         notes = [
             "Each replicate draws its truth from the prior, frozen at the scales that the real rows gave it.",
             f"{replicate_fits.CONVERGENCE_NOTE} "
-            "A failure is a replicate that did not converge, or whose design was collinear. Independence "
-            "Metropolis declines a posterior that it cannot sample well, and in a fit NUTS then takes over.",
+            "A failure is a replicate that did not converge, or whose design was collinear. The default sampler "
+            "is whichever a fit would choose. The other two decline a posterior that they cannot sample well.",
             f"The truth is ranked among {RANKED_DRAWS} draws, and the ranks are tested for uniformity with ArviZ. "
             f"Each of the {tests:,} tests is held to {FALSE_ALARMS:.0%} divided by their number.",
         ]
@@ -133,8 +128,11 @@ class Calibration(Experiment):
         return notes
 
 
-def _was_sampled_by_nuts(fit: Bayesian | None) -> bool:
-    return fit is not None and fit.raw.sample is not None and fit.raw.sample.chains.sampler == "nuts"
+def _was_declined(sampler: str, fit: Bayesian | None) -> bool:
+    """Return whether a sampler that was asked for by name handed the posterior to another."""
+    if sampler == "auto" or fit is None or fit.raw.sample is None:
+        return False
+    return fit.raw.sample.chains.sampler != sampler
 
 
 def _fractional_ranks(model: Adapter, truth: Values, fit: Bayesian | None, rng: np.random.Generator) -> np.ndarray:

@@ -6,9 +6,13 @@ from typing import Annotated, Literal
 from reports.core.results import Count, Number
 from reports.studies.records.common import NOT_EMPTY, Positive, Record, Results, Share
 
-type Sampler = Literal["independence", "nuts"]
+type Sampler = Literal["auto", "independence", "nuts"]
 
-SAMPLER_NAMES: dict[Sampler, str] = {"independence": "Independence Metropolis", "nuts": "NUTS"}
+SAMPLER_NAMES: dict[Sampler, str] = {
+    "auto": "The default sampler",
+    "independence": "Independence Metropolis",
+    "nuts": "NUTS",
+}
 
 
 class CalibrationRow(Record, frozen=True):

@@ -1,0 +1,116 @@
+"""Normal samples and linear regression, in the coordinates of `normal_blocks`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from ppl_models.arrays import Array, Named
+from ppl_models.engine.sampling import Factor, FactorDraws, Map
+from ppl_models.parts.custom import custom_priors
+from ppl_models.parts.declaration import ElementPrior
+from ppl_models.preparation.regression import least_squares
+from ppl_models.problem import Problem
+from ppl_models.samplers import element_priors
+from ppl_models.samplers.normal_blocks import NormalBlocks
+
+
+@dataclass(frozen=True)
+class MeansAndSigma:
+    blocks: NormalBlocks
+    reported: Callable[[Array, Array], Named]  # the blocks' σ and a − â → arrays (draw, …) of the reported parameters
+
+    def draw(self, count: int, rng: np.random.Generator) -> FactorDraws | None:
+        if not self.blocks.marginal.is_complete:
+            return None
+        drawn = self.blocks.draw(count, rng)
+        log_prior = drawn.log_prior_of_means + self.blocks.log_prior(drawn.sigma).sum(axis=0)
+        draws = self.reported(drawn.sigma, drawn.deviation)
+        return FactorDraws(draws, drawn.log_likelihood, log_prior, self.blocks.other_modes)
+
+    def mode(self) -> Map | None:
+        mode = self.blocks.mode()
+        if mode is None:
+            return None
+        values = self.reported(mode.sigma, mode.deviation)
+        return Map({name: value[0] for name, value in values.items()}, mode.gradient_norm)
+
+
+def normal_samples(problem: Problem, rows: Array, mean: Array, sd: Array, typical_sigma: Array) -> Factor | None:
+    """The posterior of `mu` and `sigma`, whose elements each have a sample of this size, mean and sd.
+
+    None unless the priors on `mu` are normal or flat. Each element is a block, with a = μ − its prior mean.
+    """
+    shape = np.shape(mean)
+    n = np.broadcast_to(rows, shape).ravel()
+    prior = element_priors.as_normal(problem.density.element_priors("mu"), len(n))
+    if prior is None:
+        return None
+    of_sigma = problem.density.element_priors("sigma")
+    blocks = NormalBlocks(
+        rows=n,
+        rss=n * np.ravel(sd) ** 2,
+        estimate=(np.ravel(mean) - prior.mean)[:, None],
+        data_precision=n[:, None],
+        prior_precision=prior.precision[:, None],
+        log_prior=partial(element_priors.log_density, of_sigma),
+        typical_sigma=element_priors.within_support(of_sigma, np.ravel(typical_sigma)),
+    )
+
+    def reported(sigma: Array, deviation: Array) -> Named:
+        return {"mu": mean + deviation[..., 0].T.reshape(-1, *shape), "sigma": sigma.T.reshape(-1, *shape)}
+
+    return MeansAndSigma(blocks, reported)
+
+
+def regression(problem: Problem) -> list[Factor] | None:
+    """The posterior of `beta` and `sigma`, as one block. None unless the priors on `beta` are normal or flat.
+
+    The prior is β = mean + root θ, where each θᵢ is standard normal or flat. With XᵀX = RᵀR, the likelihood is
+    spherical in t = R (β − mean), and stays so under a rotation. The singular vectors V of the map from t to the
+    standard normal θᵢ make the prior diagonal too, so a = Vᵀ t.
+    """
+    prior = _prior_of_coefficients(problem)
+    if prior is None:
+        return None
+    mean, root, is_proper = prior
+    rows = problem.rows
+    beta, residual_sd = least_squares(rows)
+    R = np.sqrt(rows["weights"][0]) * rows["X"][:-1]
+    _, singular_values, rotation = np.linalg.svd(np.where(is_proper[:, None], np.linalg.inv(R @ root), 0.0))
+    singular_values[np.count_nonzero(is_proper) :] = 0
+    n = rows["weights"].sum(keepdims=True)
+    of_sigma = problem.density.element_priors("sigma")
+    blocks = NormalBlocks(
+        rows=n,
+        rss=n * residual_sd**2,
+        estimate=(rotation @ (R @ (beta - mean)))[None],
+        data_precision=np.ones((1, len(beta))),
+        prior_precision=singular_values[None] ** 2,
+        log_prior=partial(element_priors.log_density, of_sigma),
+        typical_sigma=element_priors.within_support(of_sigma, np.ravel(problem.scales["sd"])),
+    )
+    to_beta = solve_triangular(R, rotation.T)
+    return [
+        MeansAndSigma(blocks, lambda sigma, deviation: {"beta": beta + deviation[0] @ to_beta.T, "sigma": sigma[0]})
+    ]
+
+
+def _prior_of_coefficients(problem: Problem) -> tuple[Array, Array, Array] | None:
+    """The mean and root in β = mean + root θ, and which θᵢ are standard normal and not flat."""
+    scales = problem.scales
+    carry = scales["beta_carry"]
+    own: list[ElementPrior] = []
+    first = 0
+    for custom in custom_priors("beta", problem.priors, scales["slopes"]):
+        own.append(ElementPrior(custom.prior, first + np.arange(len(custom.positions))))
+        first += len(custom.positions)
+    normal = element_priors.as_normal(own, carry.shape[1])
+    if normal is None:
+        return None
+    sd = np.where(normal.precision > 0, normal.precision, 1.0) ** -0.5
+    joint_is_proper = np.full(scales["beta_root"].shape[1], problem.priors.preset == "default")
+    mean = scales["beta_mean"] + carry @ normal.mean
+    return mean, np.hstack([scales["beta_root"], carry * sd]), np.append(joint_is_proper, normal.precision > 0)
