@@ -12,8 +12,9 @@ components and takes turns, which never lowers (1):
                      μₖ  = Σᵢ rᵢₖ xᵢ / nₖ                                     (5)
                      Σₖ  = Σᵢ rᵢₖ (xᵢ − μₖ)(xᵢ − μₖ)ᵀ / nₖ                    (6)
 
-rᵢₖ is the responsibility of component k for row i. `e_step`, `m_step` and the loop in `plain_em` are these equations as
-they stand. `fit` takes the same steps in a faster form, which is tested against them, from many starts.
+πₖ is component k's share of the rows, and rᵢₖ its responsibility for row i.
+`e_step`, `m_step` and the loop in `plain_em` are these equations as they stand. `fit` takes the same steps in a faster
+form, which is tested against them, from many starts.
 Bayesian twin: ppl_models.gaussian_mixture.
 """
 
@@ -72,20 +73,25 @@ def simulate(params: Params, n: int, rng: np.random.Generator) -> Matrix:
 
 def e_step(params: Params, X: ArrayLike) -> Matrix:
     """The responsibilities r, shape (n, K): (2). It is computed from logarithms, which do not underflow."""
-    r, _ = normalise_logs(log_joint(params, X), axis=0)  # each πₖ N(xᵢ | μₖ, Σₖ), over their sum
+    r, _log_sum = normalise_logs(log_joint(params, X), axis=0)  # each πₖ N(xᵢ | μₖ, Σₖ), over their sum
     return r.T
 
 
 def m_step(r: Matrix, X: ArrayLike, weights: ArrayLike | None = None) -> Params:
-    """The parameters that fit the rows best, when row i counts rᵢₖ times in component k: (3) to (6)."""
-    counts = r * row_weights(weights, len(r))[:, None]
-    sizes = counts.sum(axis=0)  # (3)
-    normals = [mvnormal.fit(X, weights=counts[:, k]) for k in range(len(sizes))]
-    return Params(
-        weight=sizes / sizes.sum(),  # (4)
-        mu=np.array([normal.mu for normal in normals]),  # (5), the weighted mean
-        cov=np.array([normal.cov for normal in normals]),  # (6), the weighted covariance
-    )
+    """The parameters that fit the rows best, when row i counts rᵢₖ times in component k: (3) to (6).
+
+    For each component, this is the ordinary fit of a normal to weighted rows, as in `mvnormal.fit`.
+    """
+    X = as_matrix(X)
+    r = r * row_weights(weights, len(r))[:, None]  # a row that stands for several counts as many times
+    sizes = r.sum(axis=0)  # (3)
+    shares = sizes / sizes.sum()  # (4)
+    means = r.T @ X / sizes[:, None]  # (5)
+    covariances = []
+    for k, mean in enumerate(means):
+        deviations = X - mean
+        covariances.append((r[:, k] * deviations.T) @ deviations / sizes[k])  # (6)
+    return Params(weight=shares, mu=means, cov=np.array(covariances))
 
 
 def plain_em(
@@ -101,7 +107,7 @@ def plain_em(
     for _ in range(steps):
         r = e_step(params, X)
         if not (r.sum(axis=0) > 0).all():
-            raise NoEstimate("a component has collapsed onto too few rows; try another start")
+            raise NoEstimate("a component is responsible for no row; try another start")
         params = m_step(r, X, weights)
     return params
 
@@ -115,8 +121,9 @@ def fit(
 ) -> Fit:
     """The best maximum of (1) that EM finds from many starts. Components go by rising mean of the first column.
 
-    (1) grows without bound as a component shrinks onto one row, and has finite spikes on a few close rows. Starts that
-    end there are discarded, and if all are, `params` is None. The loop is `em.run`, and docs/em.md has its rules.
+    (1) grows without bound as a component shrinks onto one row, and a component on a few close rows can make a high
+    maximum that means nothing. Starts that end there are discarded, and if all are,
+    `params` is None. The loop is `em.run`, and docs/em.md has its rules.
 
     X            (n, d); too few rows, or collinear columns, raise `NoEstimate`
     components   K

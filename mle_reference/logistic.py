@@ -9,17 +9,22 @@
     gradient         ∇J = Σᵢ ∇Jᵢ/n = −g/n, where ∇Jᵢ = −(yᵢ − pᵢ) xᵢ              (7)
     information      H(β) = −∇²ℓ = Xᵀ diag(p(1 − p)) X                            (8)
 
-H is positive definite, so (3) has at most one maximum. (6) = 0 has no closed form, so a solver repeats a step, with a
-learning rate γ. An epoch is one pass over the rows.
+Every p(1 − p) is positive, so H is positive definite unless X's columns are collinear, and (3) has at most one maximum.
+(6) = 0 has no closed form, so a solver repeats a step, with a learning rate γ. An epoch is one pass over the rows.
 
     Newton's method               β ← β + H⁻¹g      once an epoch                 (9)
     gradient descent              β ← β − γ ∇J      once an epoch                 (10)
     stochastic gradient descent   β ← β − γ ∇Jᵢ     n times an epoch              (11)
 
 The first half of this file is those equations, as they stand. `fit` takes the same steps in a faster and safer form,
-which is tested against them. If a plane separates the outcomes there is no maximum, and `fit` says so.
+which is tested against them.
+
+If a plane separates the outcomes, many planes do, and each has a loss that falls towards 0 as β is lengthened. So there
+is no maximum to prefer one of them. `separates` tests one β, and `fit` searches for such a β and reports it.
 Bayesian twin: ppl_models.logistic.
 """
+
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -48,6 +53,12 @@ def probability(params: Params, X: ArrayLike) -> Vector:
 def classify(params: Params, X: ArrayLike) -> Codes:
     """The likelier outcome for each row: (2)."""
     return np.where(probability(params, X) >= 0.5, 1, 0)
+
+
+def separates(params: Params, X: ArrayLike, y: ArrayLike) -> bool:
+    """Whether every row is strictly on its own side of the plane xᵀβ = 0."""
+    log_odds = np.asarray(X, dtype=float) @ params.beta
+    return bool(np.where(np.asarray(y) == 1, log_odds > 0, log_odds < 0).all())
 
 
 @in_blocks_of_draws(ndim=1)
@@ -103,7 +114,7 @@ def information(params: Params, X: ArrayLike, weights: ArrayLike | None = None) 
     return X.T @ (variance[:, None] * X)
 
 
-# The steps. To solve by hand, start from β = 0 and repeat one of them until the score is near zero.
+# The steps, and the loop that repeats one of them
 
 
 def newton_step(params: Params, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Params:
@@ -130,6 +141,21 @@ def sgd_epoch(params: Params, X: ArrayLike, y: ArrayLike, learning_rate: float, 
     X, y = np.asarray(X, dtype=float), np.asarray(y)
     for i in rng.permutation(len(y)):
         params = sgd_step(params, X[i], y[i], learning_rate)
+    return params
+
+
+def plain_fit(X: ArrayLike, y: ArrayLike, epoch: Callable[[Params], Params], most_epochs: int = 1000) -> Params:
+    """The parameters after repeating `epoch` from β = 0, until the gradient is near zero or the epochs run out.
+
+    plain_fit(X, y, lambda params: gradient_step(params, X, y, learning_rate=0.5))
+    """
+    params = Params(np.zeros(np.shape(X)[1]))
+    for _ in range(most_epochs):
+        if separates(params, X, y):
+            raise NoEstimate("the outcomes are separated, so the likelihood has no maximum")
+        if np.linalg.norm(gradient(params, X, y)) < 1e-8:
+            break
+        params = epoch(params)
     return params
 
 
@@ -172,7 +198,7 @@ def firth(X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Param
 
 
 def predict(fit: Fit, X_new: ArrayLike) -> Vector:
-    """P(y = 1) for each row. Under separation it is the limit, or NaN where that is not unique."""
+    """P(y = 1) for each row. Under separation it is its limit as β grows, or NaN where that is not unique."""
     X = new_rows(X_new, len(fit.params.beta))
     if fit.separation:
         return limits.probability(fit.separation.limit, X)

@@ -93,7 +93,16 @@ def test_an_epoch_of_small_sgd_steps_is_one_step_of_gradient_descent(regression,
     assert_allclose(stochastic.beta, logistic.gradient_step(ZERO, *regression, 80 * 1e-8).beta, rtol=1e-4)
 
 
-def test_the_gaussian_m_step_is_its_equations(rng):
+def test_the_plain_loop_reaches_the_maximum_or_finds_separation(regression):
+    X, y = regression
+    best = logistic.fit(X, y).params.beta
+    assert_allclose(logistic.plain_fit(X, y, lambda params: logistic.newton_step(params, X, y)).beta, best, atol=1e-6)
+    split = X[:, 1] > np.median(X[:, 1])
+    with pytest.raises(ValueError, match="separated"):
+        logistic.plain_fit(X, split, lambda params: logistic.newton_step(params, X, split))
+
+
+def test_the_gaussian_m_step_is_the_weighted_fit(rng):
     X, r = rng.normal(size=(20, 2)), rng.dirichlet([1, 1, 1], 20)
     weight, mu, cov = gaussian_mixture.m_step(r, X)
     assert_allclose(weight, r.mean(axis=0))
