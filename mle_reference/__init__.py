@@ -18,8 +18,11 @@ gradient after tables are rescaled to sum to 1 and matrices are made symmetric, 
 diagonal holds the squares of the standard errors that `intervals` gives. It is 0 for a parameter that is held fixed
 (a given class prior, or a probability of 0 or 1), and NaN for one that has no estimate.
 
+The rows of `multilevel` are not independent, so its `log_likelihood` and `row_scores` have a term for each group. Its
+data are `X, y, group`, and any known standard errors.
+
 Valid rows that have no estimate raise `numerics.errors.NoEstimate`, and wrong arguments any other `ValueError`.
 
 The folders hold the machinery. Each imports only from those before it, and none imports a model:
-`numerics`, `optimize`, `uncertainty`, `regression`, the module `em`, and `mixtures`.
+`numerics`, `optimize`, `uncertainty`, `regression`, the module `em`, and `mixtures` and `random_effects`.
 """

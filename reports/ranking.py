@@ -24,6 +24,7 @@ def rank(runs: Iterable[Comparison | str | Path]) -> pd.DataFrame:
     """One row for each run folder or comparison, in order of BIC and then LOO.
 
     A `d_` column is the distance from the best run. A value that did not converge is shown, but has no distance.
+    The table's attrs["notes"] say what LOO left out, where that is not plain.
     """
     named = _named([runs] if isinstance(runs, Comparison | str | Path) else list(runs))
     for i, (name, run) in enumerate(named.items()):
@@ -41,7 +42,9 @@ def rank(runs: Iterable[Comparison | str | Path]) -> pd.DataFrame:
     by_loo = table["d_looic"].dropna().sort_values(kind="stable").index
     for name in by_loo[1:]:
         table.loc[name, "d_looic_se"] = _paired_se(named[name], terms[name], named[by_loo[0]], terms[by_loo[0]])
-    return table[[*COLUMNS, "status"]].sort_values(["d_bic", "d_looic"], kind="stable")
+    table = table[[*COLUMNS, "status"]].sort_values(["d_bic", "d_looic"], kind="stable")
+    table.attrs["notes"] = list(dict.fromkeys(note for name in terms if (note := named[name].model.loo_note)))
+    return table
 
 
 def _named(runs: list[Comparison | str | Path]) -> dict[str, Run]:
@@ -103,5 +106,8 @@ def _paired_se(run: Run, terms: loo.Pointwise, best: Run, best_terms: loo.Pointw
     """The standard error of the difference in LOOIC, from each row's difference and from any subsampling."""
     if not in_step(run, best):
         return np.nan
-    _, se = loo.total(terms.elpd - best_terms.elpd, run.model.weights)
+    groupings = [groups for one in (run, best) if (groups := one.model.dependent_groups) is not None]
+    differences = terms.elpd - best_terms.elpd
+    over_groups = [loo.total(differences, run.model.weights, groups)[1] for groups in groupings]
+    se = max(over_groups) if over_groups else loo.total(differences, run.model.weights)[1]
     return 2 * float(np.linalg.norm([se, terms.subsampling_se or 0, best_terms.subsampling_se or 0]))

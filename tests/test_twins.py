@@ -29,8 +29,15 @@ def naive_bayes(v, X, y):
     return np.log(v["weight"][y]) + tables(v, X[:, :1], [3])[y, np.arange(len(y))] + numbers
 
 
-# Each row's log-likelihood on the model's demo data.
+def multilevel(v, X, y, group, se):
+    return stats.multivariate_normal(X @ v["beta"], np.diag(se**2) + v["tau"] ** 2 * (group[:, None] == group)).logpdf(
+        y
+    )
+
+
+# Each row's log-likelihood on the model's demo data or, where rows depend on each other, that of them all.
 SCIPY = {
+    "multilevel": multilevel,
     "exponential": lambda v, x: stats.expon(scale=1 / v["rate"]).logpdf(x),
     "normal": lambda v, x: stats.norm(v["mu"], v["sigma"]).logpdf(x),
     "mvnormal": lambda v, X: stats.multivariate_normal(v["mu"], v["cov"]).logpdf(X),
@@ -71,9 +78,14 @@ def named_point(built, problem, point):
 def test_both_sides_and_scipy_give_the_same_log_likelihood(name):
     model, problem, points, values = case(name)
     for i, compressed in enumerate(problem.density.terms(points)[:, 0]):
-        rows = model.log_likelihood(one_draw(values, i), model.data)
-        assert rows == pytest.approx(SCIPY[name](one_draw(values, i), *model.data), rel=1e-9)
-        assert compressed == pytest.approx(model.weights @ rows, rel=1e-10)
+        draw = one_draw(values, i)
+        total = model.total_log_likelihood(draw)
+        assert compressed == pytest.approx(total, rel=1e-10)
+        if model.dependent_groups is None:
+            assert model.log_likelihood(draw, model.data) == pytest.approx(SCIPY[name](draw, *model.data), rel=1e-9)
+        else:
+            observations = (np.repeat(part, model.weights.astype(int), axis=0) for part in model.data)
+            assert total == pytest.approx(SCIPY[name](draw, *observations), rel=1e-9)
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -127,4 +139,5 @@ def test_the_flat_map_is_the_mle(name):
 def test_default_priors_are_weak(name):
     table = fitting.fit_both(*fitting.demo_model(name)).table
     measured = table[~table.index.str.startswith("p[")]  # a pseudo-count is meant to move a rare level
+    measured = measured[measured["mle"] != 0]  # every draw lies to one side of a boundary, whatever the prior
     assert ((measured["mean"] - measured["mle"]).abs() / measured["sd"] < 0.5).all()

@@ -33,6 +33,36 @@ def of_normal_sigma(rows: Array | float, flat_means: Array | int, priors: Priors
     return TOO_FEW_ROWS if (flat & (rows - flat_means <= (0 if jeffreys else 1))).any() else None
 
 
+def of_random_intercept(rows: Named, scales: Named, priors: Priors) -> Improper | None:
+    """Why a multilevel model's posterior is improper, if it is. `rows` come from `preparation.rotation`.
+
+    For large τ the likelihood falls as τ^−(groups − the flat coefficients that no contrast within a group measures).
+    """
+    is_contrast = rows["size"] == 0
+    observations = rows["weights"].sum().round(6)
+    groups = rows["weights"][~is_contrast].sum().round(6)
+    X = rows["X"]
+    flat = priors.improper("beta", X.shape[1])
+    for j in set(range(X.shape[1])) - {*scales["slopes"], *priors.single("beta")}:  # the intercept keeps the preset's
+        flat[j] = priors.preset != "default"
+    flat_tau = priors.improper("tau", 1)[0]
+    if flat_tau and groups - (flat.sum() - _rank_within(X[:, flat], is_contrast)) <= 1:
+        return Improper("there are too few groups to pin down tau under a prior of infinite mass", has_mode=True)
+    if "noise" in rows:
+        return None
+    rank = _rank_within(X, is_contrast)
+    is_exact = _rank_within(np.column_stack([X, rows["y"]]), is_contrast) == rank < observations - groups
+    if is_exact and not priors.avoids_zero("sigma", 0, by_default=False):
+        return Improper("the rows of each group fit exactly, so all of its mass runs off to sigma = 0", has_mode=False)
+    return of_normal_sigma(observations, flat.sum() + flat_tau, priors)
+
+
+def _rank_within(columns: Array, is_contrast: Array) -> int:
+    """In how many independent ways the columns vary within the groups."""
+    within = np.linalg.qr(columns)[0][is_contrast]
+    return int(np.count_nonzero(np.linalg.svd(within, compute_uv=False) > 1e-11))
+
+
 def of_covariances(groups: Groups, priors: Priors) -> Improper | None:
     """Why the posterior of some group's covariance is improper, if it is.
 

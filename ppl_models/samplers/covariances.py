@@ -57,7 +57,7 @@ class MeansAndCovariances:
         data_trace = (A**2).sum(axis=(-2, -1)) - prior_trace
         log_likelihood = -(n * (d * np.log(2 * np.pi) + log_det) + data_trace) / 2
         power = self.nu - d - 1 if self.psi.any() else self.nu + d + 1  # as `parts.covariance` has it scaled
-        log_prior = drawn.log_prior_of_means - (power[:, None] * log_det + prior_trace).sum(axis=0) / 2
+        log_prior = (drawn.log_prior_of_means - (power[:, None] * log_det + prior_trace) / 2).sum(axis=0)
         draws = self._reported(v, root @ root.mT)
         return FactorDraws(draws, log_likelihood.sum(axis=0), log_prior, self._blocks.other_modes)
 

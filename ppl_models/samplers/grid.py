@@ -17,6 +17,8 @@ type LogDensity = Callable[[Array], Array]  # points (density, point) → the lo
 TOLERANCE = 2e-3
 SPLIT_AT_ONCE = 24  # cells of each density, in one round
 MOST_ROUNDS = 60
+ZOOM_STEPS = np.linspace(-1, 1, 33)  # from the best point towards its two neighbours
+ZOOM_ROUNDS = 7
 IMPOSSIBLE = -1e100  # stands for −∞, so that differences stay finite
 
 
@@ -29,6 +31,11 @@ class Grid(NamedTuple):
         """Each cell's mass, with the density's highest value taken as 1."""
         higher = np.maximum(self.values[:, 1:], self.values[:, :-1]) - self.values.max(axis=1, keepdims=True)
         return np.diff(self.points) * np.exp(higher) * exprel(-np.abs(np.diff(self.values)))
+
+    @property
+    def log_mass(self) -> Array:
+        """The log of each density's integral."""
+        return self.values.max(axis=1) + np.log(self.masses.sum(axis=1))
 
     @property
     def is_complete(self) -> bool:
@@ -89,6 +96,27 @@ def maximum(log_density: LogDensity, grid: Grid) -> tuple[Array, float] | None:
         point = np.where(improves, trial, point)
         gradient = np.where(improves, gradient, 0.0)
     return point[:, 0], float(gradient.max())
+
+
+class Peak(NamedTuple):
+    """Each field has an entry for each density."""
+
+    point: Array
+    value: Array
+    distance: Array  # about how far the point may still be from the maximum, in standard deviations
+
+
+def zoom_to_maximum(log_density: LogDensity, points: Array) -> Peak:
+    """Where each density is highest, by ever finer grids about its best point. It may be at an end, or on a plateau."""
+    each = np.arange(len(points))[:, None]
+    points = np.sort(points)
+    for _ in range(ZOOM_ROUNDS + 1):
+        values = _evaluate(log_density, points)
+        around = (values.argmax(axis=1)[:, None] + [-1, 0, 1]).clip(0, points.shape[1] - 1)
+        low, best, high = points[each, around].T[..., None]
+        points = best + ZOOM_STEPS * np.where(ZOOM_STEPS < 0, best - low, high - best)
+    before, highest, after = values[each, around].T
+    return Peak(best[:, 0], highest, np.sqrt(2 * (highest - np.maximum(before, after))))
 
 
 def gaps_to_other_modes(grid: Grid, least_share: float) -> tuple[float, ...]:

@@ -36,8 +36,8 @@ FAR = np.concatenate([np.arange(-61, -8, 2), np.arange(-8, 8, 0.25), np.arange(9
 class BlockDraws(NamedTuple):
     sigma: Array  # (block, draw)
     deviation: Array  # (block, draw, coordinate): a − â
-    log_likelihood: Array  # (draw), of all the blocks
-    log_prior_of_means: Array  # (draw)
+    log_likelihood: Array  # (block, draw)
+    log_prior_of_means: Array  # (block, draw)
 
 
 class BlockMode(NamedTuple):
@@ -59,7 +59,7 @@ class NormalBlocks:
     @cached_property
     def marginal(self) -> grid.Grid:
         """The posterior of log σ."""
-        return grid.tabulate(self._log_marginal, self._first_points)
+        return grid.tabulate(self.log_marginal, self.first_points)
 
     @property
     def other_modes(self) -> tuple[float, ...]:
@@ -67,24 +67,32 @@ class NormalBlocks:
 
     def draw(self, count: int, rng: np.random.Generator) -> BlockDraws:
         """Independent draws: σ from (4), and then a from (2)."""
-        sigma = np.exp(grid.draw(self.marginal, count, rng))
+        return self.draw_given(np.exp(grid.draw(self.marginal, count, rng)), rng)
+
+    def draw_given(self, sigma: Array, rng: np.random.Generator) -> BlockDraws:
+        """One draw of a from (2) for each σ in an array (block, draw)."""
         precision = self._precision(sigma)
         deviation = self._shrinkage(precision) + rng.standard_normal(precision.shape) / np.sqrt(precision)
         squares = self.rss[:, None] + np.matvec(deviation**2, self.data_precision)
         log_likelihood = -self.rows[:, None] * np.log(np.sqrt(2 * np.pi) * sigma) - squares / (2 * sigma**2)
         log_prior = -np.matvec((self.estimate[:, None] + deviation) ** 2, self.prior_precision) / 2
-        return BlockDraws(sigma, deviation, log_likelihood.sum(axis=0), log_prior.sum(axis=0))
+        return BlockDraws(sigma, deviation, log_likelihood, log_prior)
+
+    def mean_given(self, sigma: Array) -> Array:
+        """The mean of (2), less â, for each σ in an array (block, point)."""
+        return self._shrinkage(self._precision(sigma))
 
     def mode(self) -> BlockMode | None:
         """The joint mode of a and σ, from the maximum of (3). None if that has none."""
-        found = grid.maximum(self._log_profile, grid.tabulate(self._log_profile, self._first_points))
+        found = grid.maximum(self.log_profile, grid.tabulate(self.log_profile, self.first_points))
         if found is None:
             return None
         sigma = np.exp(found[0])[:, None]
-        return BlockMode(sigma, self._shrinkage(self._precision(sigma)), found[1])
+        return BlockMode(sigma, self.mean_given(sigma), found[1])
 
     @cached_property
-    def _first_points(self) -> Array:
+    def first_points(self) -> Array:
+        """The values of log σ, as (block, point), from which its grids begin."""
         degrees = np.maximum(self.rows - self.estimate.shape[1], 1)[:, None]
         typical = np.log(self.typical_sigma)[:, None]
         centre = np.where(self.rss[:, None] > 0, np.log(self.rss[:, None] / degrees) / 2, typical)
@@ -98,12 +106,12 @@ class NormalBlocks:
         """The mean of (2), less â."""
         return -(self.prior_precision * self.estimate)[:, None] / precision
 
-    def _log_profile(self, log_sigma: Array) -> Array:
+    def log_profile(self, log_sigma: Array) -> Array:
         """(3)."""
         sigma = np.exp(log_sigma)
         conflict = np.matvec(1 / self._precision(sigma), self.estimate**2 * self.data_precision * self.prior_precision)
         return self.log_prior(sigma) - self.rows[:, None] * log_sigma - (self.rss[:, None] + conflict) / (2 * sigma**2)
 
-    def _log_marginal(self, log_sigma: Array) -> Array:
+    def log_marginal(self, log_sigma: Array) -> Array:
         """(4), plus the log Jacobian that makes it a density of log σ."""
-        return self._log_profile(log_sigma) - np.log(self._precision(np.exp(log_sigma))).sum(axis=-1) / 2 + log_sigma
+        return self.log_profile(log_sigma) - np.log(self._precision(np.exp(log_sigma))).sum(axis=-1) / 2 + log_sigma

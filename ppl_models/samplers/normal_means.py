@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -26,9 +27,9 @@ class MeansAndSigma:
         if not self.blocks.marginal.is_complete:
             return None
         drawn = self.blocks.draw(count, rng)
-        log_prior = drawn.log_prior_of_means + self.blocks.log_prior(drawn.sigma).sum(axis=0)
+        log_prior = (drawn.log_prior_of_means + self.blocks.log_prior(drawn.sigma)).sum(axis=0)
         draws = self.reported(drawn.sigma, drawn.deviation)
-        return FactorDraws(draws, drawn.log_likelihood, log_prior, self.blocks.other_modes)
+        return FactorDraws(draws, drawn.log_likelihood.sum(axis=0), log_prior, self.blocks.other_modes)
 
     def mode(self) -> Map | None:
         mode = self.blocks.mode()
@@ -65,30 +66,42 @@ def normal_samples(problem: Problem, rows: Array, mean: Array, sd: Array, typica
     return MeansAndSigma(blocks, reported)
 
 
-def regression(problem: Problem) -> list[Factor] | None:
-    """The posterior of `beta` and `sigma`, as one block. None unless the priors on `beta` are normal or flat.
+class CoefficientPrior(NamedTuple):
+    """β = mean + root θ, where each θᵢ is standard normal or flat."""
 
-    The prior is β = mean + root θ, where each θᵢ is standard normal or flat. With XᵀX = RᵀR, the likelihood is
-    spherical in t = R (β − mean), and stays so under a rotation. The singular vectors V of the map from t to the
-    standard normal θᵢ make the prior diagonal too, so a = Vᵀ t.
-    """
-    prior = _prior_of_coefficients(problem)
+    mean: Array
+    root: Array
+    is_proper: Array  # which θᵢ are standard normal
+
+    def diagonalised(self, R: Array) -> tuple[Array, Array]:
+        """The rotation Vᵀ, and the prior precision of each element of a = Vᵀ R (β − mean). R may be a stack.
+
+        With XᵀX = RᵀR, the likelihood is spherical in t = R (β − mean), and stays so under a rotation. The singular
+        vectors V of the map from t to the standard normal θᵢ make the prior diagonal too.
+        """
+        to_standard = np.where(self.is_proper[:, None], np.linalg.inv(R @ self.root), 0.0)
+        _, singular_values, rotation = np.linalg.svd(to_standard)
+        singular_values[..., np.count_nonzero(self.is_proper) :] = 0
+        return rotation, singular_values**2
+
+
+def regression(problem: Problem) -> list[Factor] | None:
+    """The posterior of `beta` and `sigma`, as one block. None unless the priors on `beta` are normal or flat."""
+    prior = prior_of_coefficients(problem)
     if prior is None:
         return None
-    mean, root, is_proper = prior
     rows = problem.rows
     beta, residual_sd = least_squares(rows)
     R = np.sqrt(rows["weights"][0]) * rows["X"][:-1]
-    _, singular_values, rotation = np.linalg.svd(np.where(is_proper[:, None], np.linalg.inv(R @ root), 0.0))
-    singular_values[np.count_nonzero(is_proper) :] = 0
+    rotation, prior_precision = prior.diagonalised(R)
     n = rows["weights"].sum(keepdims=True)
     of_sigma = problem.density.element_priors("sigma")
     blocks = NormalBlocks(
         rows=n,
         rss=n * residual_sd**2,
-        estimate=(rotation @ (R @ (beta - mean)))[None],
+        estimate=(rotation @ (R @ (beta - prior.mean)))[None],
         data_precision=np.ones((1, len(beta))),
-        prior_precision=singular_values[None] ** 2,
+        prior_precision=prior_precision[None],
         log_prior=partial(element_priors.log_density, of_sigma),
         typical_sigma=element_priors.within_support(of_sigma, np.ravel(problem.scales["sd"])),
     )
@@ -98,8 +111,8 @@ def regression(problem: Problem) -> list[Factor] | None:
     ]
 
 
-def _prior_of_coefficients(problem: Problem) -> tuple[Array, Array, Array] | None:
-    """The mean and root in β = mean + root θ, and which θᵢ are standard normal and not flat."""
+def prior_of_coefficients(problem: Problem) -> CoefficientPrior | None:
+    """The prior of `beta`, or None unless every part of it is normal or flat."""
     scales = problem.scales
     carry = scales["beta_carry"]
     own: list[ElementPrior] = []
@@ -113,4 +126,5 @@ def _prior_of_coefficients(problem: Problem) -> tuple[Array, Array, Array] | Non
     sd = np.where(normal.precision > 0, normal.precision, 1.0) ** -0.5
     joint_is_proper = np.full(scales["beta_root"].shape[1], problem.priors.preset == "default")
     mean = scales["beta_mean"] + carry @ normal.mean
-    return mean, np.hstack([scales["beta_root"], carry * sd]), np.append(joint_is_proper, normal.precision > 0)
+    root = np.hstack([scales["beta_root"], carry * sd])
+    return CoefficientPrior(mean, root, np.append(joint_is_proper, normal.precision > 0))

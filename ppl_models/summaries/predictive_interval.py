@@ -34,18 +34,26 @@ def predictive_interval(X: np.ndarray, beta: np.ndarray, sigma: np.ndarray, leve
     return np.vstack([mean, mean + ends])
 
 
+def mixture_quantiles(means: np.ndarray, sds: np.ndarray, level: float) -> np.ndarray:
+    """Both ends (2, row) of the interval of each row's mixture of normals, whose means and sds are (row, draw)."""
+    target = ndtri([[(1 - level) / 2], [(1 + level) / 2]])
+    start = means.mean(axis=1) + target * np.sqrt(means.var(axis=1) + np.mean(sds**2, axis=1))
+    return _mixture_quantiles(means, sds, target, start)
+
+
 def _mixture_quantiles(means: np.ndarray, sigma: np.ndarray, target: np.ndarray, start: np.ndarray) -> np.ndarray:
     """The points (2, row) at which each row's distribution function has the probits `target`. `means` is (row, draw).
 
     They are found by Newton's method on the probit, which is nearly a straight line.
     """
-    sd = np.sqrt(means.var(axis=1) + np.mean(sigma**2))
+    sigma = np.broadcast_to(sigma, means.shape)
+    sd = np.sqrt(means.var(axis=1) + np.mean(sigma**2, axis=1))
     ends = start.copy()
     unfinished = np.arange(len(means))
     for _ in range(50):
-        z = (ends[:, unfinished, None] - means[unfinished]) / sigma
+        z = (ends[:, unfinished, None] - means[unfinished]) / sigma[unfinished]
         probit = ndtri(ndtr(z).mean(axis=-1).clip(1e-15, 1 - 1e-15))
-        slope = np.exp(-0.5 * z * z) @ (1 / sigma) / len(sigma) * np.exp(probit**2 / 2)
+        slope = (np.exp(-0.5 * z * z) / sigma[unfinished]).mean(axis=-1) * np.exp(probit**2 / 2)
         step = ((target - probit) / (slope * sd[unfinished]).clip(min=0.1)).clip(-1, 1)
         ends[:, unfinished] += step * sd[unfinished]
         unfinished = unfinished[(np.abs(step) > LAST_STEP).any(axis=0)]

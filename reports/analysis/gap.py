@@ -21,7 +21,7 @@ NEGLIGIBLE = 0.05  # sd
 CLOSE = 0.1  # sd from the verdict's limit
 FACTOR = 2  # by which a shift may miss the size that its cause would give
 
-type AveragingCause = Literal["degrees-of-freedom", "pseudo-counts", "peaks", "skew", "joint-skew", "noise"]
+type AveragingCause = Literal["degrees-of-freedom", "pseudo-counts", "boundary", "peaks", "skew", "joint-skew", "noise"]
 
 
 class Gap(NamedTuple):
@@ -103,6 +103,8 @@ def averaging_cause(row: ParameterRow, gap: Gap, expected: Expected | None, draw
         size = abs(expected.shift) / row.sd
         if size / FACTOR - noise < abs(gap.averaging) < size * FACTOR + noise:
             return expected.cause
+    if row.map == 0 and draws.min() >= 0:
+        return "boundary"
     skewness = np.mean(((draws - draws.mean()) / draws.std()) ** 3)
     return "skew" if skewness * np.sign(gap.averaging) > 2 * np.sqrt(6) * gap.error else "joint-skew"
 

@@ -2,7 +2,9 @@
 
     elpd = Σᵢ log p(yᵢ | all observations but i)
 
-What is left out is one observation, so a row with a count of 5 gives five equal terms. With many distinct rows, every
+What is left out is one observation, so a row with a count of 5 gives five equal terms. Where rows
+depend on each other, the importance ratios come from each one's density given the others (Bürkner, Gabry and Vehtari
+2021). With many distinct rows, every
 term is first approximated at the posterior mean, and the exact terms of a stratified subsample correct the sum: the
 difference estimator.
 """
@@ -49,7 +51,7 @@ def leave_one_out(run: Run) -> LeaveOneOut | None:
     found = pointwise(run)
     if found is None:
         return None
-    elpd, se = total(found.elpd, run.model.weights)
+    elpd, se = total(found.elpd, run.model.weights, run.model.dependent_groups)
     aic = run.result.frequentist.aic
     return LeaveOneOut(
         elpd=finite(elpd),
@@ -73,11 +75,14 @@ def bits_per_row(deviance: float, observations: int) -> float:
     return deviance / (2 * observations * math.log(2))
 
 
-def total(terms: np.ndarray, weights: np.ndarray | None) -> tuple[float, float]:
-    """The sum over observations, and its standard error over new samples of the same size."""
+def total(terms: np.ndarray, weights: np.ndarray | None, groups: np.ndarray | None = None) -> tuple[float, float]:
+    """The sum over observations, and its standard error over new samples of as many observations, or of `groups`."""
     w = np.ones(len(terms)) if weights is None else weights
     n = w.sum()
     elpd = w @ terms
+    if groups is not None:
+        deviations = np.bincount(groups, w * (terms - elpd / n))
+        return float(elpd), float(np.sqrt(len(deviations) * deviations.var(ddof=1)))
     return float(elpd), float(np.sqrt(n / (n - 1) * w @ (terms - elpd / n) ** 2))
 
 
@@ -95,13 +100,13 @@ def pointwise(run: Run) -> Pointwise | None:
     first, inverse = distinct(run.origin.rows)
     weights = np.bincount(inverse, model.weights).astype(float)
     if len(first) <= MOST_ROWS:
-        elpd, k, p = _psis(model.log_likelihood(draws, _take(model.data, first)), efficiency)
+        elpd, k, p = _psis(model.left_out_log_likelihood(draws, _take(model.data, first)), efficiency)
         return Pointwise(elpd[inverse], weights @ p, k, first, threshold, None)
 
     data = model.data if len(first) == len(inverse) else _take(model.data, first)
-    elpd = model.log_likelihood(mean_of(draws), data)
+    elpd = model.left_out_log_likelihood(mean_of(draws), data)
     stratum, chosen = _stratify(_influence(model, draws, data), weights)
-    exact, k, p = _psis(model.log_likelihood(draws, _take(data, chosen)), efficiency)
+    exact, k, p = _psis(model.left_out_log_likelihood(draws, _take(data, chosen)), efficiency)
     errors = exact - elpd[chosen]
     sizes = np.bincount(stratum, weights)
     se = _subsampling_error(errors[INFLUENTIAL:], (sizes - weights[chosen])[INFLUENTIAL:])
@@ -116,7 +121,7 @@ def _take(data: Data, positions: np.ndarray) -> Data:
 def _influence(model: Adapter, draws: Values, data: Data) -> np.ndarray:
     """How much a row's log-likelihood varies over the posterior, which is about what leaving it out costs."""
     few = thinned(draws, int(np.clip(PILOT_TERMS // len(data[0]), *PILOT_DRAWS)))
-    return np.var([model.log_likelihood(one_draw(few, i), data) for i in range(draw_count(few))], axis=0)
+    return np.var([model.left_out_log_likelihood(one_draw(few, i), data) for i in range(draw_count(few))], axis=0)
 
 
 def _stratify(influence: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

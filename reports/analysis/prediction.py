@@ -32,13 +32,13 @@ def predict(run: Run, data: Any, sheet: str | None, encoding: str | None, decima
             f"{model.request.model} has nothing to predict from; predict takes a regression, classifier or mixture."
         )
     of_file = options.checked(Request, {"sheet": sheet, "encoding": encoding, "decimal": decimal})
-    names = tuple(column.name for column in run.origin.predictors)
+    names = tuple(column.name for column in run.origin.needed_to_predict)
     request = Request(model.request.model, missing=model.request.missing, keep_na=model.request.keep_na, columns=names)
     table = read_table(located(data), Reading.of(replace(request, **of_file)))
-    new, cell_notes = select_like(table, run.origin.predictors)
+    new, cell_notes = select_like(table, run.origin.needed_to_predict)
     first, places = distinct(new)
     with np.errstate(all="ignore"):  # a row that overflows gets a note
-        columns = model.predict(run.origin.matrix(new.take(first)), run)
+        columns = model.predict(run.origin.matrix_to_predict(new.take(first)), run)
     index = data.index if isinstance(data, pd.DataFrame) else pd.Index(new.lines, name="row")
     frame = pd.DataFrame({name: _without_infinities(column)[places] for name, column in columns.items()}, index=index)
     frame["note"] = _notes(run, model, new, frame.isna(), cell_notes)
@@ -64,7 +64,8 @@ def _notes(run: Run, model: Predicts, new: Rows, empty: pd.DataFrame, cell_notes
         rows = new.take(np.flatnonzero(no_plug_in))
         undefined = run.origin.why_undefined(rows)
         causes[no_plug_in] = np.where(
-            undefined != "", undefined, model.why_no_plug_in(run.origin.matrix(rows), run.mle)
+            undefined != "", undefined, model.why_no_plug_in(run.origin.matrix_to_predict(rows), run.mle)
         )
     doubts = [doubt for code, doubt in DOUBTS.items() if run.result.has_finding(code)]
-    return np.array(["; ".join(filter(None, [*pair, *doubts])) for pair in zip(cells, causes, strict=True)], object)
+    clauses = zip(cells, run.origin.remarks(new), causes, strict=True)
+    return np.array(["; ".join(filter(None, [*own, *doubts])) for own in clauses], object)

@@ -13,6 +13,7 @@ class Entry(NamedTuple):
     needs: tuple[str, ...]  # options that must be given
     takes: tuple[str, ...]  # options that may be, besides those of every model
     demo: dict[str, Any]  # a request on bundled data
+    has_group_term: bool = False  # whether its formula has a term (1 | g)
 
 
 BILL = ["bill_length_mm", "bill_depth_mm"]
@@ -36,6 +37,13 @@ MODELS = {
         ("formula",),
         ("categorical", "event", "solver"),
         {"data": "demo:election", "formula": "vote ~ views + degree + age"},
+    ),
+    "multilevel": Entry(
+        "regression with a random intercept, and meta-analysis",
+        ("formula",),
+        ("categorical", "se"),
+        {"data": "demo:schools", "formula": "effect ~ 1 + (1 | school)", "se": "se"},
+        has_group_term=True,
     ),
     "categorical": Entry(
         "proportions, A/B tests and independence",

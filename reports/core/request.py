@@ -69,6 +69,9 @@ class Request:
         str | None,
         Option("the outcome that logistic models (default: the last level)", "LEVEL", group=MODELLING),
     ] = None
+    se: Annotated[str | None, Option("each row's standard error, for a meta-analysis", "COLUMN", group=MODELLING)] = (
+        None
+    )
     class_prior: Annotated[
         tuple[str, ...], Several("class probabilities, in place of the data's", "CLASS=P", group=MODELLING)
     ] = ()

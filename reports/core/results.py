@@ -20,10 +20,10 @@ Size = Annotated[float, Meta(ge=0, le=sys.float_info.max)]
 Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 
 type Verdict = Literal["agree", "differ", "no-mle", "no-posterior", "unreliable"]
-type Alternative = Literal["firth", "smoothed"]  # frequentist estimates that exist where the MLE is infinite or zero
+type Alternative = Literal["firth", "smoothed", "reml"]  # frequentist estimates that stand beside the MLE
 type Ends = tuple[float | None, float | None]
 
-ALTERNATIVE_LABELS: dict[Alternative, str] = {"firth": "Firth", "smoothed": "smoothed"}
+ALTERNATIVE_LABELS: dict[Alternative, str] = {"firth": "Firth", "smoothed": "smoothed", "reml": "REML"}
 
 
 class Finding(Struct, frozen=True):
@@ -59,6 +59,7 @@ class ParameterRow(Struct, frozen=True):
     ess_tail: Size | None
     firth: Number | None = None
     smoothed: Number | None = None
+    reml: Number | None = None
     p_value: Number | None = None
     prob_positive: Number | None = None
     prior_sensitivity: Number | None = None

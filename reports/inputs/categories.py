@@ -15,16 +15,19 @@ FAILED = r"#(DIV/0|VALUE|REF|NUM|NULL|SPILL|CALC|BLOCKED|UNKNOWN|FIELD|CONNECT|B
 
 
 def encode_levels(
-    cells: Cells, labels: Labels, complete: np.ndarray, size: float
+    cells: Cells, labels: Labels, complete: np.ndarray, size: float, are_groups: bool = False
 ) -> tuple[tuple[str, ...], np.ndarray]:
-    """The levels in their order, and the code of each of the `complete` rows, which stand for `size` observations."""
+    """The levels in their order, and the code of each of the `complete` rows, which stand for `size` observations.
+
+    If the levels `are_groups`, there may be any number of them.
+    """
     codes = labels.codes[complete]
     present = np.flatnonzero(np.bincount(codes)).tolist()
-    if len(present) > 10 * MAX_LEVELS:  # too many to be spellings of fewer
+    if len(present) > 10 * MAX_LEVELS and not are_groups:  # too many to be spellings of fewer
         _refuse_non_category(cells, labels, present, len(present), size)
-    levels = cells.levels or _levels_seen(cells, labels, present, size)
-    if len(levels) > MAX_LEVELS:
-        _refuse_non_category(cells, labels, present, len(levels), np.inf)
+    levels = cells.levels or _levels_seen(cells, labels, present)
+    if not are_groups and (not cells.levels or len(levels) > MAX_LEVELS):
+        _refuse_non_category(cells, labels, present, len(levels), np.inf if cells.levels else size)
     index = LevelIndex(levels)
     recode = np.zeros(len(labels.texts), np.int64)
     for code in present:
@@ -39,9 +42,8 @@ def encode_levels(
     return levels, recode[codes]
 
 
-def _levels_seen(cells: Cells, labels: Labels, present: list[int], size: float) -> tuple[str, ...]:
+def _levels_seen(cells: Cells, labels: Labels, present: list[int]) -> tuple[str, ...]:
     levels = sorted({labels.label(code) for code in present}, key=sort_key)
-    _refuse_non_category(cells, labels, present, len(levels), size)
     coded = [label for _, label in sorted(cells.value_labels.items()) if label in levels]
     return tuple(dict.fromkeys([*coded, *levels]))
 

@@ -33,6 +33,8 @@ class Design:
         known = {column.name: column for column in columns}
         self._columns = {name: known[name] for name in formula.wanted}
         in_c = {name for factor in formula.predictors.values() for name in factor.categories} - {*formula.categorical}
+        if formula.group in formula.predictor_columns and formula.group not in formula.categorical:
+            in_c.add(formula.group)  # as in y ~ year + (1 | year)
         self._also_numbers = {name for name in in_c if all(map(is_number, known[name].levels or ()))}
         products = self._column_parts()
         bare = {k: self._bare_column(factor) for k, factor in formula.predictors.items()}

@@ -11,6 +11,7 @@ from formulaic.parser.algos.tokenize import tokenize
 from formulaic.parser.types import Token
 
 from reports.core.errors import InputError
+from reports.inputs import group_term
 from reports.inputs.expressions import Factor
 from reports.inputs.factors import read_factor
 from reports.inputs.levels import declared_levels
@@ -30,6 +31,7 @@ class Formula:
     terms: tuple[Term, ...]
     others: tuple[str, ...] = ()  # the columns that "." stands for
     categorical: tuple[str, ...] = ()
+    group: str | None = None  # the column g of a term (1 | g)
 
     @classmethod
     def parse(cls, text: str, table: Table, categorical: Iterable[str] = (), exclude: Iterable[str] = ()) -> "Formula":
@@ -55,7 +57,9 @@ class Formula:
     ) -> "Formula":
         left, right = _sides(text)
         response = _factor(left, find)
-        others = [name for name in names if name not in response.columns] if any(map(_is_dot, right)) else []
+        right, group_token = group_term.split_off(right)
+        group = None if group_token is None else _group_column(group_token, find, response)
+        others = [name for name in names if name not in (*response.columns, group)] if any(map(_is_dot, right)) else []
         factors, right_side = _with_placeholders(right, find, others)
         formula = cls(
             text,
@@ -64,6 +68,7 @@ class Formula:
             tuple(expand(right_side, allows_repeats=bool(others) or is_saved)),
             tuple(others),
             codes,
+            group,
         )
         if not formula.terms:
             raise InputError("The formula has no terms on its right side; add a column, or 1 for an intercept alone.")
@@ -83,7 +88,11 @@ class Formula:
     @property
     def mentioned(self) -> tuple[str, ...]:
         """Every column that the text names, even in a term that it subtracts."""
-        return _columns([self.response, *self.factors])
+        return _columns([self.response, *self.factors, *self._group_factors])
+
+    @property
+    def _group_factors(self) -> list[Factor]:
+        return [] if self.group is None else [Factor(self.group, self.group)]
 
     @property
     def wanted(self) -> dict[str, Kind]:
@@ -91,7 +100,9 @@ class Formula:
         used = [self.response, *self.predictors.values()]
         kinds: dict[str, Kind] = {name: "number" for factor in used for name in factor.numbers}
         kinds |= dict.fromkeys([*self.categorical, *(name for f in used for name in f.categories)], "category")
-        return {name: kinds.get(name, "either") for name in _columns(used)}
+        if self.group is not None:
+            kinds[self.group] = "group"
+        return {name: kinds.get(name, "either") for name in _columns([*used, *self._group_factors])}
 
 
 def _columns(factors: Iterable[Factor]) -> tuple[str, ...]:
@@ -139,6 +150,14 @@ def _factor(token: Token, find: Callable[[str], str]) -> Factor:
         return read_factor(token.token, find)
     name = find(token.token)
     return Factor(name, name)
+
+
+def _group_column(token: Token, find: Callable[[str], str], response: Factor) -> str:
+    """The column that follows the bar. It may be written C(g), since its values are labels anyway."""
+    column = _factor(token, find).expression if _is_factor(token) else None
+    if not isinstance(column, str) or column in response.columns:
+        raise InputError(f"The groups {show(token.token)} must be a column of the table, other than the response.")
+    return column
 
 
 def _with_placeholders(

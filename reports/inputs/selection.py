@@ -42,7 +42,7 @@ def select(table: Table, wanted: Mapping[str, Kind], *, counts: str | None = Non
     for name in kinds:
         content = read[name]
         if isinstance(content, Labels):
-            levels, values[name] = encode_levels(cells[name], content, complete, size)
+            levels, values[name] = encode_levels(cells[name], content, complete, size, kinds[name] == "group")
             _refuse_garbled(table, name, levels)
             columns.append(Column(name, levels))
         else:

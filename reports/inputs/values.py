@@ -13,7 +13,8 @@ from reports.inputs.names import show
 from reports.inputs.numbers import SYMBOL, Numbers, is_figure
 from reports.inputs.table import Cells, Note
 
-type Kind = Literal["number", "category", "either"]
+# A "group" is a category that gets no parameter for each level, so it may have any number, down to one row in each.
+type Kind = Literal["number", "category", "either", "group"]
 
 DECORATED = rf"^([(<>≤≥~='\pZ+−-]|{SYMBOL})*[.,]?\d[\d.,'’\pZ]*([eE][+-]?\d+)?([\pZ)*-]|{SYMBOL})*$"  # $5, <0.1
 WITH_UNIT = r"^[+-]?\d[\d.,]* ?[^\d]{1,8}$"
@@ -23,7 +24,7 @@ MOST_CODES = 20  # a column with more distinct fractions than this holds measure
 
 def read_column(cells: Cells, numbers: Numbers, kind: Kind, keep_na: bool) -> Numbers | Labels:
     """The column as the kind that is wanted. `numbers` is its reading by `read_numbers`."""
-    if kind == "category" or (kind == "either" and _is_category(cells, numbers)):
+    if kind in ("category", "group") or (kind == "either" and _is_category(cells, numbers)):
         return read_labels(cells, keep_na)
     if kind == "either" and len(numbers.stray):
         numbers = read_dates(cells) or numbers

@@ -12,7 +12,7 @@ from reports.checks import rows as checked_rows
 from reports.checks.columns import distribution
 from reports.checks.statistic import Statistic
 from reports.core import catalogue
-from reports.core.counts import weighted_sum
+from reports.core.counts import rows_holding
 from reports.core.errors import InputError
 from reports.core.parameters import Block, Layout, Values
 from reports.core.request import Request
@@ -99,6 +99,14 @@ class Adapter(ABC):
         return len(self.data[0]) if self.weights is None else round(self.weights.sum())
 
     @property
+    def dependent_groups(self) -> np.ndarray | None:
+        """Each row's group, if the model makes the rows of a group depend on each other; None if all are independent.
+
+        The terms of `log_likelihood` then do not add up to the total, and only whole groups may be resampled.
+        """
+        return None
+
+    @property
     def subject(self) -> str:
         """What is modelled, in a few words."""
         return ", ".join(self.names)
@@ -150,6 +158,21 @@ class Adapter(ABC):
         """Each row's log-likelihood, or from draws an array (draw, row). By the twins' contract it serves both fits."""
         return self._solver.log_likelihood(self.params(values), *data)
 
+    def left_out_log_likelihood(self, values: Values, data: Data) -> np.ndarray:
+        """The same for some of the fitted rows, each given all the other fitted rows."""
+        return self.log_likelihood(values, data)
+
+    def total_log_likelihood(self, values: Values) -> np.ndarray:
+        """The log-likelihood of all the observations together: one number, or one for each draw."""
+        terms = self.log_likelihood(values, self.data)
+        return terms.sum(axis=-1) if self.weights is None else terms @ self.weights
+
+    def resampled(self, n: int, rng: np.random.Generator) -> Data:
+        """The arrays of n observations: the real ones if there are that many, and otherwise drawn with replacement."""
+        observations = np.arange(n) if n == self.size else rng.integers(self.size, size=n)
+        rows = rows_holding(observations, self.weights)
+        return tuple(part[rows] for part in self.data)
+
     def simulate(self, values: Values, like: Data, rng: np.random.Generator) -> Data:
         """New arrays with the shapes of `like`, drawn from the model at these values."""
         drawn = self._solver.simulate(self.params(values), len(like[0]), rng)
@@ -164,7 +187,7 @@ class Adapter(ABC):
         """The estimate with its intervals and log-likelihood, given the maximum as the solver's record."""
         values = self.layout.shaped(params._asdict())
         intervals = self._solver.intervals(params, *self.data, weights=self.weights, level=self.request.level)
-        return Estimate(values, intervals, weighted_sum(self.log_likelihood(values, self.data), self.weights))
+        return Estimate(values, intervals, float(self.total_log_likelihood(values)))
 
     @property
     def structure(self) -> tuple[Any, ...]:
@@ -207,6 +230,11 @@ class Adapter(ABC):
     def extras(self, estimate: Estimate, draws: Values | None, scales: Values | None) -> Extras:
         """`draws` holds arrays (draw, …), and `scales` what the priors took from the data. Each may be missing."""
         return Extras()
+
+    @property
+    def loo_note(self) -> str | None:
+        """What a reader must know of what LOO leaves out, if that is not plain."""
+        return None
 
     def solver_paths(self, fits: Fits) -> list[SolverPath]:
         """The progress of each iterative solver that was run."""

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from mle_reference.numerics.errors import Collinear, NoEstimate
+from mle_reference.random_effects.variance_ratio import NoNoise, NoReplication, TooFewGroups
+from reports.core.catalogue import MODELS
 from reports.core.errors import InputError
 from reports.core.request import Request
 from reports.inputs import Column, Design, Formula, Kind, Rows, Table, select
@@ -29,7 +31,7 @@ class Origin(ABC):
     @property
     @abstractmethod
     def predictors(self) -> list[Column]:
-        """The columns of the table that the matrix is made from, and that new rows must have."""
+        """The columns of the table that the matrix is made from."""
 
     @abstractmethod
     def matrix(self, rows: Rows) -> np.ndarray:
@@ -38,6 +40,19 @@ class Origin(ABC):
     @abstractmethod
     def arrays(self) -> tuple[tuple[Column, ...], Data]:
         """The matrix of the fitted rows and their response, if there is one, after a label for each column of them."""
+
+    @property
+    def needed_to_predict(self) -> list[Column]:
+        """The columns that new rows must have."""
+        return self.predictors
+
+    def matrix_to_predict(self, rows: Rows) -> np.ndarray:
+        """New rows as the model's `predict` takes them."""
+        return self.matrix(rows)
+
+    def remarks(self, rows: Rows) -> np.ndarray:
+        """For each new row, what was done about a cell that could not be used, or else ""."""
+        return np.full(len(rows), "", object)
 
     def why_undefined(self, rows: Rows) -> np.ndarray:
         """For each new row that has all its predictors, why it has no row in the matrix, or else ""."""
@@ -112,6 +127,47 @@ class FormulaOrigin(Origin):
         )
 
 
+@dataclass(frozen=True, eq=False)
+class GroupedOrigin(FormulaOrigin):
+    """The formula has a term (1 | g), and g has the role "group"."""
+
+    @property
+    def needed_to_predict(self) -> list[Column]:
+        return list(dict.fromkeys([*self.predictors, self.rows.column(self.roles["group"])]))
+
+    def matrix_to_predict(self, rows: Rows) -> np.ndarray:
+        """The design, and then each row's group. One that is missing, or that the fit never saw, is −1."""
+        return np.column_stack([self.matrix(rows), np.nan_to_num(rows.values[self.roles["group"]], nan=-1)])
+
+    def remarks(self, rows: Rows) -> np.ndarray:
+        remarks = super().remarks(rows)
+        new = np.flatnonzero(np.isnan(rows.values[self.roles["group"]]))
+        is_defined = ~np.isnan(self.matrix(rows.take(new))).any(axis=1)
+        remarks[new] = np.where(is_defined, "it is predicted for a new group", self.why_undefined(rows.take(new)))
+        return remarks
+
+    def refusal(self, error: NoEstimate) -> InputError:
+        group, response = repr(self.roles["group"]), repr(self.design.response)
+        if isinstance(error, TooFewGroups):
+            message = (
+                f"The predictors can fit the mean of every group of {group}, which leaves no spread between groups to "
+                "estimate; drop a predictor that is constant within the groups, or use linear without the group term."
+            )
+        elif isinstance(error, NoReplication):
+            message = (
+                f"The groups of {group} have too few rows each to tell noise from differences between groups; give "
+                "each row's standard error with --se, or use linear without the group term."
+            )
+        elif isinstance(error, NoNoise):
+            message = (
+                f"Within each group of {group}, {response} is constant or follows the predictors exactly, so sigma "
+                "would be 0; keep one row for each group, and use linear."
+            )
+        else:
+            return super().refusal(error)
+        return InputError(message + self.rows.loss)
+
+
 def read_origin(table: Table, request: Request, wanted: Sequence[tuple[str, Kind]], *, classifies: bool) -> Origin:
     """The rows that the request's formula needs or, if it has none, those of the `wanted` columns.
 
@@ -127,11 +183,14 @@ def read_origin(table: Table, request: Request, wanted: Sequence[tuple[str, Kind
         return ColumnOrigin(rows, has_response=request.target is not None, roles=roles)
     counts = [request.counts] if request.counts else []
     formula = Formula.parse(request.formula, table, request.categorical, exclude=[*counts, *roles.values()])
+    _check_group_term(formula, request.model)
     kinds = with_roles(formula.wanted, roles, may_share=True)
     rows = select(table, kinds, counts=request.counts)
+    if formula.group is not None:  # a group with no rows takes nothing from the model, so it needs no note
+        rows = replace(rows.without_unseen_levels([formula.group]), notes=rows.notes)
     rows = rows.without_unseen_levels(formula.wanted)
     design = Design.learn(formula, rows)
-    return FormulaOrigin(replace(rows, notes=(*rows.notes, *design.notes)), design, roles=roles)
+    return _with_design(replace(rows, notes=(*rows.notes, *design.notes)), design, roles)
 
 
 def restore_origin(request: Request, rows: Rows, encoding: Any) -> Origin:
@@ -139,7 +198,25 @@ def restore_origin(request: Request, rows: Rows, encoding: Any) -> Origin:
     roles = roles_of(request, lambda typed: rows.column(typed).name)
     if request.formula is None:
         return ColumnOrigin(rows, has_response=request.target is not None, roles=roles)
-    return FormulaOrigin(rows, Design.from_json(encoding, rows.columns), roles=roles)
+    return _with_design(rows, Design.from_json(encoding, rows.columns), roles)
+
+
+def _with_design(rows: Rows, design: Design, roles: Roles) -> FormulaOrigin:
+    group = design.formula.group
+    if group is None:
+        return FormulaOrigin(rows, design, roles=roles)
+    return GroupedOrigin(rows, design, roles=roles | {"group": group})
+
+
+def _check_group_term(formula: Formula, model: str) -> None:
+    """Raise InputError unless the formula has a term (1 | g) just when the model needs one."""
+    if formula.group is None and MODELS[model].has_group_term:
+        raise InputError(f"{model} needs a term that names the column of groups, as in 'y ~ x + (1 | g)'.")
+    if formula.group is not None and not MODELS[model].has_group_term:
+        raise InputError(
+            f"{model} takes no group term such as (1 | {formula.group}); use multilevel for a numeric response with a "
+            f"random intercept, or drop the term and give --cluster {formula.group} to allow for the groups."
+        )
 
 
 def _kinds(table: Table, request: Request, wanted: Sequence[tuple[str, Kind]]) -> dict[str, Kind]:

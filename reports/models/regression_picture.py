@@ -19,7 +19,7 @@ EVERY_ROW = Column("", ("all rows",))  # stands in for the predictor of a formul
 def draw(sheet: Sheet, model: HasDesign, fits: Fits, origin: Origin, mean_name: str) -> None:
     positions = sheet.sample(min(max(len(origin.predictors), 1), MOST_PANELS))
     slices = Slices(origin, origin.rows.take(positions))
-    X, y = (part[positions] for part in model.data)
+    X, y = (part[positions] for part in model.data[:2])
     values = _finite_estimates(model, fits)
     binary = model.response_kind == "binary"
     columns = _strongest(model, slices, values)

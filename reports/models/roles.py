@@ -10,7 +10,8 @@ from reports.inputs import Kind
 type Roles = dict[str, str]  # from an option of the request, to the table's name for the column that it gives
 
 # The options that name such a column, and how it is read.
-KINDS: dict[str, Kind] = {}
+KINDS: dict[str, Kind] = {"se": "number"}
+CONFLICTS = ({"number", "category"}, {"number", "group"})
 
 
 def roles_of(request: Request, resolve: Callable[[str], str]) -> Roles:
@@ -27,7 +28,7 @@ def with_roles(kinds: Mapping[str, Kind], roles: Roles, *, may_share: bool) -> d
     kinds = dict(kinds)
     for option, name in roles.items():
         as_variable, in_role = kinds.get(name, "either"), KINDS[option]
-        if (name in kinds and not may_share) or {as_variable, in_role} == {"number", "category"}:
+        if (name in kinds and not may_share) or {as_variable, in_role} in CONFLICTS:
             raise InputError(f"{flag(option)} names {name!r}, which the model has another use for; give it one role.")
         kinds[name] = in_role if as_variable == "either" else as_variable
     return kinds

@@ -47,6 +47,8 @@ def fit_section(run: Run, checks: ModelChecks, rng: np.random.Generator) -> dict
         "rows": len(checks.real[0]),
         "columns": len(model.outcomes(checks.real)),
         "by_leverage": isinstance(model, HasDesign),
+        "in_groups": model.dependent_groups is not None,
+        "loo_note": model.loo_note,
         "shown": _shown_outcomes(run, checks),
         "panels": _predictive_panels(run, checks, rng) + _residual_panels(run, checks),
         "calibration": _calibration_panels(run, checks, rng),

@@ -21,6 +21,9 @@ AVERAGING: dict[AveragingCause, Explanation] = {
     "pseudo-counts": Explanation(
         "pseudo-counts", "the mean of a Dirichlet posterior has one more count in each cell than its mode"
     ),
+    "boundary": Explanation(
+        "a mode on the boundary", "the mode is at 0, and every other value that the data allow lies above it"
+    ),
     "peaks": Explanation("more than one peak", "the mean blurs them, and is no summary of such a posterior"),
     "skew": Explanation("a skewed posterior", "the mean lies out along the longer tail"),
     "joint-skew": Explanation(

@@ -18,7 +18,7 @@ def conclusion(table: pd.DataFrame) -> list[str]:
     picks = {order.index[0] for order in orders.values() if len(order) > 1 and order.iloc[1] > TIE}
     if len(picks) > 1:
         sentences.append(_disagreement(table))
-    return sentences
+    return sentences + table.attrs.get("notes", [])
 
 
 def _disagreement(table: pd.DataFrame) -> str:

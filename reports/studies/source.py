@@ -10,7 +10,6 @@ from reports import fitting
 from reports.analysis.bayesian import has_earlier_priors
 from reports.analysis.run import Run
 from reports.comparison import Comparison
-from reports.core.counts import rows_holding
 from reports.core.errors import InputError
 from reports.core.parameters import Values, mean_of
 from reports.core.request import Request
@@ -124,9 +123,7 @@ class Source:
         A regression's predictors are the real ones at the real size, and are resampled at any other.
         """
         model = self.model
-        observations = np.arange(n) if n == model.size else rng.integers(model.size, size=n)
-        rows = rows_holding(observations, model.weights)
-        like = tuple(part[rows] for part in model.data)
+        like = model.resampled(n, rng)
         return model.with_data(model.simulate(values or self._truth_as_sampled, like, rng))
 
     @cached_property

@@ -56,7 +56,8 @@ def test_every_model_gives_strict_json_from_its_own_likelihood(demo, name):
     np.testing.assert_allclose(model.log_likelihood(few, model.data), one_by_one)
     found = json.loads(json.dumps(comparison.loo, allow_nan=False))
     assert len(found["pareto_k"]) == len(found["lines"]) == found["rows"]
-    assert found["bits_per_row"] == pytest.approx(found["aic_bits_per_row"], rel=0.01)
+    if not comparison.run.result.has_finding("boundary"):  # where AIC's count of parameters does not hold
+        assert found["bits_per_row"] == pytest.approx(found["aic_bits_per_row"], rel=0.01)
 
 
 def test_a_subsample_matches_the_whole_and_finds_the_outlier(monkeypatch):

@@ -20,7 +20,7 @@ from reports.core.catalogue import MODELS
 from reports.core.results import Result
 from reports.fitting import BUNDLED
 
-LOCATIONS = ("mle", "ci_low", "ci_high", "firth", "map", "mean", "cri_low", "cri_high")
+LOCATIONS = ("reml", "mle", "ci_low", "ci_high", "firth", "map", "mean", "cri_low", "cri_high")
 SPREADS = ("se", "sd", "mcse", "mcse_sd", "mcse_low", "mcse_high")
 few = settings(max_examples=2, phases=[Phase.generate])
 generators = st.integers(0, 2**32).map(np.random.default_rng)
@@ -80,7 +80,9 @@ def conversion(name, units, response):
         return units.get(response, (1, 0))[0] / (factor if columns else 1), 0
     if block == "cov":
         return factor * units[columns[1]][0], 0
-    return {"mu": (factor, offset), "sigma": (factor, 0), "rate": (1 / factor, 0)}.get(block, (1, 0))
+    return {"mu": (factor, offset), "sigma": (factor, 0), "tau": (factor, 0), "rate": (1 / factor, 0)}.get(
+        block, (1, 0)
+    )
 
 
 @pytest.mark.parametrize("model", [model for model in MODELS if measurements(model)])
@@ -92,6 +94,8 @@ def test_units_and_origins(model, rng):
     factors = 10 ** rng.uniform(-9, 9, len(names))
     offsets = factors * table[names].std() * rng.uniform(-1e4, 1e4, len(names)) * (model != "exponential")
     units = {response: (1, 0)} | dict(zip(names, zip(factors, offsets, strict=True), strict=True))
+    if se := MODELS[model].demo.get("se"):  # it is in the response's unit, and has no origin
+        units[se] = (units[response][0], 0)
     found = fit(model, table.assign(**{name: units[name][0] * table[name] + units[name][1] for name in names}), seed=2)
 
     expected = copy.deepcopy(reference(model))

@@ -161,5 +161,5 @@ def quantities(model: Adapter, draws: Values) -> np.ndarray:
         order = model.group_sizes(draws).argsort(axis=1)
         each_draw = np.arange(len(order))[:, None]
         draws = {name: values[each_draw, order] for name, values in draws.items()}
-    log_likelihoods = model.log_likelihood(draws, model.data).sum(axis=1)
+    log_likelihoods = model.total_log_likelihood(draws)
     return np.column_stack([model.layout.flatten(draws, leading=1), log_likelihoods])

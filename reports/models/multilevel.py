@@ -1,0 +1,217 @@
+"""Adapter for linear regression with a random intercept."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from mle_reference import multilevel
+from ppl_models.summaries import group_effects
+from reports.checks import rows as checked_rows
+from reports.checks.groups import GroupedDesign, group_statistics, whole_groups
+from reports.checks.statistic import Statistic
+from reports.core.errors import InputError
+from reports.core.parameters import Block, Values
+from reports.core.request import Request
+from reports.core.results import SolverSummary
+from reports.inputs import Column, Rows
+from reports.models import multilevel_groups
+from reports.models.fits import Estimate, Extras, Fits
+from reports.models.origin import Data, Origin
+from reports.models.regression import Regression
+
+if TYPE_CHECKING:
+    from reports.figures.sheet import Sheet
+
+LEAST_CHECKED_GROUPS = 40
+LEAST_SIMULATED_GROUPS = 6  # a smaller study has smaller groups, once it is down to this many
+
+
+class Model(Regression):
+    """`data` are X, y, each row's group and, with --se, its standard error.
+
+    `columns` are those of X, then the groups', and then the response.
+    """
+
+    response_kind = "continuous"
+    derivation = (
+        (
+            "Each group j adds a hidden effect to its rows. With --se, each row's own standard error stands for σ.",
+            r"y_{ij} = x_{ij}^\top \beta + u_j + \varepsilon_{ij}, \quad u_j \sim N(0, \tau^2), \quad "
+            r"\varepsilon_{ij} \sim N(0, \sigma^2)",
+        ),
+        (
+            "With the effect integrated out, the group's mean residual is independent of the spread about it, and",
+            r"\bar{r}_j \sim N(0, v_j), \quad v_j = \tau^2 + \sigma^2 / n_j",
+        ),
+        (
+            "Given τ/σ, weighted least squares finds β and σ. What remains is the root of this score, or τ = 0 if it "
+            "is negative there:",
+            r"\frac{\partial \ell}{\partial \tau^2} = \frac{1}{2} \sum_j \frac{\bar{r}_j^2 - v_j}{v_j^2}",
+        ),
+        (
+            "Each group's effect is then its mean residual, shrunk towards 0. The posterior averages this over τ:",
+            r"\hat{u}_j = \frac{\tau^2}{v_j} \bar{r}_j",
+        ),
+    )
+
+    @classmethod
+    def from_origin(cls, request: Request, origin: Origin) -> Self:
+        (*coefficients, response), (X, y) = origin.arrays()
+        group = origin.role("group")
+        assert group is not None  # a formula without one was refused
+        se = origin.role("se")
+        data = (X, y, group[1]) if se is None else (X, y, group[1], se[1])
+        return cls(request, (*coefficients, group[0], response), data, origin.rows.weights)
+
+    def check(self, rows: Rows) -> None:
+        if levels := self.response.levels:
+            raise InputError(
+                f"The response {self.response.name!r} holds categories such as {levels[0]!r}, and multilevel needs "
+                f"numbers; for two categories, use logistic with --cluster {self.group_column.name}."
+            )
+        multilevel_groups.require_two_groups(self.group_column, self.data[2], rows)
+        if self.request.se is not None:
+            se = rows.column(self.request.se)
+            multilevel_groups.require_positive(se, rows)
+            rows = replace(rows, columns=tuple(column for column in rows.columns if column != se))  # they may be equal
+        super().check(rows)
+
+    @property
+    def group_column(self) -> Column:
+        return self.columns[-2]
+
+    @property
+    def coefficient_names(self) -> list[str]:
+        return self.names[:-2]
+
+    @property
+    def subject(self) -> str:
+        se = self.request.se
+        return super().subject if se is None else f"{super().subject}, with standard errors {se}"
+
+    def blocks(self) -> list[Block]:
+        spreads = ["tau", "sigma"] if self.request.se is None else ["tau"]
+        return [*super().blocks(), *(Block(name, "scale") for name in spreads)]
+
+    def params(self, values: Values) -> multilevel.Params:
+        return multilevel.Params(values["beta"], values["tau"], values.get("sigma", 1.0))
+
+    # Both fits
+
+    @cached_property
+    def _fit(self) -> multilevel.Fit:
+        X, y, group, *se = self.data
+        return multilevel.fit(X, y, group, next(iter(se), None), self.weights)
+
+    @cached_property
+    def _group_means(self) -> group_effects.GroupMeans:
+        """What the Bayesian side needs to find the effects."""
+        X, y, group, *se = self.data
+        counts = np.ones(len(y)) if self.weights is None else self.weights
+        return group_effects.group_means(X, y, group, counts / se[0] ** 2 if se else counts)
+
+    def estimate(self) -> Estimate:
+        fit = self._fit
+        intervals = multilevel.intervals(fit, self.request.level)
+        return Estimate(
+            values=self.layout.shaped(fit.params._asdict()),
+            intervals=intervals,
+            log_likelihood=fit.log_likelihood,
+            findings=multilevel_groups.findings(fit, intervals["tau"], self.group_column, self.request),
+            solver=SolverSummary(solver="profile"),
+            p_values={"beta": multilevel.p_values(fit)},
+            alternatives={"reml": self.layout.shaped(fit.reml._asdict())},
+        )
+
+    def extras(self, estimate: Estimate, draws: Values | None, scales: Values | None) -> Extras:
+        return multilevel_groups.effects(self._fit, self._group_means, draws, self.group_column, self.request)
+
+    # Rows that depend on each other
+
+    @property
+    def dependent_groups(self) -> np.ndarray:
+        return self.data[2]
+
+    def log_likelihood(self, values: Values, data: Data) -> np.ndarray:
+        """Each row's log density as one more row of its group, given the fitted rows."""
+        return multilevel.conditional_log_likelihood(self.params(values), self._fit.groups, *data)
+
+    def left_out_log_likelihood(self, values: Values, data: Data) -> np.ndarray:
+        return multilevel.conditional_log_likelihood(self.params(values), self._fit.groups, *data, left_out=True)
+
+    def total_log_likelihood(self, values: Values) -> np.ndarray:
+        X, y, group, *se = self.data
+        by_group = multilevel.log_likelihood(self.params(values), X, y, group, next(iter(se), None), self.weights)
+        return by_group.sum(axis=-1)
+
+    @property
+    def loo_note(self) -> str:
+        name = self.group_column.name
+        if len(self._fit.groups.y) == self.size:
+            return f"Each {name} has one row, so LOO leaves out a whole group, and scores the prediction of a new one."
+        return (
+            f"LOO leaves out one row at a time, so it scores the prediction of another row of the same {name}, and "
+            "not of a new one. Its standard error is over groups, and its count of parameters leaves out their "
+            "effects. AIC and BIC use the likelihood of whole groups."
+        )
+
+    def simulate(self, values: Values, like: Data, rng: np.random.Generator) -> Data:
+        X, _, group, *se = like
+        return X, multilevel.simulate(self.params(values), X, group, rng, *se), group, *se
+
+    def resampled(self, n: int, rng: np.random.Generator) -> Data:
+        if n == self.size:
+            return super().resampled(n, rng)
+        return self._in_whole_groups(n, min(LEAST_SIMULATED_GROUPS, n // 2), rng)
+
+    def rows_to_check(self, rng: np.random.Generator) -> Data:
+        if self.size <= checked_rows.MOST_ROWS:
+            return super().rows_to_check(rng)
+        return self._in_whole_groups(checked_rows.MOST_ROWS, LEAST_CHECKED_GROUPS, rng)
+
+    def _in_whole_groups(self, n: int, least_groups: int, rng: np.random.Generator) -> Data:
+        X, y, group, *se = self.data
+        rows, codes = whole_groups(group, self.weights, n, least_groups, rng)
+        return X[rows], y[rows], codes, *(errors[rows] for errors in se)
+
+    def check_statistics(self, sets: list[Data], values: Values) -> Iterator[Statistic]:
+        X, _, group, *se = sets[0]
+        noise = se[0] if se else np.full(len(X), values["sigma"])
+        codes = np.unique(group, return_inverse=True)[1]
+        grouped = GroupedDesign(self._fitted_design(X, values, noise**2), self.group_column.name, codes, values["tau"])
+        residuals = np.array([data[1] for data in sets]) - self.mean(X, values)
+        return group_statistics(self.response.name, residuals, grouped)
+
+    # Predictions and the picture
+
+    def mean(self, X: np.ndarray, values: Values) -> np.ndarray:
+        return self.linear_predictor(X, values)
+
+    def mean_interval(self, X: np.ndarray, fits: Fits) -> np.ndarray:
+        return np.array(multilevel.mean_interval(self._fit, X, self.request.level))
+
+    def _predict_known(self, X: np.ndarray, fits: Fits) -> dict[str, np.ndarray]:
+        """The last column of X is each row's group, or −1 for a new one."""
+        X, group = X[:, :-1], X[:, -1].astype(int)
+        level = self.request.level
+        mean, low, high = multilevel.prediction_interval(self._fit, X, group, level)
+        effect = multilevel.group_effects(self._fit, group)
+        columns = {"mle_mean": mean, "mle_low": low, "mle_high": high, "mle_effect": effect}
+        if fits.draws:
+            predicted = group_effects.predict(self._group_means, X, group, fits.draws, level)
+            columns |= {f"posterior_{name}": column for name, column in predicted._asdict().items()}
+        return columns
+
+    def draw(self, sheet: "Sheet", fits: Fits, origin: Origin) -> None:
+        from reports.models import multilevel_picture
+
+        group = self.group_column
+        names = group.name, self.response.name
+        multilevel_picture.draw_groups(sheet, self._fit, self._group_means, fits.draws, group.levels or (), *names)
+        multilevel_picture.draw_tau(sheet, self._fit, fits.draws, group.name)
+        if origin.predictors:
+            sheet.sentences.append("The last row is for all groups together.")
+            super().draw(sheet, fits, origin)

@@ -1,0 +1,85 @@
+"""What a multilevel model says of its groups: why it refuses them, what it finds, and each one's effect."""
+
+import numpy as np
+
+from mle_reference import multilevel
+from mle_reference.uncertainty.interval import Interval
+from ppl_models.summaries import group_effects
+from reports.core.errors import InputError
+from reports.core.numbers import percent, show
+from reports.core.parameters import Values, thinned
+from reports.core.request import Request
+from reports.core.results import Finding
+from reports.inputs import Column, Rows
+from reports.models.fits import Extras, derived
+
+MOST_LISTED = 1000
+MOST_DRAWS = 8000
+
+
+def require_two_groups(column: Column, codes: np.ndarray, rows: Rows) -> None:
+    if codes.min() == codes.max():
+        only = (column.levels or ())[codes[0]]
+        raise InputError(
+            f"Column {column.name!r} has only one group ({only!r}, from row {rows.lines[0]} on), and a spread between "
+            f"groups needs at least two; use linear, without the group term.{rows.loss}"
+        )
+
+
+def require_positive(se: Column, rows: Rows) -> None:
+    values = rows.values[se.name]
+    if (values <= 0).any():
+        first = np.argmax(values <= 0)
+        raise InputError(
+            f"Column {se.name!r}, row {rows.lines[first]}: {values[first]:.15g} is not a standard error, which must be "
+            "above 0; correct it or leave the cell empty."
+        )
+
+
+def findings(fit: multilevel.Fit, of_tau: Interval, group: Column, request: Request) -> list[Finding]:
+    """That the MLE of tau is 0, if it is, and why that parts the two schools."""
+    if fit.params.tau > 0:
+        return []
+    reml = f"REML's is {show(fit.reml.tau, fit.reml.tau)}" if fit.reml.tau else "so is REML's"
+    high = float(of_tau.high)
+    message = (
+        f"The MLE of tau is 0 (a singular fit), and {reml}: the groups of {group.name!r} differ about as little as "
+        "noise alone would make them. That does not show that they are alike, since the "
+        f"{percent(request.level)} interval of tau reaches {show(high, high)}. Plugging in 0 gives every group the "
+        "same effect, where a posterior averages over all the values of tau that the data allow."
+    )
+    return [Finding("boundary", message)]
+
+
+def effects(
+    fit: multilevel.Fit, means: group_effects.GroupMeans, draws: Values | None, group: Column, request: Request
+) -> Extras:
+    """A derived row for each group's effect or, if they are very many, for those of the best-measured groups."""
+    labels = group.levels or ()
+    listed = np.sort(np.argsort(-means.precision, kind="stable")[:MOST_LISTED])
+    no_predictors = np.zeros((len(listed), len(fit.params.beta)))
+    estimates, *ends = multilevel.plug_in_interval(fit, no_predictors, listed, request.level)
+    intervals = np.transpose(ends) if fit.params.tau else np.full((len(listed), 2), np.nan)
+    drawn = None
+    if draws:
+        rng = np.random.default_rng([request.seed, len(labels)])
+        drawn = group_effects.draw_effects(means.select(listed), thinned(draws, MOST_DRAWS), rng)
+    rows = [
+        derived(
+            f"group[{labels[code]}]",
+            estimates[j],
+            intervals[j],
+            draws=None if drawn is None else drawn[j],
+            level=request.level,
+            signed=True,
+        )
+        for j, code in enumerate(listed)
+    ]
+    statement = f"group[…] is how far a group of {group.name!r} lies above what the coefficients predict."
+    if fit.params.tau:
+        statement += " Its confidence interval takes the MLE of tau as known, so with few groups it is too narrow."
+    if len(listed) < len(labels):
+        statement += (
+            f" Of the {len(labels):,} groups, the {len(listed):,} with most data are listed; predict gives any."
+        )
+    return Extras(statements=[statement], derived=rows)

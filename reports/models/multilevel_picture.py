@@ -1,0 +1,59 @@
+"""A multilevel model's picture: the groups under no pooling and under both fits, and then tau."""
+
+import numpy as np
+
+from mle_reference import multilevel
+from ppl_models.summaries import group_effects
+from ppl_models.summaries.group_effects import GroupMeans
+from reports.core.parameters import Values
+from reports.figures import shrinkage
+from reports.figures.sheet import Sheet
+
+MOST_GROUPS = 20
+TAU_POINTS = 100
+
+
+def draw_groups(
+    sheet: Sheet, fit: multilevel.Fit, means: GroupMeans, draws: Values | None, labels: tuple[str, ...], *names: str
+) -> None:
+    """Each group's level with the predictors at their means. `names` are the groups' column and the response."""
+    centre = np.average(means.X, axis=0, weights=means.precision)
+    alone = multilevel.unpooled_interval(fit, centre, sheet.level)
+    in_order = np.argsort(alone[0], kind="stable")
+    shown = in_order[np.linspace(0, len(labels) - 1, min(len(labels), MOST_GROUPS)).round().astype(int)]
+    plug_in = multilevel.plug_in_interval(fit, np.tile(centre, (len(shown), 1)), shown, sheet.level)
+    posterior = None
+    if draws:
+        drawn = draws["beta"] @ centre + group_effects.draw_effects(
+            means.select(shown), draws, np.random.default_rng(0)
+        )
+        posterior = np.array([drawn.mean(axis=1), *sheet.tails(drawn.T)])
+    overall = float(fit.params.beta @ centre)
+    levels = shrinkage.Levels(
+        [labels[j] for j in shown], np.array(alone)[:, shown], np.array(plug_in), posterior, overall
+    )
+    shrinkage.draw_groups(sheet, levels, *names)
+    sheet.sentences += _caption(sheet, fit, len(labels), *names)
+
+
+def _caption(sheet: Sheet, fit: multilevel.Fit, groups: int, group_name: str, response_name: str) -> list[str]:
+    adjusted = ", with the predictors at their means" if len(fit.params.beta) > 1 else ""
+    shrunk = "shrunk towards the grey line by the MLE of tau"
+    ways = f"on its own, {shrunk}, and shrunk by the posterior" if sheet.draws else f"on its own, and {shrunk}"
+    sentences = [f"The mean of {response_name} in each {group_name}{adjusted}: {ways}, with {sheet.percent} intervals."]
+    if groups > MOST_GROUPS:
+        sentences.append(f"{MOST_GROUPS} of the {groups:,} groups are drawn, evenly from the lowest to the highest.")
+    if fit.params.tau == 0:
+        sentences.append("That MLE is 0, so it gives every group the same mean.")
+    return sentences
+
+
+def draw_tau(sheet: Sheet, fit: multilevel.Fit, draws: Values | None, group_name: str) -> None:
+    """The profile likelihood and the posterior of tau, over all the values that either finds plausible."""
+    wide = multilevel.intervals(fit, level=0.997)["tau"]
+    ends = [float(wide.low), float(wide.high), *(np.quantile(draws["tau"], [0.002, 0.99]) if draws else ())]
+    tau, log_likelihood = multilevel.tau_profile(fit, min(ends), max(ends), TAU_POINTS)
+    likelihood = np.exp(log_likelihood - fit.log_likelihood)
+    shrinkage.draw_spread(sheet, tau, likelihood, draws["tau"] if draws else None, group_name)
+    both = " and its posterior, each" if draws else ","
+    sheet.sentences.append(f"Below that, the profile likelihood of tau{both} scaled to a peak of 1.")
