@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import chdtrc, kl_div
 
 from mle_reference.numerics.arrays import Array, Codes, Matrix, row_weights
 from mle_reference.numerics.errors import NoEstimate
 from mle_reference.numerics.observations import as_codes, as_matrix, is_code
 from mle_reference.numerics.probabilities import categorical_scores, log, normalise_logs
+from mle_reference.uncertainty.independence import independence_test
 from mle_reference.uncertainty.interval import Interval
 from mle_reference.uncertainty.proportions import multinomial_covariance, wilson
 
@@ -141,19 +141,13 @@ def bayes_rule(prior: ArrayLike, likelihood: ArrayLike) -> Array:
 def g_test(counts: ArrayLike) -> GTest:
     """The likelihood-ratio test that two columns are independent; in a three-way table, given the last.
 
-    G = 2 Σ observed · log(observed/expected). A stratum in which r and c levels occur has (r − 1)(c − 1) degrees of
-    freedom. With none at all, the data cannot speak against independence, and the p-value is 1.
+    The p-value is chi-square's where that holds, and otherwise exact or simulated: see `uncertainty.independence`.
     """
     table = _table(counts)
     if table.ndim not in (2, 3):
         raise ValueError(f"the G-test needs a two-way or three-way table, not {table.ndim}-way")
-    table = np.atleast_3d(table)
-    table = table[:, :, table.any(axis=(0, 1))]
-    rows, columns = table.sum(axis=1), table.sum(axis=0)
-    expected = rows[:, None] * columns / rows.sum(axis=0)
-    g = max(2 * float(kl_div(table, expected).sum()), 0.0)
-    df = int((np.count_nonzero(rows, axis=0) - 1) @ (np.count_nonzero(columns, axis=0) - 1))
-    return GTest(g, df, float(chdtrc(df, g)) if df else 1.0)
+    test = independence_test(np.atleast_3d(table))
+    return GTest(test.g, test.df, test.p_value)
 
 
 def difference_of_proportions(successes: ArrayLike, totals: ArrayLike, level: float = 0.95) -> Difference:

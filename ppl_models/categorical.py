@@ -9,7 +9,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import pymc as pm
-from scipy.special import gammaln
 
 from ppl_models.arrays import Array, Named, as_columns
 from ppl_models.engine.sampling import Factor
@@ -65,21 +64,3 @@ def factors(problem: Problem) -> list[Factor]:
 
 
 HOOKS = Hooks(prior_scales, starts, compress, factors=factors)
-
-
-def log_marginal_likelihood(counts: Array, alpha: Array) -> float:
-    """log P(the sequence of rows), with p integrated out: a ratio of Dirichlet normalising constants."""
-    cells = (gammaln(counts + alpha) - gammaln(alpha)).sum()
-    return float(cells - gammaln((counts + alpha).sum()) + gammaln(alpha.sum()))
-
-
-def log_bayes_factor(counts: Array, alpha: Array) -> float:
-    """The log Bayes factor for dependence of a table's first two axes (within each level of a third, if any).
-
-    Under independence each margin keeps the Dirichlet prior that the joint table's prior implies for it.
-    """
-    total = 0.0
-    for n, a in zip(np.atleast_3d(counts).T, np.atleast_3d(alpha).T, strict=True):
-        margins = sum(log_marginal_likelihood(n.sum(axis), a.sum(axis)) for axis in (0, 1))
-        total += log_marginal_likelihood(n, a) - margins
-    return total

@@ -32,6 +32,7 @@ TOTALS = {
     "frequentist": ("exists", "log_likelihood", "free_parameters", "aic", "bic", "training_errors"),
     "independence": ("g", "df", "p_value", "log_bayes_factor"),
 }
+OLDER_METHODS = ("p_value", "log_bayes_factor")
 
 
 class Change(NamedTuple):
@@ -84,10 +85,17 @@ def _totals(old: Result, new: Result) -> Iterator[Change]:
     """Changes in the numbers whose differences have no unit, so that one absolute tolerance serves."""
     for section, fields in TOTALS.items():
         for field in fields:
+            if section == "independence" and field in OLDER_METHODS and _has_older_tests(old):
+                continue
             yield from _moved(section, field, getattr(old, section), getattr(new, section), CLOSE)
     if not _is_arbitrary(old):
         for a, b in paired(old.parameters, new.parameters):
             yield from _moved(a.name, "p_value", a, b, CLOSE)
+
+
+def _has_older_tests(result: Result) -> bool:
+    """Whether release 0.1.0 saved it, which always took chi-square's p-value, and had another default Bayes factor."""
+    return result.independence is not None and result.independence.p_method is None
 
 
 def _members(old: Result, new: Result) -> Iterator[Change]:

@@ -153,6 +153,7 @@ class Independence(Struct, frozen=True):
     df: Count
     p_value: Number | None
     log_bayes_factor: Number | None
+    p_method: Literal["chi-square", "exact", "simulated"] | None = None  # None in a run of release 0.1.0
 
 
 class LeaveOneOut(Struct, frozen=True):

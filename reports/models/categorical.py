@@ -12,11 +12,12 @@ import numpy as np
 from mle_reference import categorical, information
 from reports.core.errors import InputError
 from reports.core.parameters import Block, Values
-from reports.core.results import DerivedRow, Finding, Independence, finite
+from reports.core.results import DerivedRow, Finding
 from reports.core.wording import listed
 from reports.inputs import Rows
 from reports.models.categories import Categories
 from reports.models.fits import Estimate, Extras, Fits, derived
+from reports.models.independence import both_tests
 from reports.models.origin import Origin
 
 if TYPE_CHECKING:
@@ -99,7 +100,8 @@ class Model(Categories):
             rows = [entropy, shared]
         else:
             return Extras(derived=[entropy])
-        statements, test = self._independence(scales)
+        alpha = None if scales is None else scales["alpha"]
+        statements, test = both_tests(self.names, self.counts, alpha, own_prior=bool(self.request.prior))
         return Extras(statements, rows, independence=test)
 
     def draw(self, sheet: "Sheet", fits: Fits, origin: Origin) -> None:
@@ -110,21 +112,6 @@ class Model(Categories):
         estimates = fits.estimates_of(self.layout.positions_of("p"))
         sheet.sentences.append(f"The probability of each cell of {self.subject}, over its share of the rows.")
         probabilities.draw(sheet, estimates, cells, [self.subject], shares, "share of the rows")
-
-    def _independence(self, scales: Values | None) -> tuple[list[str], Independence]:
-        """The G-test and, if there is a Bayesian side, the Bayes factor: as sentences, and as numbers."""
-        first, second, *given = self.names
-        test = categorical.g_test(self.counts)
-        claim = f"{first} and {second} are independent" + (f" given {given[0]}" if given else "")
-        statements = [f"G-test that {claim}: G = {test.g:.4g} with df = {test.df}, p = {test.p_value:.3g}."]
-        log_factor = None
-        if scales is not None:
-            from ppl_models.categorical import log_bayes_factor  # that file imports PyMC
-
-            alpha = scales["alpha"].reshape(self.counts.shape)
-            log_factor = log_bayes_factor(self.counts, alpha)
-            statements.append(_bayes_factor_sentence(log_factor, alpha))
-        return statements, Independence(finite(test.g), int(test.df), finite(test.p_value), finite(log_factor))
 
     def _contrasts(self, drawn: np.ndarray | None) -> list[DerivedRow]:
         """The A/B question, for each two-level column: its last level's share in each group, against the first."""
@@ -145,13 +132,3 @@ class Model(Categories):
                 differences = None if shares is None else shares[:, k] - shares[:, first]
                 rows.append(derived(name, difference, ends, draws=differences, level=level, signed=True))
         return rows
-
-
-def _bayes_factor_sentence(log_factor: float, alpha: np.ndarray) -> str:
-    size = abs(log_factor)
-    odds = f"{math.exp(size):.3g}" if size < 11 else f"10^{size / math.log(10):.1f}"
-    prior = f"Dirichlet({alpha.flat[0]:g})" if np.ptp(alpha) == 0 else "the given Dirichlet"
-    return (
-        f"Bayes factor: {odds} to 1 for {'dependence' if log_factor > 0 else 'independence'}, with {prior} on the "
-        "cells and, under independence, the priors that this implies for the margins."
-    )

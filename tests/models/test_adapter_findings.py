@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from scipy.special import kl_div
 from statsmodels.stats.proportion import confint_proportions_2indep
 
 from reports import InputError, compare
@@ -105,7 +106,10 @@ def test_conditional_independence_adds_the_tests_of_the_strata(table):
     found = mle("categorical", table, **REQUESTS["categorical"]).result["independence"]
     strata = [pd.crosstab(rows.won, rows.split) for _, rows in table.groupby("g")]
     g = sum(stats.chi2_contingency(counts, False, "log-likelihood").statistic for counts in strata)
-    assert [found["g"], found["df"], found["p_value"]] == pytest.approx([g, 3, stats.chi2.sf(g, 3)])
+    assert [found["g"], found["df"]] == pytest.approx([g, 3])
+    random = [stats.random_table(counts.sum(axis=1), counts.sum(), seed=k).rvs(20_000) for k, counts in enumerate(strata)]
+    null = sum(2 * kl_div(tables, tables.mean(axis=0)).sum(axis=(1, 2)) for tables in random)
+    assert found["p_value"] == pytest.approx(np.mean(null >= g), abs=0.011)  # four Monte Carlo errors
 
 
 def test_the_ab_contrast_and_the_bayes_factor():
@@ -123,5 +127,8 @@ def test_the_ab_contrast_and_the_bayes_factor():
         drawn = sum(np.log(alpha + np.arange(count)).sum() for count in counts)
         return drawn - np.log(alpha * len(counts) + np.arange(sum(counts))).sum()
 
-    factor = sequence(TRIAL.n, 1) - sequence([40, 45], 2) - sequence([50, 35], 2)
+    factor = sequence(TRIAL.n, 1) - sequence([40, 45], 1) - sequence([50, 35], 1)
     assert result["independence"]["log_bayes_factor"] == pytest.approx(factor)
+    own = compare("categorical", TRIAL, columns=["arm", "cured"], counts="n", prior={"p": "Dirichlet(1)"}).result
+    factor = sequence(TRIAL.n, 1) - sequence([40, 45], 2) - sequence([50, 35], 2)
+    assert own["independence"]["log_bayes_factor"] == pytest.approx(factor)

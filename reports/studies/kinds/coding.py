@@ -11,6 +11,7 @@ import numpy as np
 
 from mle_reference import information
 from ppl_models.priors import Priors
+from ppl_models.summaries.independence import log_marginal_likelihood
 from reports.core.counts import rows_holding
 from reports.core.errors import InputError
 from reports.inputs import Column
@@ -94,8 +95,6 @@ class Coding(Experiment):
 
 def _measure(column: np.ndarray, agreed: coders.Agreed) -> Replicate:
     """Return the measurements of one column, given the number of each row's level."""
-    from ppl_models.categorical import log_marginal_likelihood
-
     symbols = column.tolist()
     counts = np.bincount(column, minlength=agreed.levels)
     messages = {coder: coders.compress(coder, symbols, counts.tolist(), agreed) for coder in CODERS}

@@ -1,0 +1,51 @@
+"""Both schools' tests of independence in a table of counts, as sentences and as numbers."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from mle_reference.uncertainty.independence import IndependenceTest, independence_test
+from ppl_models.summaries.independence import default_factor, log_bayes_factor
+from reports.core.results import Independence, finite
+
+
+def both_tests(
+    names: Sequence[str], counts: np.ndarray, alpha: np.ndarray | None, own_prior: bool
+) -> tuple[list[str], Independence]:
+    """The G-test and, given the Dirichlet's parameters `alpha`, the Bayes factor. A third column is the stratum."""
+    first, second, *given = names
+    test = independence_test(np.atleast_3d(counts))
+    claim = f"{first} and {second} are independent" + (f" given {given[0]}" if given else "")
+    statements = [f"G-test that {claim}: G = {test.g:.4g} with df = {test.df}, {_p_value_words(test)}."]
+    log_factor = None
+    if alpha is not None:
+        log_factor, prior = _bayes_factor(counts, alpha.reshape(counts.shape), own_prior, test)
+        size = abs(log_factor)
+        odds = f"{math.exp(size):.3g}" if size < math.log(999) else f"10^{size / math.log(10):.1f}"
+        statements.append(
+            f"Bayes factor: {odds} to 1 for {'dependence' if log_factor > 0 else 'independence'}, {prior}."
+        )
+    return statements, Independence(finite(test.g), test.df, finite(test.p_value), finite(log_factor), test.method)
+
+
+def _p_value_words(test: IndependenceTest) -> str:
+    if test.method == "chi-square" or not test.df:
+        return f"p = {test.p_value:.3g}"
+    reason = "as the counts are too small for chi-square"
+    if test.method == "exact":
+        return f"p = {test.p_value:.3g} (exact, {reason})"
+    none_as_large = test.p_value < 1.5 / (test.tables + 1)
+    sign = "≤" if none_as_large else "="
+    return f"p {sign} {test.p_value:.2g} (from {test.tables:,} random tables with the same margins, {reason})"
+
+
+def _bayes_factor(counts: np.ndarray, alpha: np.ndarray, own_prior: bool, test: IndependenceTest) -> tuple[float, str]:
+    """Its log, and its priors in words."""
+    if (alpha == 1).all() and not own_prior:
+        default = default_factor(counts, sparse=test.method != "chi-square")
+        if default.uniform_margins:
+            return default.log_factor, "with Gunel and Dickey's default: uniform priors on the cells, or on each margin"
+    prior = f"Dirichlet({alpha.flat[0]:g})" if np.ptp(alpha) == 0 else "the given Dirichlet"
+    words = f"with {prior} on the cells and, under independence, the priors that this implies for the margins"
+    return log_bayes_factor(counts, alpha), words
