@@ -10,12 +10,14 @@ import pandas as pd
 from msgspec import UNSET
 
 from reports.analysis import bayesian, prediction
+from reports.analysis.advice import advice_of
+from reports.analysis.judgement import checks_of, judged
 from reports.analysis.loo import leave_one_out
-from reports.analysis.misfit import ModelChecks, check_model
+from reports.analysis.misfit import ModelChecks
+from reports.analysis.ratios import with_ratios_marked
 from reports.analysis.run import Run
 from reports.core.parameters import Values
 from reports.core.results import LeaveOneOut
-from reports.output.headline import misfit_statement
 from reports.storage import run_folder
 
 if TYPE_CHECKING:
@@ -27,6 +29,13 @@ class Comparison:
     """What users hold. The analyses that take time are made on first use."""
 
     run: Run
+    made_checks: ModelChecks | None = None  # a loaded run has none, and makes them again if its page needs them
+
+    @classmethod
+    def of(cls, run: Run, mode: Values | None = None) -> "Comparison":
+        """The comparison of a run that has yet to be checked and given its advice. `mode` is its MAP."""
+        checks = checks_of(run)
+        return cls(judged(run, checks, mode), checks)
 
     @cached_property
     def result(self) -> dict[str, Any]:
@@ -42,6 +51,11 @@ class Comparison:
     @property
     def verdict(self) -> str | None:
         return self.run.result.verdict
+
+    @property
+    def advice(self) -> dict[str, str]:
+        """Which interval to `quote`, and the `reason`."""
+        return msgspec.to_builtins(advice_of(self.run.result))
 
     @property
     def findings(self) -> list[dict[str, str]]:
@@ -83,21 +97,17 @@ class Comparison:
     @cached_property
     def checks(self) -> ModelChecks:
         """The checks of the model against data simulated from it."""
-        run = self.run
-        has_mle = run.result.frequentist.aic is not None
-        return check_model(run.model, run.mle if has_mle else None, run.draws)
+        return self.made_checks or checks_of(self.run)
 
     @property
     def misfit(self) -> str | None:
         """The statement that the model does not fit; None if no check failed."""
-        return misfit_statement(self.checks, self.run.result.verdict)
+        return self.run.result.misfit or None
 
     @property
     def checked_run(self) -> Run:
-        """The run, with LOO and the statement of misfit in its result."""
-        return replace(
-            self.run, result=msgspec.structs.replace(self.run.result, loo=self._leave_one_out, misfit=self.misfit)
-        )
+        """The run, with LOO in its result."""
+        return replace(self.run, result=msgspec.structs.replace(self.run.result, loo=self._leave_one_out))
 
     def predict(
         self, data: Any, sheet: str | None = None, *, encoding: str | None = None, decimal: str | None = None
@@ -129,5 +139,9 @@ class Comparison:
 
 
 def load(folder: str | Path) -> Comparison:
-    """The comparison that is saved in a folder. Nothing in it is executed, and PyMC is not imported."""
-    return Comparison(run_folder.open_run(Path(folder)))
+    """The comparison that is saved in a folder. Nothing in it is executed, and PyMC is not imported.
+
+    A run of release 0.1 has no advice, so it is checked and advised now. Its saved numbers stay as they are.
+    """
+    run = run_folder.open_run(Path(folder))
+    return Comparison(run) if run.result.advice else Comparison.of(with_ratios_marked(run))

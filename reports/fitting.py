@@ -48,15 +48,15 @@ def fit_both(model: Adapter, origin: Origin, progress: Progress = silent) -> Com
     except NoEstimate as error:
         raise origin.refusal(error) from None
     if settings is None:
-        result = conclude(model, origin.rows, estimate, None, None)
-        return Comparison(Run(result, estimate.values, estimate.state, None, model, origin, {}))
+        result = conclude(model, origin, estimate, None, None)
+        return Comparison.of(Run(result, estimate.values, estimate.state, None, model, origin, {}))
     progress("Building the PyMC model", 0.0)
     problem = problem_of(model)
     bayesian = fit_bayesian(model, problem, settings, estimate, progress)
-    result = conclude(model, origin.rows, estimate, bayesian, problem)
-    return Comparison(
-        Run(result, estimate.values, estimate.state, bayesian.draws, model, origin, bayesian.sample_stats)
-    )
+    result = conclude(model, origin, estimate, bayesian, problem)
+    progress("Checking the model", 0.0)
+    run = Run(result, estimate.values, estimate.state, bayesian.draws, model, origin, bayesian.sample_stats)
+    return Comparison.of(run, bayesian.map)
 
 
 def read_model(request: Request, source: Any) -> tuple[Adapter, Origin]:

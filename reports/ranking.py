@@ -11,11 +11,12 @@ import pandas as pd
 from reports.analysis import loo
 from reports.analysis.comparable import in_step, require_comparable
 from reports.analysis.run import Run
-from reports.comparison import Comparison, load
+from reports.comparison import Comparison
 from reports.core.errors import InputError
 from reports.core.numbers import count
 from reports.core.options import flag
 from reports.models.adapter import information_criteria
+from reports.storage.run_folder import open_run
 
 COLUMNS = ["model", "subject", "parameters", "aic", "d_aic", "bic", "d_bic", "looic", "d_looic", "d_looic_se", "p_loo"]
 
@@ -53,8 +54,8 @@ def _named(runs: list[Comparison | str | Path]) -> dict[str, Run]:
     names = [f"run {i + 1}" if isinstance(run, Comparison) else str(run) for i, run in enumerate(runs)]
     if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(f"{twice[0]} is given twice; name each run once.")
-    comparisons = [run if isinstance(run, Comparison) else load(run) for run in runs]
-    return {name: comparison.run for name, comparison in zip(names, comparisons, strict=True)}
+    opened = [run.run if isinstance(run, Comparison) else open_run(Path(run)) for run in runs]
+    return dict(zip(names, opened, strict=True))
 
 
 def _description(run: Run, runs: Iterable[Run]) -> str:

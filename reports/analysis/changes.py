@@ -27,6 +27,10 @@ DEGREES = 50  # of freedom of an error that rests on an estimated effective samp
 # The fields that are watched, and how. A kind of row is held to those of them that it has.
 DETERMINISTIC = ("mle", "se", "ci_low", "ci_high", *ALTERNATIVE_LABELS, "map")
 SAMPLED = ("mean", "sd", "median", "cri_low", "cri_high")
+ROBUST = ("robust_se", "robust_low", "robust_high")
+BOOTSTRAP = ("bootstrap_low", "bootstrap_high")
+FOUND_BY_CHANCE = ("misfit", "different-optima", "tests-conflict")  # thresholds on simulations, or on draws
+SINCE_ADVICE = (*FOUND_BY_CHANCE, "influential-rows")  # findings that a baseline with no advice could not have had
 TOTALS = {
     "rows": ("read", "used", "observations"),
     "frequentist": ("exists", "log_likelihood", "free_parameters", "aic", "bic", "training_errors"),
@@ -53,6 +57,7 @@ class Noise(NamedTuple):
 def find_changes(old: Result, new: Result) -> list[Change]:
     """Every difference that matters: the conclusions first, and then the numbers that tell most."""
     numbers = [*_members(old, new), *_totals(old, new), *_deterministic(old, new), *_sampled(old, new)]
+    numbers += _robust(old, new)
     numbers.sort(key=lambda change: change.field not in ("", "used", "mle", "mean"))
     return [*_conclusions(old, new, numbers_moved=bool(numbers)), *numbers]
 
@@ -68,6 +73,8 @@ def paired_rows(old: Result, new: Result) -> list[tuple[Row, Row]]:
 
 
 def _watched(row: Row, fields: Sequence[str]) -> list[str]:
+    if isinstance(row, DerivedRow):  # its Firth estimate only repeats its coefficient's
+        fields = [field for field in fields if field != "firth"]
     return [field for field in fields if field in row.__struct_fields__]
 
 
@@ -104,11 +111,13 @@ def _members(old: Result, new: Result) -> Iterator[Change]:
         yield Change("model", "", old.model, new.model)
     if old.event != new.event:
         yield Change("event", "", old.event, new.event)
-    yield from _come_and_gone(_names(old), _names(new))
+    with_ratios = bool(old.advice and new.advice)  # release 0.1 gave other names to those of interactions and splines
+    yield from _come_and_gone(_names(old, with_ratios), _names(new, with_ratios))
 
 
-def _names(result: Result) -> list[str]:
-    return [row.name for row in result.parameters] + [row.name for row in result.derived]
+def _names(result: Result, with_ratios: bool) -> list[str]:
+    derived = [row.name for row in result.derived if with_ratios or "odds ratio" not in row.name]
+    return [row.name for row in result.parameters] + derived
 
 
 def _come_and_gone(old: Sequence[str], new: Sequence[str]) -> Iterator[Change]:
@@ -154,6 +163,28 @@ def _sampled(old: Result, new: Result) -> Iterator[Change]:
         yield from _moved(a.name, field, a, b, allowed)
 
 
+def _robust(old: Result, new: Result) -> Iterator[Change]:
+    """Changes in the robust intervals, if both have them. Whether a run has them can be a matter of chance."""
+    if not (old.robust and new.robust):
+        return
+    pairs = paired(old.parameters, new.parameters)
+    for a, b in pairs:
+        for field in ROBUST:
+            yield from _moved(a.name, field, a, b, CLOSE * (a.robust_se or 0))
+    if not (old.robust.draws and new.robust.draws):
+        return
+    # A normal quantile's error is √(p(1 - p)/draws) sd over the density there. It is doubled, for longer tails.
+    tail = (1 - old.request.level) / 2
+    z = -ndtri(tail)
+    density = math.exp(-(z**2) / 2) / math.sqrt(2 * math.pi)
+    error = 2 * math.sqrt(tail * (1 - tail) * (1 / old.robust.draws + 1 / new.robust.draws)) / density
+    allowed = float(-ndtri(FALSE_ALARMS / (4 * len(pairs))) * error)
+    for a, b in pairs:
+        sd = ((a.bootstrap_high or 0) - (a.bootstrap_low or 0)) / (2 * float(z))
+        for field in BOOTSTRAP:
+            yield from _moved(a.name, field, a, b, allowed * sd)
+
+
 def noise(a: Row, b: Row, field: str, level: float, least_ess: float) -> Noise:
     """The Monte Carlo error of the difference in one summary.
 
@@ -191,22 +222,33 @@ def _tail_degrees(row: ParameterRow, level: float) -> float:
 
 
 def _conclusions(old: Result, new: Result, numbers_moved: bool) -> Iterator[Change]:
-    """Changes in the verdict and the findings.
+    """Changes in the verdict, the advice and the findings.
 
     Some of these are thresholds on sampled numbers. If no number has moved, such a one has flipped only by chance.
     """
     verdicts_follow = all(result.verdict == compare_intervals(result.parameters) for result in (old, new))
     if old.verdict != new.verdict and (numbers_moved or not verdicts_follow):
         yield Change("verdict", "", old.verdict, new.verdict)
-    by_chance = not numbers_moved and _sensitivity_follows(old) and _sensitivity_follows(new)
-    # How a file was read is no conclusion: the same rows may come from a workbook or from a CSV file.
-    codes = (
-        [f"finding {finding.code}" for finding in result.findings if finding.code not in ("reading", "skipped-rows")]
-        for result in (old, new)
-    )
-    for change in _come_and_gone(*codes):
-        if not (by_chance and change.name == "finding prior-sensitive"):
-            yield change
+    if (
+        old.advice
+        and new.advice
+        and old.advice.quote != new.advice.quote
+        and (numbers_moved or not _by_chance(old, new))
+    ):
+        yield Change("advice", "", old.advice.quote, new.advice.quote)
+    ignored = set() if old.advice and new.advice else set(SINCE_ADVICE)
+    if not numbers_moved:
+        ignored.update(FOUND_BY_CHANCE)
+        if _sensitivity_follows(old) and _sensitivity_follows(new):
+            ignored.add("prior-sensitive")
+    codes = ([f"finding {one.code}" for one in result.findings if one.code not in ignored] for result in (old, new))
+    yield from _come_and_gone(*codes)
+
+
+def _by_chance(old: Result, new: Result) -> bool:
+    """Whether two results could have had different advice by chance: only if they had different random numbers."""
+    same_request = old.request.all_options() == new.request.all_options()
+    return not (same_request and old.parameters == new.parameters and old.findings == new.findings)
 
 
 def _sensitivity_follows(result: Result) -> bool:

@@ -7,6 +7,7 @@ from msgspec.structs import asdict
 
 from reports.analysis import pseudo_counts, verdict
 from reports.analysis.bayesian import Bayesian, with_half_the_pseudo_counts
+from reports.analysis.ratios import ratio_rows
 from reports.analysis.sensitivity import is_prior_sensitive
 from reports.analysis.summary import parameter_rows
 from reports.core.parameters import Values, pooled
@@ -26,16 +27,17 @@ from reports.core.wording import listed
 from reports.inputs import Rows
 from reports.models.adapter import Adapter, information_criteria
 from reports.models.fits import Estimate, Extras
+from reports.models.origin import Origin
 
 if TYPE_CHECKING:
     from ppl_models.problem import Problem
 
 
 def conclude(
-    model: Adapter, rows: Rows, estimate: Estimate, bayesian: Bayesian | None, problem: "Problem | None"
+    model: Adapter, origin: Origin, estimate: Estimate, bayesian: Bayesian | None, problem: "Problem | None"
 ) -> Result:
     """The result of both fits. `bayesian` and its `problem` are None if only the MLE was asked for."""
-    request = model.request
+    request, rows = model.request, origin.rows
     parameters = parameter_rows(model, estimate, bayesian)
     findings = [*_reading_findings(rows), *_dropped_findings(rows), *estimate.findings]
     extras, on_pseudo_counts = _extras(model, estimate, pooled(bayesian.draws) if bayesian else None, problem)
@@ -50,7 +52,7 @@ def conclude(
         rows=RowCounts(int(rows.read), len(rows), model.size, rows.dropped, rows.digest()),
         verdict=verdict.decide(estimate.exists, findings, parameters) if bayesian else None,
         parameters=parameters,
-        derived=extras.derived,
+        derived=[*ratio_rows(model, origin, parameters, pooled(bayesian.draws) if bayesian else None), *extras.derived],
         statements=extras.statements,
         frequentist=_frequentist_summary(model, estimate),
         bayesian=_bayesian_summary(bayesian) if bayesian else None,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from reports.core.results import Finding, ParameterRow, Verdict
+from reports.core.results import Finding, ParameterRow, Result, Verdict
 
 TOLERANCE = 0.5  # posterior standard deviations, between the two intervals' ends
 ERRORS_ALLOWED = 3  # Monte Carlo standard errors of an end, on top of that
@@ -38,6 +38,12 @@ def interval_gap(row: ParameterRow) -> IntervalGap | None:
 def differs(row: ParameterRow) -> bool:
     gap = interval_gap(row)
     return gap is not None and gap.excess > 0
+
+
+def compared_rows(result: Result) -> list[ParameterRow]:
+    """The parameters that have both intervals, the worst first."""
+    gaps = [(gap.excess, row) for row in result.parameters if (gap := interval_gap(row))]
+    return [row for _, row in sorted(gaps, key=lambda pair: -pair[0])]
 
 
 def compare_intervals(rows: Sequence[ParameterRow]) -> Verdict:

@@ -14,6 +14,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(models: list[str], out: Path) -> None:
     names = list(dict.fromkeys(map(model_name, models))) or list(MODELS)
     from reports.output import terminal
+    from reports.output.headline import counsel
     from reports.output.progress import progress_bar
 
     results = []
@@ -31,8 +32,11 @@ def run(models: list[str], out: Path) -> None:
             results.append(comparison.checked_run.result)
         page = index.write_index(out)
     console = terminal.console()
-    rows = ([result.model, str(result.request.data), result.subject, str(result.verdict)] for result in results)
-    console.print(terminal.grid(["model", "data", "of", "verdict"], rows))
+    rows = (
+        [result.model, str(result.request.data), result.subject, str(result.verdict), counsel(result).quote]
+        for result in results
+    )
+    console.print(terminal.grid(["model", "data", "of", "verdict", "quote"], rows))
     if misfits := [result.model for result in results if result.misfit]:
         terminal.say(console, f"\nThe model does not fit its data in: {', '.join(misfits)}.")
     terminal.say(console, f"\nReports: {page}")

@@ -35,7 +35,7 @@ def run(model: str, data: str, out: Path | None, **given: Any) -> None:
         out = out or run_folder.default_folder(adapter.request, origin.rows)
         run_folder.check_destination(out)
         comparison = fitting.fit_both(adapter, origin, progress)
-        progress("Checking the model and drawing the page", 0.0)
+        progress("Drawing the page", 0.0)
         comparison.save(out)
     console = terminal.console()
     terminal.print_result(console, comparison.checked_run.result)

@@ -29,13 +29,13 @@ MODELS = {
     "linear": Entry(
         "regression of a number",
         ("formula",),
-        ("categorical",),
+        ("categorical", "cluster", "robust"),
         {"data": "demo:penguins", "formula": "body_mass_g ~ flipper_length_mm + species + sex"},
     ),
     "logistic": Entry(
         "regression of a yes or no",
         ("formula",),
-        ("categorical", "event", "solver"),
+        ("categorical", "event", "solver", "cluster", "robust"),
         {"data": "demo:election", "formula": "vote ~ views + degree + age"},
     ),
     "multilevel": Entry(

@@ -41,6 +41,38 @@ def _end(value: float | None, scale: float | None) -> str:
     return f"{value:.1g}" if value and not text.strip("-0.") else text
 
 
+def ratio(value: float | None, log_scale: float | None = None) -> str:
+    """A ratio, to at least two significant digits. `log_scale` is the standard error of its logarithm."""
+    return show(value, value * min(log_scale, 1) if value and log_scale else None)
+
+
+def _ratio_end(value: float | None, log_scale: float | None) -> str:
+    """An end of a ratio's interval. One that is not 1 never prints as 1, since its side may be the conclusion."""
+    text = ratio(value, log_scale)
+    if value is None or value == 1 or text == MISSING or float(text) != 1:
+        return text
+    return f"{value:.{-math.floor(math.log10(abs(value - 1)))}f}"
+
+
+def _log_scale_of(row: Row) -> float | None:
+    intervals = [(row.ci_low, row.ci_high), (row.cri_low, row.cri_high)]
+    return min(((math.log(high) - math.log(low)) / 4 for low, high in intervals if low and high), default=1)
+
+
+def show_in(row: Row, value: float | None) -> str:
+    """One of a row's numbers, to as many digits as the rest of them."""
+    if isinstance(row, DerivedRow) and row.is_ratio:
+        return ratio(value, _log_scale_of(row))
+    return show(value, scale_of(row))
+
+
+def interval_in(row: Row, low: float | None, high: float | None) -> str:
+    """One of a row's intervals, likewise."""
+    if isinstance(row, DerivedRow) and row.is_ratio and not (low is None and high is None):
+        return f"{_ratio_end(low, _log_scale_of(row))} to {_ratio_end(high, _log_scale_of(row))}"
+    return interval(low, high, scale_of(row))
+
+
 def count(number: int, noun: str) -> str:
     """The number with its noun: "1 row", "1,200 rows"."""
     return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"

@@ -76,6 +76,10 @@ class Request:
         tuple[str, ...], Several("class probabilities, in place of the data's", "CLASS=P", group=MODELLING)
     ] = ()
     solver: Annotated[str, Choice("for logistic", choices=("newton", "gd", "sgd"), group=MODELLING)] = "newton"
+    cluster: Annotated[
+        str | None, Option("rows with the same value of it are not independent", "COLUMN", group=MODELLING)
+    ] = None
+    robust: Annotated[bool, Switch("show the robust intervals even if no check fails", group=MODELLING)] = False
 
     counts: Annotated[str | None, Option("how many observations each row stands for", "COLUMN", group=READING)] = None
     categorical: Annotated[

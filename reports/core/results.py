@@ -20,6 +20,7 @@ Size = Annotated[float, Meta(ge=0, le=sys.float_info.max)]
 Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 
 type Verdict = Literal["agree", "differ", "no-mle", "no-posterior", "unreliable"]
+type Quote = Literal["either", "confidence", "credible", "firth", "robust", "both", "neither"]
 type Alternative = Literal["firth", "smoothed", "reml"]  # frequentist estimates that stand beside the MLE
 type Ends = tuple[float | None, float | None]
 
@@ -31,6 +32,13 @@ class Finding(Struct, frozen=True):
 
     code: str
     message: str
+
+
+class Advice(Struct, frozen=True):
+    """Which interval to quote, and why."""
+
+    quote: Quote
+    reason: str
 
 
 class ParameterRow(Struct, frozen=True):
@@ -66,6 +74,12 @@ class ParameterRow(Struct, frozen=True):
     likelihood_sensitivity: Number | None = None
     peak_low: Number | None = None
     peak_high: Number | None = None
+    robust_se: Size | None = None
+    robust_low: Number | None = None
+    robust_high: Number | None = None
+    bootstrap_low: Number | None = None
+    bootstrap_high: Number | None = None
+    mle_without: Number | None = None  # the influential rows
 
     def alternative(self, name: Alternative) -> float | None:
         return getattr(self, name)
@@ -82,6 +96,13 @@ class DerivedRow(Struct, frozen=True):
     cri_low: Number | None
     cri_high: Number | None
     prob_positive: Number | None = None
+    firth: Number | None = None  # of a ratio, when there is no MLE
+    is_ratio: bool = False  # so that 1, and not 0, means no effect
+    coefficient: str | None = None  # the parameter that it is the exponential of, if it is
+    robust_low: Number | None = None
+    robust_high: Number | None = None
+    bootstrap_low: Number | None = None
+    bootstrap_high: Number | None = None
 
 
 type Row = ParameterRow | DerivedRow
@@ -146,6 +167,14 @@ class BayesianSummary(Struct, frozen=True):
     other_modes: list[Number] = []
 
 
+class RobustSummary(Struct, frozen=True):
+    """How the robust intervals were made."""
+
+    df: Size  # of the sandwich's t intervals
+    clusters: Count | None
+    draws: Count | None  # of the Bayesian bootstrap
+
+
 class Independence(Struct, frozen=True):
     """Both schools' tests of independence in a table of counts."""
 
@@ -183,6 +212,7 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
     request: SavedRequest
     rows: RowCounts
     verdict: Verdict | None
+    advice: Advice | None = None  # None only until the run is judged, and in a result saved by release 0.1
     parameters: Annotated[list[ParameterRow], Meta(min_length=1)]
     derived: list[DerivedRow]
     statements: list[str]
@@ -190,11 +220,13 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
     bayesian: BayesianSummary | None
     event: str | None = None
     independence: Independence | None = None
+    robust: RobustSummary | None = None
+    influential_rows: list[int] = []
     findings: list[Finding]
+    misfit: str | UnsetType | None = UNSET  # the message of that finding
     versions: dict[str, str]
     # These are filled in when the run is saved.
     loo: LeaveOneOut | UnsetType | None = UNSET
-    misfit: str | UnsetType | None = UNSET
     files: list[str] | UnsetType = UNSET
     fingerprint: str | UnsetType = UNSET
     posterior_fingerprint: str | UnsetType = UNSET

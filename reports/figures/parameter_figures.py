@@ -32,7 +32,9 @@ def intervals(rows: Sequence[ParameterRow], draws: Draws, level: float) -> list[
         _confidence_interval(one, row)
         if row.name in draws:
             _density(one, draws[row.name].ravel(), level)
-        one.set_ylim(-0.8, 1.05 if draws else -0.1)
+        if row.robust_low is not None and row.robust_high is not None:
+            one.plot([row.robust_low, row.robust_high], [-0.85] * 2, "|-", color="black", linewidth=1.4)
+        one.set_ylim(-0.8 if row.robust_low is None else -1.2, 1.05 if draws else -0.1)
         if one.dataLim.x0 < 0 < one.dataLim.x1:
             one.axvline(0, color=DATA, linewidth=0.6, linestyle=":", zorder=0)
     return [panel(name, one) for name, one in axes.items()]

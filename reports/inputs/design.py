@@ -41,10 +41,10 @@ class Design:
         categories = {k: column for k, column in bare.items() if column and column.levels}
         self._empty = EmptyCells.find(formula.terms, categories, products, empty) if isinstance(empty, Rows) else empty
         omitted = set(self._empty.omitted)
-        self._products = [product for product in products if name_of(product) not in omitted]
-        if len(self._products) > MAX_COEFFICIENTS:
+        self.products = [product for product in products if name_of(product) not in omitted]
+        if len(self.products) > MAX_COEFFICIENTS:
             raise InputError(TOO_MANY)
-        self.names = tuple(map(name_of, self._products))
+        self.names = tuple(map(name_of, self.products))
         self.response = formula.response.label
         self.response_column = self._bare_column(formula.response)
         self.predictor_columns = formula.predictor_columns
@@ -83,7 +83,7 @@ class Design:
             for start in range(0, len(rows), BLOCK):
                 span = slice(start, start + BLOCK)
                 block = matrix[span]
-                for j, parts in enumerate(self._products):
+                for j, parts in enumerate(self.products):
                     pieces = [part.of(values[part.factor][span]) for part in parts]
                     block[:, j] = reduce(np.multiply, pieces) if pieces else 1.0
                 if not (finite := np.isfinite(block)).all():
@@ -114,12 +114,22 @@ class Design:
 
     def variables(self, column: int) -> tuple[str, ...]:
         """The columns of the table that one column of the matrix is made from."""
-        factors = (self.formula.factors[part.factor] for part in self._products[column])
+        factors = (self.formula.factors[part.factor] for part in self.products[column])
         return tuple(dict.fromkeys(name for factor in factors for name in factor.columns))
+
+    def levels(self, factor: int) -> tuple[str, ...]:
+        """The levels of one of the formula's factors; none if it is numeric."""
+        column = self._bare_column(self.formula.factors[factor])
+        return (column.levels or ()) if column else ()
+
+    def reference_level(self, factor: int) -> str:
+        """The level of a category that its other levels are compared with."""
+        compared = {part.position for part in self._parts(factor, reduced=True)}
+        return next(level for j, level in enumerate(self.levels(factor)) if j not in compared)
 
     def removal(self, column: int) -> str:
         """Advice on how to remove one column of the matrix, which the formula may not name."""
-        parts = self._products[column]
+        parts = self.products[column]
         term = ":".join(self.formula.factors[part.factor].label for part in parts)
         if any(part.is_level for part in parts):
             return f"drop the term {show(term)}, merge levels, or remove the rows of a level that causes it"

@@ -73,4 +73,7 @@ def derived(
         with np.errstate(invalid="ignore"):
             median, low, high = np.quantile(draws, [0.5, (1 - level) / 2, (1 + level) / 2])
         positive = np.mean(draws > 0) if signed else None
-    return DerivedRow(name, *map(finite, (mle, *interval, median, low, high, positive)))
+    ci_low, ci_high = interval
+    return DerivedRow(
+        name, finite(mle), finite(ci_low), finite(ci_high), finite(median), finite(low), finite(high), finite(positive)
+    )

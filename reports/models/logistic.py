@@ -24,7 +24,7 @@ from reports.inputs.names import listing
 from reports.models.adapter import SolverPath
 from reports.models.capabilities import Classifies, Descends, DescentPath, HasSandwich
 from reports.models.decisions import decisions
-from reports.models.fits import Estimate, Extras, Fits, derived
+from reports.models.fits import Estimate, Extras, Fits
 from reports.models.origin import Data, Origin
 from reports.models.regression import Regression
 
@@ -36,6 +36,7 @@ class Model(Regression, Classifies, Descends, HasSandwich):
 
     response_kind = "binary"
     bootstrap_family = staticmethod(bayesian_bootstrap.bernoulli)
+    ratio_name = "odds ratio"
     fallback = "firth"
     derivation = (
         ("The log odds of the event are linear in the predictors:", r"p_i = \frac{1}{1 + \exp(-x_i^\top \beta)}"),
@@ -134,21 +135,7 @@ class Model(Regression, Classifies, Descends, HasSandwich):
         )
 
     def extras(self, estimate: Estimate, draws: Values | None, scales: Values | None) -> Extras:
-        beta, interval = estimate.values["beta"], estimate.intervals["beta"]
-        with np.errstate(over="ignore"):
-            ends = np.exp([interval.low, interval.high])
-            odds_ratios = [
-                derived(
-                    f"odds ratio[{name}]",
-                    np.exp(beta[j]),
-                    ends[:, j],
-                    draws=None if draws is None else np.exp(draws["beta"][:, j]),
-                    level=self.request.level,
-                )
-                for j, name in enumerate(self.coefficient_names)
-                if name != "Intercept"
-            ]
-        return Extras(derived=odds_ratios, event=self.mean_name)
+        return Extras(event=self.mean_name)
 
     def solver_paths(self, fits: Fits) -> list[SolverPath]:
         losses = {"newton": fits.state["losses"]}

@@ -29,6 +29,12 @@ class Origin(ABC):
         return None if name is None else (self.rows.column(name), self.rows.values[name])
 
     @property
+    def clusters(self) -> np.ndarray | None:
+        """For each row, a number that the rows of its cluster share; None without --cluster."""
+        name = self.roles.get("cluster")
+        return None if name is None else self.rows.values[name]
+
+    @property
     @abstractmethod
     def predictors(self) -> list[Column]:
         """The columns of the table that the matrix is made from."""

@@ -41,6 +41,8 @@ class Regression(HasDesign):
             )
         if not p:
             raise InputError("The formula has no terms; add a predictor or an intercept.")
+        if self.request.cluster and np.ptp(rows.values[rows.column(self.request.cluster).name]) == 0:
+            raise InputError(f"Every row used has the same {self.request.cluster!r}, and --cluster needs two or more.")
         super().check(rows)
         if np.ptp(self.data[1]) == 0:
             raise InputError(f"The response {self.response.name!r} is the same in every row used.{rows.loss}")

@@ -10,7 +10,7 @@ from reports.inputs import Kind
 type Roles = dict[str, str]  # from an option of the request, to the table's name for the column that it gives
 
 # The options that name such a column, and how it is read.
-KINDS: dict[str, Kind] = {"se": "number"}
+KINDS: dict[str, Kind] = {"se": "number", "cluster": "group"}
 CONFLICTS = ({"number", "category"}, {"number", "group"})
 
 
@@ -27,6 +27,8 @@ def with_roles(kinds: Mapping[str, Kind], roles: Roles, *, may_share: bool) -> d
     """
     kinds = dict(kinds)
     for option, name in roles.items():
+        if option == "cluster" and name in kinds:  # a predictor's numbers tell clusters apart as well as levels do
+            continue
         as_variable, in_role = kinds.get(name, "either"), KINDS[option]
         if (name in kinds and not may_share) or {as_variable, in_role} in CONFLICTS:
             raise InputError(f"{flag(option)} names {name!r}, which the model has another use for; give it one role.")

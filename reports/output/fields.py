@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
-from reports.core.numbers import interval, percent, scale_of, show
-from reports.core.results import ALTERNATIVE_LABELS, DerivedRow, ParameterRow, Row
+from reports.core.numbers import interval_in, percent, show_in
+from reports.core.results import ALTERNATIVE_LABELS, DerivedRow, ParameterRow, Result, Row
 
 
 @dataclass(frozen=True)
@@ -27,24 +27,48 @@ def name(header: str) -> Field[Row]:
 
 def number[R: Row](header: str, value: Callable[[R], float | None], style: str) -> Field[R]:
     """A number in the parameter's own unit, to as many digits as the rest of its row."""
-    return Field(header, lambda row: show(value(row), scale_of(row)), style)
+    return Field(header, lambda row: show_in(row, value(row)), style)
 
 
 def intervals(level: float) -> tuple[Field[Row], Field[Row]]:
     """The confidence interval and the credible interval."""
     return (
-        Field(f"{percent(level)} confidence", lambda row: interval(row.ci_low, row.ci_high, scale_of(row)), "mle"),
+        Field(f"{percent(level)} confidence", lambda row: interval_in(row, row.ci_low, row.ci_high), "mle"),
+        Field(f"{percent(level)} credible", lambda row: interval_in(row, row.cri_low, row.cri_high), "posterior"),
+    )
+
+
+def robust_intervals(level: float) -> tuple[Field[Row], Field[Row]]:
+    """The sandwich's interval and the Bayesian bootstrap's."""
+    return (
+        Field(f"{percent(level)} robust", lambda row: interval_in(row, row.robust_low, row.robust_high), "mle"),
         Field(
-            f"{percent(level)} credible", lambda row: interval(row.cri_low, row.cri_high, scale_of(row)), "posterior"
+            f"{percent(level)} Bayesian bootstrap",
+            lambda row: interval_in(row, row.bootstrap_low, row.bootstrap_high),
+            "posterior",
         ),
     )
+
+
+def robust_rows(result: Result) -> list[Row]:
+    """The coefficients that have a robust interval, and the ratios that follow from them."""
+    rows: list[Row] = [*result.parameters, *result.derived]
+    return [row for row in rows if row.robust_low is not None]
+
+
+def _of_parameter(header: str, value: Callable[[ParameterRow], float | None]) -> Field[Row]:
+    """A frequentist's number that a derived quantity lacks."""
+    return number(header, lambda row: value(row) if isinstance(row, ParameterRow) else None, "mle")
 
 
 MLE: Field[Row] = number("MLE", lambda row: row.mle, "mle")
 ALTERNATIVES: list[Field[ParameterRow]] = [
     number(label, partial(ParameterRow.alternative, name=key), "mle") for key, label in ALTERNATIVE_LABELS.items()
 ]
-SE: Field[ParameterRow] = number("SE", lambda row: row.se, "mle")
+FIRTH_RATIO: Field[DerivedRow] = number(ALTERNATIVE_LABELS["firth"], lambda row: row.firth, "mle")
+WITHOUT: Field[ParameterRow] = number("without those rows", lambda row: row.mle_without, "mle")
+SE: Field[Row] = _of_parameter("SE", lambda row: row.se)
+ROBUST_SE: Field[Row] = _of_parameter("robust SE", lambda row: row.robust_se)
 MAP: Field[ParameterRow] = number("MAP", lambda row: row.map, "posterior")
 MEAN: Field[ParameterRow] = number("posterior mean", lambda row: row.mean, "posterior")
 SD: Field[ParameterRow] = number("sd", lambda row: row.sd, "posterior")

@@ -24,7 +24,7 @@ RANK_PANELS = 3
 
 
 def render(run: Run, checks: ModelChecks) -> str:
-    """The whole page. The run's result must already hold its LOO and its statement of misfit."""
+    """The whole page. The run's result must already hold its LOO."""
     model, result = run.model, run.result
     draws = _varying_draws(run)
     _, rng = np.random.default_rng(model.request.seed).spawn(2)  # the checks have the first stream

@@ -6,7 +6,7 @@ from reports.analysis import gap
 from reports.core.results import Result
 from reports.output import tables
 from reports.output.document import document
-from reports.output.headline import headline
+from reports.output.headline import IN_HEADLINE, counsel, headline
 
 
 def fragment(result: Result) -> str:
@@ -20,6 +20,9 @@ def opening(result: Result) -> dict[str, Any]:
         "title": f"{result.model}: {result.subject}",
         "result": result,
         "headline": headline(result),
+        "advice": counsel(result),
+        "findings": [finding for finding in result.findings if finding.code not in IN_HEADLINE],
+        "robust": tables.robust(result),
         "estimates": tables.estimates(result),
         "derived": tables.derived(result),
         "changed": gap.changed_conclusions(result),

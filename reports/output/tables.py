@@ -51,7 +51,7 @@ def by_importance(rows: Sequence[ParameterRow]) -> Sequence[ParameterRow]:
 
 def estimates(result: Result) -> Table | None:
     confidence, credible = fields.intervals(result.request.level)
-    columns: list[Field[ParameterRow]] = [NAME, fields.MLE, *fields.ALTERNATIVES, fields.SE, confidence]
+    columns: list[Field[ParameterRow]] = [NAME, fields.MLE, fields.WITHOUT, *fields.ALTERNATIVES, fields.SE, confidence]
     columns += [fields.MAP, fields.MEAN, fields.SD, credible, Field("ends apart (sd)", _ends_apart)]
     return table(by_importance(result.parameters), columns, differs)
 
@@ -61,10 +61,15 @@ def _ends_apart(row: ParameterRow) -> str:
     return fixed(ends.distance) if ends else MISSING
 
 
+def robust(result: Result) -> Table | None:
+    columns = [NAME, fields.MLE, fields.SE, fields.ROBUST_SE, *fields.robust_intervals(result.request.level)]
+    return table(fields.robust_rows(result), columns)
+
+
 def derived(result: Result) -> Table | None:
     confidence, credible = fields.intervals(result.request.level)
-    columns: list[Field[DerivedRow]] = [NAME.headed("quantity"), fields.MLE, confidence, fields.MEDIAN, credible]
-    return table(result.derived, [*columns, _positive(result)], in_view=12)
+    columns: list[Field[DerivedRow]] = [NAME.headed("quantity"), fields.MLE, fields.FIRTH_RATIO, confidence]
+    return table(result.derived, [*columns, fields.MEDIAN, credible, _positive(result)], in_view=12)
 
 
 def _positive(result: Result) -> Field[Row]:

@@ -14,10 +14,10 @@ from reports.core.numbers import MISSING
 from reports.core.results import DerivedRow, Result
 from reports.output import fields
 from reports.output.fields import Field
-from reports.output.headline import headline
+from reports.output.headline import IN_HEADLINE, counsel, headline
 
 MOST_ROWS = 60
-COLOURS = {"agree": "green", "differ": "yellow"}
+ADVICE_COLOURS = {"either": "green", "neither": "red"}
 
 
 def console(file: Any = None) -> Console:
@@ -83,18 +83,25 @@ def print_result(out: Console, result: Result) -> None:
         [fields.MAP, fields.MEAN.headed("post. mean"), credible],
     )
     if result.derived:
-        frequentist: list[Field[DerivedRow]] = [fields.MLE, confidence]
+        frequentist: list[Field[DerivedRow]] = [fields.MLE, fields.FIRTH_RATIO, confidence]
         bayesian: list[Field[DerivedRow]] = [fields.MEDIAN.headed("post. median"), credible]
         _print_estimates(out, result.derived, fields.name("derived"), frequentist, bayesian)
+    if robust := fields.robust_rows(result):
+        sandwich, bootstrap = fields.robust_intervals(result.request.level)
+        _print_estimates(
+            out, robust, fields.name("robust"), [fields.MLE, fields.SE, fields.ROBUST_SE, sandwich], [bootstrap]
+        )
     for statement in result.statements:
         say(out, statement)
     for finding in result.findings:
-        say(out, f"{finding.code}: {finding.message}")
+        if finding.code not in IN_HEADLINE:
+            say(out, f"{finding.code}: {finding.message}")
     if result.verdict:
-        say(out, f"Verdict: {result.verdict}", f"bold {COLOURS.get(result.verdict, 'red')}")
+        say(out, f"Verdict: {result.verdict}", "bold")
     say(out, " ".join(headline(result)))
-    if result.misfit:
-        say(out, result.misfit, "bold yellow")
+    advice = counsel(result)
+    say(out, f"Advice: {advice.instruction}", f"bold {ADVICE_COLOURS.get(advice.quote, 'yellow')}")
+    say(out, advice.reason)
 
 
 def as_text(result: Result) -> str:

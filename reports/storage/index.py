@@ -8,7 +8,7 @@ from typing import Any
 from reports.core.catalogue import MODELS
 from reports.core.errors import InputError
 from reports.output.document import document
-from reports.output.headline import headline
+from reports.output.headline import counsel, headline
 from reports.storage import files, run_folder
 
 INDEX = "index.html"
@@ -34,5 +34,5 @@ def _listing(folder: Path, name: str) -> dict[str, Any] | None:
         result = run_folder.read_result(folder / name)
         if result.model == name and (folder / name / run_folder.PAGE).is_file():
             entry = {"name": name, "link": f"{name}/{run_folder.PAGE}", "summary": MODELS[name].summary}
-            return entry | {"result": result, "headline": headline(result)}
+            return entry | {"result": result, "headline": headline(result), "advice": counsel(result)}
     return None

@@ -6,12 +6,13 @@ import pytest
 
 from reports import compare
 from reports.analysis import gap
+from reports.analysis.advice import Evidence, advise
 from reports.analysis.averaging import Expected, expected_averaging
 from reports.analysis.peaks import two_peaks
 from reports.core.numbers import interval, probability, scale_of, show
 from reports.core.results import DerivedRow, ParameterRow, Result
 from reports.output.gap_sentences import overview
-from reports.output.headline import headline
+from reports.output.headline import counsel, headline
 
 X = np.linspace(-1, 1, 20)
 ROW = ParameterRow(**dict.fromkeys(ParameterRow.__struct_fields__) | {"sd": 2.0})
@@ -77,20 +78,19 @@ def test_a_posterior_with_two_peaks_is_not_called_skewed_or_recommended(flat_log
     result = copy.deepcopy(flat_logistic.result) | {"verdict": "differ"}
     for row in result["parameters"]:
         row |= {"peak_low": 1.0, "peak_high": 5.0}
-    text = " ".join(headline(Result.from_json(result)))
-    assert "more than one peak" in text
-    assert "skewed" not in text
-    assert "Quote the posterior" not in text
+    advice = advise(Result.from_json(result), Evidence())
+    assert "more than one peak" in advice.reason
+    assert "skewed" not in " ".join(headline(Result.from_json(result)))
+    assert advice.quote == "neither"
 
 
 def test_averaging_under_a_flat_prior_is_not_recommended(flat_logistic):
     result = copy.deepcopy(flat_logistic.result) | {"verdict": "differ"}
     row = result["parameters"][1]
     row |= {"cri_high": row["ci_high"] + row["sd"], "averaging": 0.6 * row["sd"]}
-    assert (
-        "quote the confidence interval with Firth's estimate, or fit again with a proper"
-        in headline(Result.from_json(result))[-1]
-    )
+    advice = advise(Result.from_json(result), Evidence())
+    assert advice.quote == "confidence"
+    assert "Firth's estimate with them, or fit again with a proper" in advice.reason
 
 
 def test_the_overview_claims_nothing_of_parameters_with_no_mle():
@@ -102,7 +102,7 @@ def test_the_overview_claims_nothing_of_parameters_with_no_mle():
 @pytest.mark.parametrize(
     ("model", "y", "options", "words"),
     [
-        ("logistic", X > 0, {}, ["no maximum-likelihood estimate", "Quote the posterior"]),
+        ("logistic", X > 0, {}, ["no maximum-likelihood estimate", "Firth"]),
         ("logistic", X > 0, {"priors": "flat"}, ["improper", "Firth"]),
         ("logistic", X > 0, {"only": "mle"}, ["No posterior was asked for", "Firth"]),
         ("linear", 2 * X, {}, ["exactly", "no posterior"]),
@@ -112,14 +112,16 @@ def test_the_overview_claims_nothing_of_parameters_with_no_mle():
 def test_a_missing_answer_is_explained(model, y, options, words):
     comparison = compare(model, pd.DataFrame({"x": X, "y": y}), formula="y ~ x", **options)
     sentences, page = headline(comparison.run.result), comparison.page()
-    assert 2 <= len(sentences) <= 3
+    assert len(sentences) == 2
+    sentences.append(counsel(comparison.run.result).reason)
     assert all(word in " ".join(sentences) and word in page for word in words)
 
 
 def test_an_unconverged_posterior_is_not_recommended(flat_logistic):
     failure = {"code": "unconverged", "message": "R-hat reaches 1.2."}
-    sentences = headline(Result.from_json(flat_logistic.result | {"verdict": "unreliable", "findings": [failure]}))
-    assert sentences[1:] == [failure["message"], "Quote only the maximum-likelihood answer, or ask for more --draws."]
+    result = Result.from_json(flat_logistic.result | {"verdict": "unreliable", "findings": [failure]})
+    assert headline(result)[1:] == [failure["message"]]
+    assert advise(result, Evidence()).quote == "confidence"
 
 
 def test_rounding_keeps_what_a_conclusion_rests_on():

@@ -45,7 +45,7 @@ def test_counts_of_things_use_the_right_noun():
     )
 
 
-def test_misfit_reaches_the_terminal_but_not_check(tmp_path, monkeypatch, capsys):
+def test_misfit_reaches_the_terminal_and_the_page(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     FRAME.to_csv("d.csv", index=False)
     assert main(["fit", "linear", "d.csv", "--formula", "y ~ x", "--only", "mle", "--out", "run"]) == 0

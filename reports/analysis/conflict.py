@@ -1,0 +1,34 @@
+"""When a p-value and a Bayes factor point opposite ways."""
+
+import math
+
+from reports.core.results import Finding
+
+LEAST_ODDS = 3  # a smaller Bayes factor hardly points anywhere
+
+
+def conflict_finding(
+    null: str, p_value: float | None, log_factor: float | None, level: float, size: int
+) -> Finding | None:
+    """The finding, if the tests conflict. `null` names the hypothesis, and `log_factor` is the evidence against it."""
+    if p_value is None or log_factor is None or abs(log_factor) < math.log(LEAST_ODDS):
+        return None
+    rejects = p_value < 1 - level
+    if rejects == (log_factor > 0):
+        return None
+    size_of_odds = abs(log_factor)
+    odds = (
+        f"{float(f'{math.exp(size_of_odds):.2g}'):,g}" if size_of_odds < 11 else f"10^{size_of_odds / math.log(10):.1f}"
+    )
+    if rejects:
+        message = (
+            f"The p-value ({p_value:.2g}) rejects {null}, but the Bayes factor is {odds} to 1 for it. This is "
+            f"Lindley's paradox: {size:,} observations can show a departure that is too large for chance, yet far "
+            "smaller than the Bayes factor's prior expects."
+        )
+    else:
+        message = (
+            f"The p-value ({p_value:.2g}) does not reject {null}, but the Bayes factor is {odds} to 1 against it. With "
+            "few observations where they matter, the test has little power and the factor leans on its prior."
+        )
+    return Finding("tests-conflict", f"{message} Report both, with the size of the effect.")

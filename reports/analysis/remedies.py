@@ -1,0 +1,80 @@
+"""Each school's remedy for a wrong model, as numbers of the result: the sandwich and the Bayesian bootstrap."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from mle_reference.numerics.errors import NoEstimate
+from mle_reference.numerics.one_thread import one_thread
+from mle_reference.uncertainty.sandwich import Sandwich, widening_p_values
+from reports.analysis.misfit import ModelChecks
+from reports.analysis.run import Run
+from reports.core.parameters import mean_of
+from reports.core.results import DerivedRow, ParameterRow, Result, RobustSummary, finite
+from reports.models.capabilities import HasSandwich
+
+WIDER = 1.05  # a robust standard error this many times the usual one is worth a hint of misfit
+MUCH_WIDER = 1.2  # the usual 95% interval then covers 90%
+ALARM = 0.01
+CHEAP = 1e9  # rows × coefficients², up to which the sandwich is found before it is known to be needed
+
+
+def sandwich_of(run: Run) -> Sandwich | None:
+    """The run's sandwich; None if its model has none, or there is no estimate."""
+    if not isinstance(run.model, HasSandwich) or run.result.frequentist.aic is None:
+        return None
+    try:
+        return run.model.sandwich(run.mle, run.origin.clusters)
+    except NoEstimate:
+        return None
+
+
+def is_cheap(run: Run) -> bool:
+    return len(run.origin.rows) * np.size(run.mle.get("beta", ())) ** 2 <= CHEAP
+
+
+def doubt_about(run: Run, sandwich: Sandwich, checks: ModelChecks) -> str | None:
+    """Why the usual standard errors look too small, as a clause; None if they do not.
+
+    A check fails only on strong evidence, and misses much that makes an interval too short. Quoting a robust interval
+    needlessly costs little, so a hint is enough. The checks see a sample of a long table, and the sandwich all of it.
+    """
+    widening = np.nan_to_num(sandwich.widening)
+    hints = [check for check in checks.suspected if check.undermines != "shape"]
+    if hints and widening.max() > WIDER:
+        return f"there are signs that {hints[0].subject} {hints[0].symptom}"
+    if len(checks.real[0]) < run.model.size and widening.max() > MUCH_WIDER:
+        p_values = widening_p_values(sandwich, scale_is_estimated=not run.model.discrete)
+        if (p_values[widening > MUCH_WIDER] < ALARM / len(widening)).any():
+            return "the rows that decide some coefficient vary more than the model allows"
+    return None
+
+
+def with_remedies(run: Run, sandwich: Sandwich) -> Result:
+    """The run's result, with the robust intervals and, if it has a posterior, the Bayesian bootstrap's."""
+    model, result, level = run.model, run.result, run.model.request.level
+    assert isinstance(model, HasSandwich)
+    interval = sandwich.interval(level)
+    columns = {"robust_se": interval.se, "robust_low": interval.low, "robust_high": interval.high}
+    draws = None
+    if run.draws:
+        *_, rng = np.random.default_rng(model.request.seed).spawn(3)  # the checks and the page have the first two
+        with one_thread():
+            draws = model.bootstrap(mean_of(run.draws), run.origin.clusters, rng)
+        ends = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0)
+        columns["bootstrap_low"], columns["bootstrap_high"] = np.where(np.isnan(interval.se), np.nan, ends)
+
+    parameters = list(result.parameters)
+    for position, j in enumerate(model.layout.positions_of("beta")):
+        parameters[j] = replace(parameters[j], **{name: finite(x.flat[position]) for name, x in columns.items()})
+    by_name = {row.name: row for row in parameters}
+    derived = [_exponentiated(row, by_name[row.coefficient]) if row.coefficient else row for row in result.derived]
+    clusters = None if run.origin.clusters is None else round(sandwich.df) + 1
+    summary = RobustSummary(sandwich.df, clusters, None if draws is None else len(draws))
+    return replace(result, parameters=parameters, derived=derived, robust=summary)
+
+
+def _exponentiated(ratio: DerivedRow, coefficient: ParameterRow) -> DerivedRow:
+    ends = ("robust_low", "robust_high", "bootstrap_low", "bootstrap_high")
+    with np.errstate(over="ignore"):
+        values = np.exp(np.array([getattr(coefficient, end) for end in ends], dtype=float))
+    return replace(ratio, **dict(zip(ends, map(finite, values), strict=True)))
