@@ -46,8 +46,10 @@ def load_body(table: Table, names: Sequence[str], to_predict: bool = False) -> B
     lines = columns[0].lines
     is_empty = _empty_rows(columns)
     kept = np.ones(len(lines), bool)
-    if table.is_grid and len(table.names) > 1 and len(columns) == len(table.headings) and not to_predict:
-        kept = ~is_empty
+    if table.is_grid and len(table.names) > 1 and is_empty.any():
+        # A row of empty cells may be a row to predict, or hold something in a column that was not loaded.
+        is_spacing = len(columns) == len(table.headings) and not to_predict
+        kept = ~is_empty if is_spacing else ~np.isin(lines, table.blank_lines())
     columns = [without_codes(cells, table.reading.missing) for cells in columns]
     sheet = Sheet.of(columns, names, is_empty)
     finders = (find_labels, find_notes) if to_predict else (*WORD_ROWS, *COMPUTED_ROWS)

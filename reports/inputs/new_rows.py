@@ -38,14 +38,22 @@ def select_like(table: Table, columns: Sequence[Column]) -> tuple[Rows, Causes]:
 def _numbers_like(cells: Cells, numbers: Numbers, fitted_unit: str) -> tuple[np.ndarray, Causes]:
     numbers = checked_numbers(cells, numbers)
     values = numbers.values
-    # A plain number is taken to be in the fit's unit, and a currency sign does not change a plain number's scale.
-    is_harmless = not numbers.unit or (not fitted_unit and numbers.unit not in ("%", DAYS))
-    if numbers.unit != fitted_unit and not is_harmless and not np.isnan(values).all():
+    if not np.isnan(values).all() and not _is_same_scale(numbers, fitted_unit):
         fitted = {"": "plain numbers", DAYS: "dates"}.get(fitted_unit, f"amounts in {fitted_unit}")
         first = int(np.argmax(~np.isnan(values)))
         raise cells.fault(first, f"is unlike the fitted column, which held {fitted}; write it in the same way")
     infinite = np.isinf(values)
     return np.where(infinite, np.nan, values), dict.fromkeys(np.flatnonzero(infinite).tolist(), "is infinite")
+
+
+def _is_same_scale(numbers: Numbers, fitted_unit: str) -> bool:
+    """Whether the numbers are surely in the fitted unit. A plain one may be a date's serial number, or 0.12 for 12%."""
+    units = {numbers.unit, fitted_unit}
+    if len(units) == 1:
+        return True
+    if "%" in units:
+        return not numbers.unit and bool(np.nanmax(np.abs(numbers.values)) > 1)
+    return "" in units and DAYS not in units
 
 
 def _levels_like(cells: Cells, levels: tuple[str, ...], keep_na: bool) -> tuple[np.ndarray, Causes]:

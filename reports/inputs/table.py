@@ -97,6 +97,7 @@ class Table:
     fetch: Callable[[list[int]], list[Cells]] = field(repr=False)  # the columns at these positions
     height: int  # the number of rows, or an estimate of it
     is_grid: bool = False  # whether it is a sheet or a text file, where an empty row is only spacing
+    blank_lines: Callable[[], list[int]] = list  # the numbers of the rows that have not even a separator
     decimal_marks: tuple[str | None, ...] = ()  # the one that each column shows in its first rows
     delimiter: str = ","
     assumed_encoding: str | None = None  # a code page that nothing in the file confirms

@@ -131,10 +131,11 @@ def test_new_rows_may_spell_true_and_false_as_numbers(read):
 
 
 def test_new_rows_that_are_wholly_missing_keep_their_places(read):
-    rows, notes = select_like(read("x,y\n1,2\n,\n3,4\n"), [Column("x")])
-    assert (rows.lines.tolist(), notes) == ([2, 3, 4], {1: "column 'x' is missing"})
+    rows, notes = select_like(read("x,y\n1,2\n,\n\n3,4\n"), [Column("x")])
+    assert (rows.lines.tolist(), notes) == ([2, 3, 5], {1: "column 'x' is missing"})
 
 
-def test_new_rows_must_be_in_the_fitted_unit(read):
-    with pytest.raises(InputError, match="'12%' is unlike the fitted column, which held plain numbers"):
-        select_like(read(text(["12%", "5%"])), [Column("x")])
+@pytest.mark.parametrize(("cell", "unit"), [("12%", ""), ("0.12", "%"), ("45294", "days"), ("€5", "$")])
+def test_new_rows_must_be_in_the_fitted_unit(read, cell, unit):
+    with pytest.raises(InputError, match="is unlike the fitted column"):
+        select_like(read(text([cell])), [Column("x", unit=unit)])

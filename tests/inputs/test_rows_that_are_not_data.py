@@ -159,6 +159,14 @@ def test_coincidences_stay(read, text):
     assert len(select(read(text), {"x": "either"})) == text.count("\n") - 1
 
 
+def test_a_level_called_total_among_observations_stays():
+    rng = np.random.default_rng(3)
+    for _ in range(20):
+        frame = pd.DataFrame({"x": rng.integers(0, 99, 300), "g": rng.choice(["a", "b"], 300)})
+        frame["firm"] = rng.choice(["Total", *"ABCDEFGHIJKLMN"], 300)
+        assert len(select(read_table(frame), {"x": "number"})) == 300
+
+
 def test_small_tables_of_small_numbers_keep_every_row():
     rng = np.random.default_rng(2)
     for _ in range(150):

@@ -86,6 +86,7 @@ def _table(data: bytes, encoding: str, reading: Reading) -> Table:
         text.fetch,
         len(data) * len(body) // sum(len(cell) + 1 for row in body for cell in row) + 1,
         is_grid=True,
+        blank_lines=text.blank_lines,
         decimal_marks=tuple(map(mark_shown, zip_longest(*body, fillvalue=""))),
         delimiter=delimiter,
         assumed_encoding=assumed,
@@ -132,6 +133,12 @@ class _Text:
         data = self.data
         ends = data.count(b"\n") + (data.count(b"\r") - data.count(b"\r\n") if b"\r" in data else 0)
         return ends + (not data.endswith((b"\n", b"\r"))) - self.header_lines
+
+    def blank_lines(self) -> list[int]:
+        with dialect.cells_of_any_length():
+            lines = io.TextIOWrapper(io.BytesIO(self.data), self.encoding, errors="replace")
+            rows = enumerate(dialect.split_rows(lines, self.delimiter), 1)
+            return [number for number, row in rows if len(row) < 2 and not "".join(row).strip()]
 
     def fetch(self, positions: list[int]) -> list[Cells]:
         unnamed = list(range(len(self.headings), self.width))

@@ -40,6 +40,8 @@ def find_subtotals(sheet: Sheet) -> Suspects | None:
 
 def _tested(sign: Sign, groups: Groups, columns: list[Figures]) -> Iterator[tuple[bool, float, np.ndarray]]:
     """If the guess holds: whether it is certain, its digits, and the rows."""
+    if sign.is_one_label and 2 * len(groups.rows) < np.count_nonzero(sign.rows):
+        return
     if sign.weight >= TOTAL_WORD and any(_lies_amid(column, groups) for column in columns):
         yield False, 0.0, groups.rows
     if len(groups.members) > 5000 and not any(_agreement(column, groups.first(4), sign) for column in columns):
@@ -73,7 +75,7 @@ def _agreement(column: Figures, groups: Groups, sign: Sign) -> Agreement | None:
     candidates = {True: column.surprise_at_sum(groups.rows, sums, nonzero, scatter)}
     if sign.allows_means:
         as_mean = column.surprise_at(groups.rows, sums / sizes, scatter)
-        candidates[False] = np.where(sizes > 1, as_mean, 0 * as_mean)
+        candidates[False] = np.where((sizes < 2) | _is_repeat(column, groups), 0 * as_mean, as_mean)
     found = []
     distinct = np.unique(values, return_index=True)[1]  # doses of 1, 2 and 3 in every group are one coincidence
     for is_sum, digits in candidates.items():
@@ -86,13 +88,20 @@ def _agreement(column: Figures, groups: Groups, sign: Sign) -> Agreement | None:
     return max(found, key=lambda agreement: agreement.digits, default=None)
 
 
+def _is_repeat(column: Figures, groups: Groups) -> np.ndarray:
+    """For each row, whether it only repeats a member, as it does in a column that is constant within groups."""
+    first, last = (column.values[groups.members[ends]] for ends in (groups.starts, groups.stops - 1))
+    return (column.values[groups.rows] == first) | (column.values[groups.rows] == last)
+
+
 def _lies_amid(column: Figures, groups: Groups) -> bool:
     """Whether four or more rows are each near their group's mean, as a rate for the whole group is."""
     if len(groups.rows) < 4:
         return False
     sums, sizes, _ = groups.totals(column.values)
     scatter = typical_step(column.values[groups.members[:1000]])
-    return bool(((sizes > 1) & (np.abs(column.values[groups.rows] - sums / sizes) < 0.4 * scatter)).all())
+    is_near = np.abs(column.values[groups.rows] - sums / sizes) < 0.4 * scatter
+    return bool(((sizes > 1) & is_near).all() and not _is_repeat(column, groups).all())
 
 
 def _with_followers(sign: Sign, groups: Groups, agrees: np.ndarray, columns: list[Figures]) -> np.ndarray:
