@@ -130,7 +130,7 @@ def sample(
     rng: np.random.Generator,
     weights: Array | None = None,
     clusters: Array | None = None,
-    draws: int = DRAWS,
+    draws: int | None = None,
 ) -> Array:
     """Draws of the coefficients, as (draw, *start.shape). The likelihood must have a maximum.
 
@@ -139,6 +139,7 @@ def sample(
     clusters   (n,), a label for each row
     """
     n, p = X.shape
+    draws = draws or DRAWS
     w = row_weights(weights, n)
     pieces = [np.linalg.qr(X[i : i + 4096] * np.sqrt(w[i : i + 4096, None]), mode="r") for i in range(0, n, 4096)]
     root = np.linalg.qr(np.vstack(pieces), mode="r")

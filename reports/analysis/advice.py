@@ -21,11 +21,12 @@ FEW_CLUSTERS = 10
 
 
 class Evidence(NamedTuple):
-    """What is known against the model, beyond what a result records."""
+    """What is known of the model, beyond what a result records."""
 
     failed: Sequence[Check] = ()  # the gravest first
     doubt: str | None = None  # a clause: why the usual standard errors look too small, though no check failed
     influence: Influence | None = None
+    stand_in: str | None = None  # a sentence on another model that has robust intervals
 
 
 def advice_of(result: Result) -> Advice:
@@ -65,6 +66,8 @@ def _if_rows_decide(result: Result, evidence: Evidence) -> Advice | None:
     check = f"Check {influence.named_rows} first: the answer changes without {influence.pronoun}."
     if influence.missing_code is not None:
         return Advice("neither", f"{check} {influence.missing_code:g} looks like a code for a missing value.")
+    if influence.has_total:
+        return Advice("neither", f"{check} A row looks like a total of the others.")
     robust = _with_robust_intervals(result)
     if robust and all(_holds_the_estimate_without(row) for row in robust):
         allowed = "If the data are right, the robust intervals allow for that, and the usual ones do not."
@@ -101,9 +104,10 @@ def _if_the_model_is_wrong(result: Result, evidence: Evidence) -> Advice | None:
     if result.request.cluster:
         return Advice("neither", f"{fault} No robust interval exists here; drop terms, or add clusters.")
     if only_shape:
-        remedy = "Those of spreads are wrong, and those of means hold only roughly, in a large sample."
-        return Advice("neither", f"{fault} {remedy} Transform the data, or choose another model.")
-    return Advice("neither", f"{fault} Take the estimates as a rough description, and change the model.")
+        consequence = "Those of spreads are wrong, and those of means hold only roughly, in a large sample."
+    else:
+        consequence = "Take the estimates as a rough description."
+    return Advice("neither", f"{fault} {consequence} {evidence.stand_in or 'Transform the data, or change the model.'}")
 
 
 def _about_robust(result: Result, evidence: Evidence) -> list[str]:

@@ -7,7 +7,8 @@ more, and also does one of these:
 - It was chosen by its predictors alone, and moves a coefficient by more than chance would. If the model is right, that
   shift has a smaller variance than the estimate without the rows has (Hausman), so a t-test errs on the safe side.
 - It was chosen by its outcome, and lowers the likelihood by more than the worst such set would by chance.
-- It supplies nearly all that is known of a coefficient, as a row of totals does.
+
+A row of totals is named even if it moves nothing, because it makes the standard errors far too small.
 """
 
 import re
@@ -21,8 +22,6 @@ from mle_reference.numerics.errors import NoEstimate
 from reports.analysis.run import Run
 from reports.analysis.summary import frequentist_columns
 from reports.analysis.suspects import Suspects, find_suspects
-from reports.core.numbers import count, show
-from reports.core.results import Finding
 from reports.core.wording import listed
 from reports.models.adapter import Adapter
 from reports.models.capabilities import HasGroups
@@ -30,7 +29,7 @@ from reports.models.capabilities import HasGroups
 MATERIAL = 1  # standard error
 SHIFT_ALARM = 0.01
 SURPRISE_ALARM = 0.002
-SOLE_SOURCE = 5  # times as large a standard error without the rows: they hold 96% of the information
+TOTAL = 0.1  # the relative distance from the sum of the other rows, which may have been edited since
 MISSING_CODE = re.compile(r"-9+|99+|-(88+|77+)|888+")
 MOST_REFITS = 6
 TRIAL_ROWS = 5000  # a table several times as long is first tried on a sample of this many
@@ -51,6 +50,7 @@ class Influence:
     lines: list[int]  # the rows, as the user sees them
     clues: list[str]  # the values that stand apart: "age = -99"
     missing_code: float | None
+    has_total: bool
     without: Fit
 
     @property
@@ -66,7 +66,7 @@ def find_influence(run: Run, shifts: np.ndarray | None) -> Influence | None:
     """The rows that decide an estimate, and the fit without them; None if no few rows do."""
     model, result = run.model, run.result
     could_mend = result.frequentist.searches  # a far row can be what makes every start of EM collapse
-    if model.dependent_groups is not None or not (result.frequentist.aic is not None or could_mend):
+    if result.frequentist.aic is None and not could_mend:
         return None
     if all(column.levels for column in run.origin.rows.columns):
         return None
@@ -82,16 +82,19 @@ def find_influence(run: Run, shifts: np.ndarray | None) -> Influence | None:
             rest = kept.copy()
             rest[suspects.rows] = False
             is_code = _missing_code(run, suspects) is not None
-            if not _may_decide(model, kept, rest, suspects.by_outcome, is_code):
+            is_total = _is_total(run, suspects.rows)
+            if not (is_total or _may_decide(model, kept, rest, suspects.by_outcome, is_code)):
                 continue
             without = _refit(model, np.flatnonzero(rest))
-            if without and _decides(model, fit, without, suspects.by_outcome, is_code):
+            if without and (is_total or _decides(model, fit, without, suspects.by_outcome, is_code)):
                 fit, kept = without, rest
                 named.append(suspects)
     if not named:
         return None
     codes = [code for suspects in named if (code := _missing_code(run, suspects)) is not None]
-    return Influence(run.origin.rows.lines[~kept].tolist(), _clues(run, named), codes[0] if codes else None, fit)
+    has_total = any(_is_total(run, suspects.rows) for suspects in named)
+    lines = run.origin.rows.lines[~kept].tolist()
+    return Influence(lines, _clues(run, named), codes[0] if codes else None, has_total, fit)
 
 
 def _distinct(found: list[Suspects]) -> list[Suspects]:
@@ -121,6 +124,17 @@ def _missing_code(run: Run, suspects: Suspects) -> float | None:
     return float(values[0]) if all(MISSING_CODE.fullmatch(f"{value:.15g}") for value in values) else None
 
 
+def _is_total(run: Run, rows: np.ndarray) -> bool:
+    """Whether this is one row that is about the sum of the others, in each of at least two numeric columns."""
+    table = run.origin.rows
+    numbers = [table.values[column.name] for column in table.columns if column.levels is None]
+    if len(rows) > 1 or len(numbers) < 2:
+        return False
+    own = np.array([x[rows[0]] for x in numbers])
+    others = np.array([x.sum() for x in numbers]) - own
+    return bool((np.abs(own - others) <= TOTAL * np.abs(others)).all())
+
+
 def _refit(model: Adapter, rows: np.ndarray, times: np.ndarray | None = None) -> Fit | None:
     """The fit to these rows, each counted so many `times` over; None if they have no estimate."""
     weights = None if model.weights is None else model.weights[rows]
@@ -140,7 +154,7 @@ def _refit(model: Adapter, rows: np.ndarray, times: np.ndarray | None = None) ->
 def _may_decide(model: Adapter, kept: np.ndarray, rest: np.ndarray, by_outcome: bool, is_code: bool) -> bool:
     """False if a trial spares a long table its refit. A sample, weighted to stand for the rest, is fitted both ways."""
     step = np.count_nonzero(rest) // TRIAL_ROWS
-    if step < 4:
+    if step < 4 or model.dependent_groups is not None:  # a sample of rows would break up the groups
         return True
     sample = np.random.default_rng(0).choice(np.flatnonzero(rest), np.count_nonzero(rest) // step, replace=False)
     suspects = np.flatnonzero(kept & ~rest)
@@ -158,9 +172,6 @@ def _decides(model: Adapter, fit: Fit, without: Fit, by_outcome: bool, is_code: 
     df = without.size - model.free_parameters / outcomes
     if df < 2:
         return False
-    coefficients = np.array([model.layout.block_of(name).kind == "coefficient" for name in model.layout.names])
-    if (coefficients & (without.se > SOLE_SOURCE * fit.se)).any():
-        return True
     shifts = _shifts(fit, without)
     if shifts.max() < MATERIAL:
         return False
@@ -168,6 +179,7 @@ def _decides(model: Adapter, fit: Fit, without: Fit, by_outcome: bool, is_code: 
         return True
     if by_outcome:
         return _is_surprising(fit, without, outcomes, df)
+    coefficients = np.array([model.layout.block_of(name).kind == "coefficient" for name in model.layout.names])
     return bool((shifts[coefficients] > -special.stdtrit(df, SHIFT_ALARM / 2)).any())
 
 
@@ -198,29 +210,3 @@ def _clues(run: Run, named: list[Suspects]) -> list[str]:
         values = np.unique(run.origin.rows.values[column][rows])
         clues.append(f"{column} = {listed([f'{value:.7g}' for value in values], 3)}")
     return clues
-
-
-def influence_finding(run: Run, influence: Influence) -> Finding:
-    """The rows, and the estimates that change most without them. Slopes and means come before spreads."""
-    rows, without = run.result.parameters, influence.without
-    with np.errstate(all="ignore"):
-        shifts = np.nan_to_num(np.abs(np.array([row.mle for row in rows], float) - without.estimates) / without.se)
-
-    def importance(j: int) -> tuple[bool, float]:
-        kind = run.model.layout.block_of(rows[j].name).kind
-        is_main = kind in ("coefficient", "location", "rate") and not rows[j].name.endswith("Intercept]")
-        return is_main and shifts[j] >= MATERIAL, shifts[j]
-
-    first, *others = sorted(range(len(rows)), key=importance, reverse=True)
-    changes = []
-    for j in [first, *(j for j in others[:1] if shifts[j] >= MATERIAL)]:
-        row, se = rows[j], without.se[j]
-        change = f"{row.name} is {show(without.estimates[j], se)}"
-        changes.append(change if row.mle is None else f"{change} instead of {show(row.mle, se)}")
-    clues = f" ({'; '.join(influence.clues)})" if influence.clues else ""
-    message = f"Without {influence.named_rows}{clues}, the MLE of {', and '.join(changes)}."
-    if not (shifts >= MATERIAL).any() and run.result.frequentist.exists:
-        message += f" Nearly all of the fit's precision comes from {count(len(influence.lines), 'row')}."
-    if influence.missing_code is not None:
-        message += f" If {influence.missing_code:g} means missing, fit again with --missing={influence.missing_code:g}."
-    return Finding("influential-rows", message)

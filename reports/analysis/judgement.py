@@ -7,7 +7,8 @@ from msgspec.structs import replace
 from reports.analysis import remedies
 from reports.analysis.advice import Evidence, advise
 from reports.analysis.conflict import conflict_finding
-from reports.analysis.influence import Influence, find_influence, influence_finding
+from reports.analysis.influence import Influence, find_influence
+from reports.analysis.influence_finding import influence_finding
 from reports.analysis.misfit import ModelChecks, check_model
 from reports.analysis.optima import optima_finding
 from reports.analysis.run import Run
@@ -44,7 +45,7 @@ def judged(run: Run, checks: ModelChecks, mode: Values | None = None) -> Run:
     result = replace(
         result, findings=[*result.findings, *filter(None, findings)], misfit=misfit.message if misfit else None
     )
-    advice = advise(result, Evidence(checks.failed, doubt, influence))
+    advice = advise(result, Evidence(checks.failed, doubt, influence, run.model.robust_stand_in))
     return dataclasses.replace(run, result=replace(result, advice=advice))
 
 

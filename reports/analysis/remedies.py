@@ -12,9 +12,8 @@ from reports.core.parameters import mean_of
 from reports.core.results import DerivedRow, ParameterRow, Result, RobustSummary, finite
 from reports.models.capabilities import HasSandwich
 
-WIDER = 1.05  # a robust standard error this many times the usual one is worth a hint of misfit
-MUCH_WIDER = 1.2  # the usual 95% interval then covers 90%
-ALARM = 0.01
+WIDER = 1.15  # if the true standard error is this many times the usual one, a 95% interval covers 91%
+ALARM = 0.05  # over all the coefficients
 CHEAP = 1e9  # rows × coefficients², up to which the sandwich is found before it is known to be needed
 
 
@@ -36,16 +35,20 @@ def doubt_about(run: Run, sandwich: Sandwich, checks: ModelChecks) -> str | None
     """Why the usual standard errors look too small, as a clause; None if they do not.
 
     A check fails only on strong evidence, and misses much that makes an interval too short. Quoting a robust interval
-    needlessly costs little, so a hint is enough. The checks see a sample of a long table, and the sandwich all of it.
+    needlessly costs little, so a hint is enough. Failing that, the sandwich is tested itself: it sees every row, where
+    the checks see a sample of a long table.
     """
-    widening = np.nan_to_num(sandwich.widening)
-    hints = [check for check in checks.suspected if check.undermines != "shape"]
-    if hints and widening.max() > WIDER:
+    model, coefficients = run.model, sandwich.estimate.size
+    assert isinstance(model, HasSandwich)
+    by_leverage = np.sqrt(model.size / (model.size - coefficients))  # HC3 is about this much wider in any case
+    wider = sandwich.widening > WIDER * by_leverage
+    if model.request.cluster or not wider.any():
+        return None
+    if hints := [check for check in checks.suspected if check.undermines != "shape"]:
         return f"there are signs that {hints[0].subject} {hints[0].symptom}"
-    if len(checks.real[0]) < run.model.size and widening.max() > MUCH_WIDER:
-        p_values = widening_p_values(sandwich, scale_is_estimated=not run.model.discrete)
-        if (p_values[widening > MUCH_WIDER] < ALARM / len(widening)).any():
-            return "the rows that decide some coefficient vary more than the model allows"
+    p_values = widening_p_values(sandwich, scale_is_estimated=model.response_kind == "continuous")
+    if (p_values[wider] < ALARM / coefficients).any():
+        return "the rows that decide some coefficient vary more than the model expects"
     return None
 
 

@@ -227,6 +227,11 @@ class Adapter(ABC):
 
     # What the report shows
 
+    @property
+    def robust_stand_in(self) -> str | None:
+        """For a model with no robust intervals: a sentence on another that has them, and answers the same question."""
+        return None
+
     def extras(self, estimate: Estimate, draws: Values | None, scales: Values | None) -> Extras:
         """`draws` holds arrays (draw, …), and `scales` what the priors took from the data. Each may be missing."""
         return Extras()

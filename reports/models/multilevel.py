@@ -129,6 +129,12 @@ class Model(Regression):
     def extras(self, estimate: Estimate, draws: Values | None, scales: Values | None) -> Extras:
         return multilevel_groups.effects(self._fit, self._group_means, draws, self.group_column, self.request)
 
+    @property
+    def robust_stand_in(self) -> str | None:
+        if self.request.se is not None:
+            return None
+        return f"For the coefficients alone, linear with --cluster {self.group_column.name} has robust intervals."
+
     # Rows that depend on each other
 
     @property

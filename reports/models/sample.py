@@ -30,6 +30,13 @@ class SingleColumn(Adapter):
         columns, (X,) = origin.arrays()
         return cls(request, columns, (X[:, 0],), origin.rows.weights)
 
+    @property
+    def robust_stand_in(self) -> str | None:
+        if len(self.data) > 1:  # censored values have no plain mean
+            return None
+        name = self.names[0] if self.names[0].isidentifier() else f"`{self.names[0]}`"
+        return f"For the mean alone, linear with --formula '{name} ~ 1' needs no such assumption."
+
     def draw(self, sheet: "Sheet", fits: Fits, origin: Origin) -> None:
         from reports.figures import density
 

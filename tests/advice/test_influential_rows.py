@@ -101,3 +101,11 @@ def test_a_far_predictor_that_follows_the_model_is_left_alone():
         frame.loc[0, ["age", "pressure"]] += [150, 0.6 * 150]
         alarms += bool(named(fit(frame)))
     assert alarms <= 1
+
+
+def test_a_total_on_the_fitted_line_moves_nothing_but_is_named():
+    frame = patients()[["age", "pressure"]]
+    frame["pressure"] -= np.polyfit(frame.age, frame.pressure, 1)[1]
+    frame.loc[50] = 1.02 * frame.sum()
+    run = fit(frame)
+    assert (named(run), run.advice["quote"]) == ([50], "neither")

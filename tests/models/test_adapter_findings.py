@@ -107,7 +107,9 @@ def test_conditional_independence_adds_the_tests_of_the_strata(table):
     strata = [pd.crosstab(rows.won, rows.split) for _, rows in table.groupby("g")]
     g = sum(stats.chi2_contingency(counts, False, "log-likelihood").statistic for counts in strata)
     assert [found["g"], found["df"]] == pytest.approx([g, 3])
-    random = [stats.random_table(counts.sum(axis=1), counts.sum(), seed=k).rvs(20_000) for k, counts in enumerate(strata)]
+    random = [
+        stats.random_table(counts.sum(axis=1), counts.sum(), seed=k).rvs(20_000) for k, counts in enumerate(strata)
+    ]
     null = sum(2 * kl_div(tables, tables.mean(axis=0)).sum(axis=(1, 2)) for tables in random)
     assert found["p_value"] == pytest.approx(np.mean(null >= g), abs=0.011)  # four Monte Carlo errors
 
