@@ -36,6 +36,7 @@ class Experiment(ABC):
     default_replicates = (30, 1000)  # the least and the most that a default may be
     largest_default = 5000  # a real size above this counts as this, in choosing default sizes
     needs_truth = True
+    truth_words: tuple[str, ...] = ()  # what --truth came to, in a kind that takes it
 
     def __init__(self, source: Source, request: StudyRequest) -> None:
         self.source = source

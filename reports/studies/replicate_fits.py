@@ -75,6 +75,15 @@ def converged_draws(fit: Bayesian | None) -> Values | None:
     return pooled(fit.draws)
 
 
+def in_order_of_size(model: Adapter, draws: Values) -> Values:
+    """Return the draws with a mixture's components sorted by size in each. Other models' draws are unchanged."""
+    if not (draws and isinstance(model, HasComponents)):
+        return draws
+    order = model.group_sizes(draws).argsort(axis=1)
+    each_draw = np.arange(len(order))[:, None]
+    return {name: values[each_draw, order] for name, values in draws.items()}
+
+
 def seconds_for_both(model: Adapter, n: int) -> float:
     """Return a guess at the cost of both fits to n rows, from timings of the demos."""
     parameters = len(model.layout.names)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from msgspec import UNSET
 from msgspec.structs import asdict
 
 from reports.core.numbers import MISSING, show
@@ -28,7 +29,8 @@ class TextTable(NamedTuple):
 
 def as_table(rows: Sequence[Record]) -> TextTable:
     """Return records of one type as text, with a column for each field that is shown."""
-    fields = [field for field in asdict(rows[0]) if not field.endswith("_mcse") and field not in HIDDEN]
+    present = [field for field, value in asdict(rows[0]).items() if value is not UNSET]
+    fields = [field for field in present if not field.endswith("_mcse") and field not in HIDDEN]
     headers = [HEADERS.get(field, field.replace("_", " ")) for field in fields]
     cells = [[_cell(values, field) for field in fields] for values in map(asdict, rows)]
     return TextTable(headers, cells)
@@ -38,7 +40,7 @@ def _cell(values: dict[str, Any], field: str) -> str:
     value = values[field]
     mcse = values.get(f"{field}_mcse") or 0
     if value is None:
-        return "∞" if field == "bits" and values.get("infinite") else MISSING
+        return "∞" if field in ("bits", "extra_bits") and values.get("infinite") else MISSING
     if isinstance(value, str):
         return value
     if isinstance(value, bool):

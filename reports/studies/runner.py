@@ -51,7 +51,7 @@ def study(kind: str, model_or_run: str | Path | Comparison, **options: Any) -> S
 
         study("coverage", "logistic", sizes=[30, 100], replicates=500).table
 
-    The options are those of `ppl-compare study`: sizes, replicates, seed, workers, scheduler and out.
+    The options are those of `ppl-compare study`: sizes, replicates, truth, seed, workers, scheduler and out.
     With `out` the study is saved, and can be resumed.
     """
     request = StudyRequest.checked(kind, **options)
@@ -76,6 +76,7 @@ class PlannedStudy:
             fit=model.request.to_json() | {"data": model.request.data_name},
             observations=model.size,
             digest=source.origin.rows.digest(),
+            truth=list(self.experiment.truth_words) or msgspec.UNSET,
         )
         self.header = Header(FORMAT, request.kind, model.request.model, model.subject, plan, versions())
 

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from ppl_models.priors import PriorError
 from reports import fitting
-from reports.analysis.bayesian import has_earlier_priors
+from reports.analysis.bayesian import has_earlier_priors, problem_of
 from reports.analysis.run import Run
 from reports.comparison import Comparison
 from reports.core.errors import InputError
@@ -16,7 +17,6 @@ from reports.core.request import Request
 from reports.models.adapter import Adapter
 from reports.models.origin import Origin
 from reports.storage import run_folder
-from reports.studies.records.common import Truth
 from reports.studies.study_request import model_or_folder
 
 ON_A_BOUNDARY = ("zero-count", "boundary", "perfect-fit")  # codes of findings
@@ -32,6 +32,7 @@ class Source:
     mle: Values | None  # None if it is missing or on a boundary
     posterior_mean: Values | None  # None if the run has no posterior
     has_earlier_priors: bool = False  # whether it was saved under default priors that have changed since
+    misfit: bool = False  # whether a check of the model failed
 
     @classmethod
     def open(cls, given: str | Path | Comparison) -> "Source":
@@ -51,7 +52,9 @@ class Source:
         model = type(run.model)(request, run.model.columns, run.model.data, run.model.weights)
         on_boundary = any(run.result.has_finding(code) for code in ON_A_BOUNDARY)
         mle = run.mle if run.result.frequentist.exists and not on_boundary else None
-        return cls(model, run.origin, name, mle, mean_of(run.draws) if run.draws else None, has_earlier_priors(run))
+        posterior_mean = mean_of(run.draws) if run.draws else None
+        misfit = bool(Comparison(run).misfit)
+        return cls(model, run.origin, name, mle, posterior_mean, has_earlier_priors(run), misfit)
 
     # The truth
 
@@ -72,12 +75,6 @@ class Source:
                 "fit it again with the default priors, or with more rows."
             )
         return mean_of(draws)
-
-    def truth_record(self) -> Truth:
-        """Return the truth as study.json holds it."""
-        layout = self.model.layout
-        values = dict(zip(layout.names, layout.flatten(self.truth), strict=True))
-        return Truth("mle" if self.mle else "posterior mean", values)
 
     @property
     def truth_note(self) -> str:
@@ -100,6 +97,20 @@ class Source:
             return f"This assumes that the MLE is true, which counts against {priors} wherever they disagree with it."
         return None
 
+    def drawn_from_prior(self, count: int, seed: int) -> tuple[Values, Values]:
+        """Return truths as arrays (draw, …), and the scales that the real rows gave their prior."""
+        problem = problem_of(self.model)
+        try:
+            drawn = problem.prior_draws(count, seed)
+        except PriorError as error:
+            raise InputError(str(error)) from None
+        if drawn is None:
+            raise InputError(
+                "This study draws the truth from the prior, and this run's prior has infinite mass; "
+                "fit it again with the default priors, or with proper ones of your own."
+            )
+        return self.model.layout.shaped(drawn, leading=1), problem.scales
+
     @cached_property
     def estimated(self) -> dict[str, int]:
         """The position in the layout of each parameter that is estimated, by name.
@@ -116,6 +127,12 @@ class Source:
         return positions
 
     # New rows
+
+    @property
+    def clusters(self) -> np.ndarray | None:
+        """For each real row, the code of its cluster; None if the run has no --cluster."""
+        role = self.origin.role("cluster")
+        return None if role is None else role[1]
 
     def simulated(self, n: int, rng: np.random.Generator, values: Values | None = None) -> Adapter:
         """Return the model on n new rows, drawn from `values` or else from the truth.

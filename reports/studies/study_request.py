@@ -1,8 +1,10 @@
 """The options of `study`, for the command line and Python. This file loads without NumPy, so errors come at once."""
 
+import math
 import os
 from argparse import Action, ArgumentParser, Namespace
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,7 +12,7 @@ from typing import Annotated, Any
 from reports.core import options
 from reports.core.catalogue import MODELS, model_name
 from reports.core.errors import InputError
-from reports.core.options import Option, WholeNumber, flag
+from reports.core.options import Option, Several, WholeNumber, flag
 from reports.core.request import LARGEST_SEED
 from reports.core.wording import suggestion
 
@@ -21,6 +23,7 @@ KINDS = {
     "classifiers": "learning curves on held-out rows, plug-in against posterior predictive",
     "coding": "categorical columns compressed and restored, beside entropy and marginal likelihood",
 }
+TRUTHS = ("fitted", "rows", "prior")
 MOST_SIZES = 20
 ONE_SIZE = WholeNumber("a number of rows", low=2, high=1_000_000)
 
@@ -55,6 +58,29 @@ class JoinLists(Action):
         setattr(namespace, self.dest, earlier + [item for items in lists for item in items])
 
 
+class TruthWords(Several):
+    """One of TRUTHS, or any number of words NAME=VALUE."""
+
+    def checked(self, name: str, value: Any) -> tuple[str, ...]:
+        words = tuple(word.strip() for word in super().checked(name, value))
+        if len(words) == 1 and words[0].lower() in TRUTHS:
+            return (words[0].lower(),)
+        for word in words:
+            name_and_value(word)
+        return words
+
+
+def name_and_value(word: str) -> tuple[str, float]:
+    """Return the two sides of NAME=VALUE. A label in the name may hold an equals sign of its own."""
+    name, _, number = word.rpartition("=")
+    with suppress(ValueError):
+        if name.strip() and math.isfinite(float(number)):
+            return name.strip(), float(number)
+    raise InputError(
+        f"Cannot read {word!r} in --truth; give just one of {', '.join(TRUTHS)}, or values such as 'beta[dose]=0'."
+    )
+
+
 class Address(Option):
     def checked(self, name: str, value: Any) -> str:
         if not isinstance(value, str) or not value.strip():
@@ -76,6 +102,14 @@ class StudyRequest:
     replicates: Annotated[
         int | None, WholeNumber("at each size (default: about a minute's worth on two cores)", low=1, high=100_000)
     ] = None
+    truth: Annotated[
+        tuple[str, ...],
+        TruthWords(
+            "for coverage: fitted, rows, prior, or NAME=VALUE … (default: rows if the run has misfit or clusters, "
+            "otherwise fitted)",
+            "TRUTH",
+        ),
+    ] = ()
     seed: Annotated[int, WholeNumber("of the random numbers", low=0, high=LARGEST_SEED)] = 1
 
     # These say where the work is done and kept, and change no number.
@@ -94,6 +128,8 @@ class StudyRequest:
         request = StudyRequest(name, **options.checked(StudyRequest, given))
         if request.workers is not None and request.scheduler is not None:
             raise InputError("--workers is for this machine and --scheduler for a cluster; give only one of them.")
+        if request.truth and name != "coverage":
+            raise InputError(f"--truth is for a coverage study, and {name} does not take it.")
         return request
 
 

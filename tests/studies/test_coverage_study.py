@@ -19,7 +19,7 @@ SAMPLE = pd.DataFrame({"x": [3.1, 4.7, 2.2, 5.9, 4.0, 6.3, 3.6]})
 
 
 def rows_of(source, n, replicates):
-    table = study("coverage", source, sizes=n, replicates=replicates, workers=1).table
+    table = study("coverage", source, truth="fitted", sizes=n, replicates=replicates, workers=1).table
     return table.set_index(["parameter", "method"])
 
 
@@ -79,7 +79,7 @@ def test_binomial_coverages_match_enumeration():
 @pytest.mark.parametrize("name", MODELS)
 def test_every_model_recovers_its_truth_from_many_rows(name):
     """Also shows that a mixture's components are matched to the true ones."""
-    rows = study("coverage", name, sizes=2000, replicates=2, workers=1).table
+    rows = study("coverage", name, truth="fitted", sizes=2000, replicates=2, workers=1).table
     assert {"mle", "wald", "map", "posterior"} <= set(rows.method)
     assert not rows.failures.any()
     widths = rows[rows.method == "posterior"].set_index("parameter").width
@@ -92,7 +92,7 @@ def test_failures_are_counted_for_each_method_and_the_gap_shrinks():
     assert failures[12, "mle"] > failures[12, "posterior"]
     assert not failures[1000].any()
     assert "no MLE" in found.conclusion
-    small, large = study("coverage", "normal", sizes=[8, 800], replicates=10, workers=1).result["gaps"]
+    small, large = study("coverage", "normal", truth="fitted", sizes=[8, 800], replicates=10, workers=1).result["gaps"]
     assert large["gap"] < small["gap"] / 3
 
 

@@ -1,8 +1,10 @@
 """The conclusion of a coverage study: which school to prefer at the user's size, and why."""
 
 import math
+from collections.abc import Sequence
 
 from reports.core.results import ALTERNATIVE_LABELS, Alternative
+from reports.studies.conclusions import robust_conclusion
 from reports.studies.conclusions.coverage_summary import seldom_fails
 from reports.studies.monte_carlo import margin_of_difference
 from reports.studies.records.coverage_records import MeanGap, MethodSummary
@@ -11,6 +13,7 @@ from reports.studies.records.coverage_records import MeanGap, MethodSummary
 INTERVALS = {
     "mle": "The MLE's intervals",
     "reported": "The confidence intervals that a fit reports, with or without an MLE,",
+    "robust": "The coefficients' robust intervals",
     "posterior": "The credible intervals",
     "wald": "Wald's intervals",
 }
@@ -19,14 +22,28 @@ LARGEST_USEFUL_MCSE = 0.02  # of a coverage; above it, the absence of a shortfal
 
 
 def conclusion(
-    summaries: list[MethodSummary], gaps: list[MeanGap], n: int, level: float, fallback: Alternative | None
+    summaries: list[MethodSummary],
+    gaps: list[MeanGap],
+    n: int,
+    level: float,
+    fallback: Alternative | None,
+    coefficients: Sequence[MethodSummary] = (),
 ) -> list[str]:
     """Return the advice for size n, then the evidence at that size, then what differs at other sizes.
 
-    `fallback` is the estimator that a fit reports when there is no MLE, if the model has one.
+    `fallback` is the estimator that a fit reports when there is no MLE, if the model has one. `coefficients` sums up
+    the coefficients alone, if their robust intervals were measured; the advice is then about them.
     """
     by_method = {row.method: row for row in summaries if row.n == n}
-    sentences = [f"At n = {n:,}, {_advice(by_method, level, fallback)}"]
+    if at_size := {row.method: row for row in coefficients if row.n == n}:
+        advice = robust_conclusion.advice(at_size) or f"for the coefficients, {_advice(at_size, level, fallback)}"
+        if any(
+            (row.short or 0) > (at_size[method].short or 0) for method, row in by_method.items() if method != "wald"
+        ):
+            advice += " Intervals of the other parameters fall short, and have no robust form."
+    else:
+        advice = _advice(by_method, level, fallback)
+    sentences = [f"At n = {n:,}, {advice}"]
     for method in INTERVALS:
         if _worth_a_sentence(method, by_method):
             sentences.append(_describe_intervals(by_method[method], level))
@@ -40,8 +57,8 @@ def conclusion(
 def _worth_a_sentence(method: str, by_method: dict[str, MethodSummary]) -> bool:
     if method == "reported":
         return method in by_method and by_method["mle"].failures > 0
-    if method == "wald":
-        return by_method[method].lowest is not None
+    if method in ("wald", "robust"):
+        return method in by_method and by_method[method].lowest is not None
     return True
 
 
@@ -95,7 +112,7 @@ def _describe_intervals(row: MethodSummary, level: float) -> str:
             f", and fall short of {100 * level:.4g}% for {row.short} of the parameters; the lowest is "
             f"{row.lowest_for}, covered in {hits:,} of {row.lowest_trials:,} replicates"
         )
-    if row.failures and row.method != "wald":  # Wald's failures are the MLE's
+    if row.failures and row.method not in ("wald", "robust"):  # their failures are the MLE's
         return f"{text}. {_describe_failures(row)}"
     return f"{text}."
 

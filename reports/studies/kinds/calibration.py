@@ -14,9 +14,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ppl_models.priors import PriorError
-from reports.analysis.bayesian import Bayesian, problem_of
-from reports.core.errors import InputError
+from reports.analysis.bayesian import Bayesian
 from reports.core.parameters import Values, one_draw, thinned
 from reports.core.results import finite
 from reports.models.adapter import Adapter
@@ -40,18 +38,7 @@ class Calibration(Experiment):
 
     def __init__(self, source: Source, request: StudyRequest) -> None:
         super().__init__(source, request)
-        problem = problem_of(self.model)
-        try:
-            drawn = problem.prior_draws(self.replicates, self.seed)
-        except PriorError as error:
-            raise InputError(str(error)) from None
-        if drawn is None:
-            raise InputError(
-                "Calibration draws the truth from the prior, and this run's prior has infinite mass; "
-                "fit it again with the default priors, or with proper ones of your own."
-            )
-        self.prior_scales = problem.scales
-        self.truths = self.model.layout.shaped(drawn, leading=1)
+        self.truths, self.prior_scales = source.drawn_from_prior(self.replicates, self.seed)
 
     def default_sizes(self) -> list[int]:
         return [max(self.base_size, 3 * self.least_size)]
@@ -64,7 +51,7 @@ class Calibration(Experiment):
         truth = one_draw(self.truths, index)
         model = self.source.simulated(n, rng, truth)
         seed = replicate_fits.draw_seed(rng)
-        measured: Replicate = {}
+        measured: dict[str, np.ndarray | bool] = {}
         for sampler in SAMPLER_NAMES:
             fit = replicate_fits.bayesian(model, seed, sampler, self.prior_scales)
             declined = _was_declined(sampler, fit)
@@ -157,9 +144,6 @@ def quantities(model: Adapter, draws: Values) -> np.ndarray:
     treats it like any other draw.
     """
     draws = draws | {name: np.broadcast_to(value, draws[name].shape) for name, value in model.fixed.items()}
-    if isinstance(model, HasComponents):
-        order = model.group_sizes(draws).argsort(axis=1)
-        each_draw = np.arange(len(order))[:, None]
-        draws = {name: values[each_draw, order] for name, values in draws.items()}
+    draws = replicate_fits.in_order_of_size(model, draws)
     log_likelihoods = model.total_log_likelihood(draws)
     return np.column_stack([model.layout.flatten(draws, leading=1), log_likelihoods])

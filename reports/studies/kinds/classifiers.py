@@ -6,7 +6,6 @@ an infinite cost. Everything is computed in logarithms, so that a small probabil
 """
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 from scipy.special import logsumexp
@@ -16,10 +15,10 @@ from reports.core.errors import InputError
 from reports.core.parameters import thinned
 from reports.models.capabilities import Classifies
 from reports.studies import replicate_fits
-from reports.studies.conclusions.classifiers_conclusion import conclusion
+from reports.studies.conclusions.classifiers_conclusion import Rule, Scores, best_rule, conclusion, extra_bits
 from reports.studies.experiment import Experiment, Measurements, Replicate
 from reports.studies.kinds.rivals import Rival, rivals
-from reports.studies.monte_carlo import average
+from reports.studies.monte_carlo import Average, average
 from reports.studies.records.classifiers_records import ClassifierResults, ClassifierRow
 from reports.studies.replicate_fits import ALTERNATIVES
 from reports.studies.source import Source
@@ -87,16 +86,21 @@ class Classifiers(Experiment):
         return np.stack(by_class, axis=1)
 
     def summarise(self, by_size: dict[int, Measurements]) -> ClassifierResults:
-        rows = list(self._rows(by_size))
-        return ClassifierResults(conclusion(rows, self.sizes), self._notes(), rows)
+        scores = self._scores(by_size)
+        rows = [_row(n, rule, at_size, best_rule(at_size)) for n, at_size in scores.items() for rule in at_size]
+        unseen = {rival.name: rival.unseen for rival in self.rivals}
+        return ClassifierResults(conclusion(scores, unseen), self._notes(), rows)
 
-    def _rows(self, by_size: dict[int, Measurements]) -> Iterator[ClassifierRow]:
-        for n, measured in by_size.items():
-            for rival in self.rivals:
-                for i, method in enumerate(METHODS):
-                    never_answers = all(np.isnan(other[rival.name][:, i]).all() for other in by_size.values())
-                    if not (method in ALTERNATIVES and never_answers):
-                        yield _row(n, rival.name, method, measured[rival.name][:, i])
+    def _scores(self, by_size: dict[int, Measurements]) -> dict[int, Scores]:
+        """Return the scores at each size, without the alternative estimators that a classifier does not have."""
+        scores: dict[int, Scores] = {n: {} for n in by_size}
+        for rival in self.rivals:
+            for i, method in enumerate(METHODS):
+                never_answers = all(np.isnan(measured[rival.name][:, i]).all() for measured in by_size.values())
+                if not (method in ALTERNATIVES and never_answers):
+                    for n, measured in by_size.items():
+                        scores[n][Rule(rival.name, method)] = measured[rival.name][:, i]
+        return scores
 
     def _notes(self) -> list[str]:
         notes = [
@@ -104,7 +108,8 @@ class Classifiers(Experiment):
             "The method mle plugs in the maximum likelihood estimate, smoothed adds pseudo-counts first, firth plugs "
             "in Firth's estimate, and posterior averages over the draws. Infinite counts the replicates in which a "
             "held-out row's class was given probability zero. A failure is a training set with no estimate (a class "
-            "absent, separation, a singular covariance) or no convergence; the scores are over the rest.",
+            "absent, separation, a singular covariance) or no convergence; the scores are over the rest. So "
+            "compare rules by their extra bits: what each costs beyond the best one, where both have an answer.",
             f"{replicate_fits.CONVERGENCE_NOTE} "
             "The replicates share their rows, so Monte Carlo errors say how well these rows' curves are "
             "known, and not how they would differ on other data.",
@@ -145,20 +150,23 @@ def score(logs: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
     return 1 - hits.mean(), nats.mean() / math.log(2)
 
 
-def _row(n: int, classifier: str, method: str, scores: np.ndarray) -> ClassifierRow:
-    """Return the means of an array (replicate, score)."""
-    error_rates, costs = scores.T
+def _row(n: int, rule: Rule, scores: Scores, best: Rule | None) -> ClassifierRow:
+    """Return the means of one rule's scores."""
+    error_rates, costs = scores[rule].T
+    extra = extra_bits(scores, rule, best) if best else Average(math.nan, math.nan)
     error_rate = average(error_rates)
     bits = average(costs)
     return ClassifierRow(
         n=n,
-        classifier=classifier,
-        method=method,
+        classifier=rule.classifier,
+        method=rule.method,
         error_rate=error_rate.mean,
         error_rate_mcse=error_rate.mcse,
         bits=bits.mean,
         bits_mcse=bits.mcse,
         infinite=int(np.isinf(costs).sum()),
         failures=int(np.isnan(error_rates).sum()),
-        replicates=len(scores),
+        replicates=len(costs),
+        extra_bits=extra.mean,
+        extra_bits_mcse=extra.mcse,
     )

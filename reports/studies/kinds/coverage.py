@@ -1,4 +1,4 @@
-"""Coverage: simulate from known values, fit both ways, and see how close each school comes and how often it is right.
+"""Coverage: make rows with a known truth, fit both ways, and see how close each school comes and how often it is right.
 
 Over R replicates, with error e = estimate − truth:
 
@@ -11,19 +11,35 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from reports.studies import replicate_fits
+from reports.models.capabilities import HasComponents, HasSandwich
+from reports.studies import replicate_fits, truths
 from reports.studies.conclusions import coverage_conclusion, coverage_summary
 from reports.studies.experiment import Experiment, Measurements, Replicate
 from reports.studies.kinds import coverage_methods
-from reports.studies.kinds.coverage_methods import ESTIMATE, LOW
+from reports.studies.kinds.coverage_methods import ESTIMATE, LOW, Scoring
 from reports.studies.monte_carlo import Average, average
 from reports.studies.records.coverage_records import CoverageResults, CoverageRow, MeanGap
 from reports.studies.replicate_fits import ALTERNATIVES
+from reports.studies.source import Source
+from reports.studies.study_request import StudyRequest
 
 
 class Coverage(Experiment):
     """A replicate measures what `coverage_methods.answers` returns."""
+
+    needs_truth = False  # the population finds its own
+
+    def __init__(self, source: Source, request: StudyRequest) -> None:
+        super().__init__(source, request)
+        self.population = truths.population(source, request.truth, self.replicates, self.seed)
+        self.truth_words = self.population.words
+        in_doubt = source.misfit or source.clusters is not None or isinstance(self.population, truths.RealRows)
+        self.compares_robust = isinstance(self.model, HasSandwich) and in_doubt
+
+    def numbers_per_replicate(self) -> int:
+        return 20 * len(self.model.layout.names)
 
     def default_sizes(self) -> list[int]:
         base = self.base_size
@@ -36,39 +52,50 @@ class Coverage(Experiment):
         return replicate_fits.seconds_for_both(self.model, n)
 
     def replicate(self, n: int, index: int, rng: np.random.Generator) -> Replicate:
-        model = self.source.simulated(n, rng)
+        model, truth, clusters = self.population.sample(n, index, rng)
+        scales = self.population.prior_scales
         estimate = replicate_fits.frequentist(model)
-        posterior = replicate_fits.bayesian(model, replicate_fits.draw_seed(rng))
-        return coverage_methods.answers(model, self.truth, estimate, posterior)
+        posterior = replicate_fits.bayesian(model, replicate_fits.draw_seed(rng), scales=scales)
+        answers = coverage_methods.answers(Scoring(model, truth, self._truth_is_a_draw), estimate, posterior)
+        if self.compares_robust and isinstance(model, HasSandwich):
+            answers["robust"] = coverage_methods.robust_answer(model, estimate, clusters)
+        return answers
+
+    @property
+    def _truth_is_a_draw(self) -> bool:
+        return isinstance(self.population, truths.Prior)
 
     def summarise(self, by_size: dict[int, Measurements]) -> CoverageResults:
-        level = self.model.request.level
+        level, population = self.model.request.level, self.population
         rows = list(self._rows(by_size))
         summary = coverage_summary.summary(rows, self._mean_coverage_mcse(by_size), level)
         gaps = [self._mean_gap(n, measured) for n, measured in by_size.items()]
-        fallback = self.model.fallback
-        advice, *evidence = coverage_conclusion.conclusion(summary, gaps, self.nearest_size, level, fallback)
-        if warning := self.source.unfairness_note:
-            advice += f" {warning}"
+        with_robust = {row.parameter for row in rows if row.method == "robust"}
+        coefficients = coverage_summary.summary([row for row in rows if row.parameter in with_robust], {}, level)
+        advice, *evidence = coverage_conclusion.conclusion(
+            summary, gaps, self.nearest_size, level, self.model.fallback, coefficients
+        )
+        if population.warning:
+            advice += f" {population.warning}"
         return CoverageResults(
-            conclusion=[advice, self.source.truth_note, *evidence],
-            notes=_notes(has_reported=any(row.method == "reported" for row in summary)),
+            conclusion=[advice, population.note, *evidence],
+            notes=self._notes(has_reported=any(row.method == "reported" for row in summary)),
             rows=rows,
             summary=summary,
-            truth=self.source.truth_record(),
+            truth=population.record,
             gaps=gaps,
         )
 
     def _rows(self, by_size: dict[int, Measurements]) -> Iterator[CoverageRow]:
-        truth = self.model.layout.flatten(self.truth)
         everything = list(by_size.values())
         frequentist = ["mle", "reported", "wald"] if _reports_without_mle(everything) else ["mle", "wald"]
-        offered = {name: _ever_estimated(everything, name) for name in ALTERNATIVES}
+        optional = ("robust", *ALTERNATIVES) if self.compares_robust else ALTERNATIVES
+        offered = {name: _ever_estimated(everything, name) for name in optional}
         for n, measured in by_size.items():
             for name, j in self.source.estimated.items():
-                alternatives = [alternative for alternative in ALTERNATIVES if offered[alternative][j]]
-                for method in (*frequentist, *alternatives, "map", "posterior"):
-                    yield performance(n, name, method, measured[method][..., j], truth[j])
+                others = [method for method in optional if offered[method][j]]
+                for method in (*frequentist, *others, "map", "posterior"):
+                    yield performance(n, name, method, measured[method][..., j], measured["truth"][:, j])
 
     def _mean_gap(self, n: int, measured: Measurements) -> MeanGap:
         gaps = measured["gap"][:, list(self.source.estimated.values())]
@@ -80,22 +107,41 @@ class Coverage(Experiment):
         One replicate's intervals tend to miss together, so the error comes from each replicate's share of hits.
         """
         positions = list(self.source.estimated.values())
-        truth = self.model.layout.flatten(self.truth)[positions]
         mcse = {}
         for n, measured in by_size.items():
-            for method in coverage_conclusion.INTERVALS:
+            truth = measured["truth"][:, positions]
+            for method in coverage_conclusion.INTERVALS.keys() & measured.keys():
                 estimate, low, high = measured[method][..., positions].swapaxes(0, 1)
                 hits = np.where(np.isfinite(estimate), (low <= truth) & (truth <= high), np.nan)
                 mcse[n, method] = average(_mean_over_parameters(hits)).mcse
         return mcse
 
+    def _notes(self, has_reported: bool) -> list[str]:
+        scaling = "Each replicate scales its default priors to its own rows. "
+        notes = [
+            self.population.caveat,
+            ("" if self._truth_is_a_draw else scaling) + replicate_fits.CONVERGENCE_NOTE,
+            "A failure is a replicate with no estimate or no convergence; the other numbers are over the rest. "
+            "An estimate that has no interval counts as a miss.",
+        ]
+        if has_reported:
+            notes.append("The method reported is mle where that exists, and elsewhere what a fit prints in its place.")
+        if self.compares_robust:
+            notes.append("The method robust is the MLE with the sandwich's interval, which only coefficients have.")
+        if self._truth_is_a_draw and isinstance(self.model, HasComponents):
+            notes.append("Components have no names of their own, so here they are numbered by increasing weight.")
+        return notes
 
-def performance(n: int, parameter: str, method: str, answers: np.ndarray, truth: float) -> CoverageRow:
+
+def performance(n: int, parameter: str, method: str, answers: np.ndarray, truth: ArrayLike) -> CoverageRow:
     """Return one method's row for one parameter.
 
     `answers` has a row for each replicate: the estimate and, if the method has an interval, its two ends.
+    `truth` is one number, or one for each replicate.
     """
-    answered = answers[np.isfinite(answers[:, ESTIMATE])]
+    has_estimate = np.isfinite(answers[:, ESTIMATE])
+    answered = answers[has_estimate]
+    truth = np.broadcast_to(truth, len(answers))[has_estimate]
     errors = answered[:, ESTIMATE] - truth
     bias = average(errors)
     squared_error = average(errors**2)
@@ -143,15 +189,3 @@ def _ever_estimated(everything: list[Measurements], method: str) -> np.ndarray:
 def _mean_over_parameters(values: np.ndarray) -> np.ndarray:
     """Return each replicate's mean of its finite values, or NaN if it has none, from (replicate, parameter)."""
     return np.ma.masked_invalid(values).mean(axis=1).filled(np.nan)
-
-
-def _notes(has_reported: bool) -> list[str]:
-    notes = [
-        "Simulated rows follow the model exactly, so all of this holds only if the model is right.",
-        "Each replicate scales its default priors to its own rows. " + replicate_fits.CONVERGENCE_NOTE,
-        "A failure is a replicate with no estimate or no convergence; the other numbers are over the rest. "
-        "An estimate that has no interval counts as a miss.",
-    ]
-    if has_reported:
-        notes.append("The method reported is mle where that exists, and elsewhere what a fit prints in its place.")
-    return notes

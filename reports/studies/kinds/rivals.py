@@ -21,6 +21,7 @@ class Rival(NamedTuple):
     model: Classifies  # on all the real rows
     note: str = ""
     against_rest: bool = False  # whether it takes two classes only, and so is fitted once for each class
+    unseen: tuple[str, ...] = ()  # the predictors that it cannot use
 
 
 def rivals(own: Classifies, origin: Origin) -> list[Rival]:
@@ -42,8 +43,9 @@ def _bayes_classifier(own: Classifies, features: Features) -> Rival | None:
     numeric = {column: values for column, values in features.items() if column.levels is None}
     if numeric:
         model = _built(bayes_classifier.Model, "bayes-classifier", own, numeric, len(own.classes))
-        note = "The Bayes classifier sees only the numeric columns." if len(numeric) < len(features) else ""
-        return Rival("bayes-classifier", model, note)
+        unseen = tuple(column.name for column in features if column not in numeric)
+        note = "The Bayes classifier sees only the numeric columns." if unseen else ""
+        return Rival("bayes-classifier", model, note, unseen=unseen)
     shape = [len(column.levels or ()) for column in features]
     if math.prod(shape) > MOST_CELLS:
         return None

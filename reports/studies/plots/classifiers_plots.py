@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from msgspec import UNSET
 
 from reports.figures import grid
 from reports.studies.plots.over_sizes import STYLES, Captioned, distinct, finish, floats, two_errors
@@ -14,7 +15,13 @@ type DrawMethod = Callable[[Axes, list[ClassifierRow], str], None]  # takes one 
 
 
 def figures(results: ClassifierResults, request: StudyPlan) -> Iterator[Captioned]:
-    """Yield the learning curves of the error rate and of the cost, and the counts of failures."""
+    """Yield the paired differences in cost, the learning curves of error rate and cost, and the failures."""
+    if any(row.extra_bits for row in results.rows):
+        figure = _by_classifier(results.rows, request, "extra bits for each row", _draw_extra_bits)
+        figure.axes[0].set_yscale("symlog", linthresh=0.1)
+        grid.plain_tick_labels(figure.axes[0].yaxis)
+        yield figure, "What each rule costs beyond the best at that size, on the replicates that both answer."
+
     figure = _by_classifier(results.rows, request, "error rate", _draw_error_rate)
     yield figure, "The share of held-out rows that are misclassified. Bars span two Monte Carlo errors each way."
 
@@ -24,7 +31,10 @@ def figures(results: ClassifierResults, request: StudyPlan) -> Iterator[Captione
     yield figure, "The cost of a held-out row's class; ∞ marks an infinite mean."
 
     figure = _by_classifier(results.rows, request, "failed replicates", _draw_failures)
-    yield figure, "Training sets with no answer, which the curves above omit."
+    yield (
+        figure,
+        "Training sets with no answer, which the last two figures omit. That flatters a rule that often fails.",
+    )
 
 
 def _by_classifier(rows: list[ClassifierRow], request: StudyPlan, label: str, draw: DrawMethod) -> Figure:
@@ -45,10 +55,21 @@ def _draw_error_rate(ax: Axes, rows: list[ClassifierRow], method: str) -> None:
     grid.curve_with_bars(ax, [row.n for row in rows], rates, ends, method, STYLES[method])
 
 
+def _draw_extra_bits(ax: Axes, rows: list[ClassifierRow], method: str) -> None:
+    extra = floats(None if row.extra_bits is UNSET else row.extra_bits for row in rows)
+    ends = two_errors(extra, (row.extra_bits_mcse or None for row in rows))
+    grid.curve_with_bars(ax, [row.n for row in rows], extra, ends, method, STYLES[method])
+    _mark_infinities(ax, rows, method)
+
+
 def _draw_bits(ax: Axes, rows: list[ClassifierRow], method: str) -> None:
     bits = floats(row.bits for row in rows)
     ends = two_errors(bits, (row.bits_mcse for row in rows))
     grid.curve_with_bars(ax, [row.n for row in rows], bits, ends, method, STYLES[method])
+    _mark_infinities(ax, rows, method)
+
+
+def _mark_infinities(ax: Axes, rows: list[ClassifierRow], method: str) -> None:
     colour = STYLES[method]["color"]
     for row in rows:
         if row.infinite:

@@ -30,7 +30,7 @@ def figures(results: CoverageResults, request: StudyPlan) -> Iterator[Captioned]
         caption += f" These are the {grid.MOST_PANELS} parameters with the lowest coverage."
     caption += " Bars are Wilson's intervals for the share of hits."
     rows = [row for row in results.rows if row.parameter in names]
-    estimates = [row for row in rows if row.method != "wald"]  # Wald's estimate is the MLE
+    estimates = [row for row in rows if row.method not in ("wald", "robust")]  # their estimate is the MLE
 
     yield _by_parameter(rows, request, "coverage", _coverage, ideal=request.level, sharey=True), caption
     yield (
@@ -52,6 +52,8 @@ def _overview(results: CoverageResults, request: StudyPlan) -> Captioned:
     has_gaps = any(row.gap is not None for row in results.gaps)
     titles = ["mean coverage", "failed replicates"]
     caption = "Over all parameters."
+    if any(row.method == "robust" for row in results.summary):
+        caption += " Robust intervals are for the coefficients alone."
     if has_gaps:
         titles.append("gap, in posterior sds")
         caption += " The gap is between the MLE and the posterior mean."

@@ -16,6 +16,7 @@ STYLES: dict[str, dict[str, Any]] = {
     "mle": {"color": MLE, "linestyle": "--", "marker": "o"},
     "reported": {"color": "black", "linestyle": "--", "marker": "d"},
     "wald": {"color": DATA, "linestyle": ":", "marker": "x"},
+    "robust": {"color": "#56B4E9", "linestyle": "--", "marker": "D"},
     "firth": {"color": PURPLE, "linestyle": "-.", "marker": "v"},
     "smoothed": {"color": PURPLE, "linestyle": ":", "marker": "P"},
     "map": {"color": PRIOR, "linestyle": "-.", "marker": "^"},

@@ -2,6 +2,8 @@
 
 from typing import Annotated
 
+from msgspec import UNSET, UnsetType
+
 from reports.core.results import Count, Number
 from reports.studies.records.common import NOT_EMPTY, Positive, Record, Results
 
@@ -19,6 +21,9 @@ class ClassifierRow(Record, frozen=True):
     infinite: Count  # replicates in which some held-out row's class had probability zero
     failures: Count
     replicates: Positive
+    # Its bits less those of the best rule at this size, over the replicates in which both have an answer.
+    extra_bits: Number | UnsetType | None = UNSET
+    extra_bits_mcse: Number | UnsetType | None = UNSET
 
 
 class ClassifierResults(Results, frozen=True):

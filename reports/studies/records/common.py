@@ -49,6 +49,7 @@ class StudyPlan(Record, frozen=True):
     fit: dict[str, Any]  # the run's options, as in its result.json
     observations: Positive
     digest: str  # of the real rows
+    truth: list[str] | UnsetType = UNSET  # a coverage study's, as --truth takes it; release 0.1.0 knew only "fitted"
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -63,6 +64,8 @@ class StudyPlan(Record, frozen=True):
     def command(self) -> str:
         """The command line that runs the study again."""
         options = ["--sizes", *self.sizes, "--replicates", self.replicates, "--seed", self.seed]
+        if self.kind == "coverage":
+            options += ["--truth", *(self.truth or ["fitted"])]
         return shlex.join(["ppl-compare", "study", self.kind, self.source or "RUN", *map(str, options)])
 
 
@@ -83,10 +86,10 @@ class Header(Record, frozen=True):
 
 
 class Truth(Record, frozen=True):
-    """The parameter values that rows were simulated from."""
+    """The parameter values that are true of the replicates."""
 
-    origin: str = msgspec.field(name="from")  # "mle" or "posterior mean"
-    values: dict[str, Number | None]
+    origin: str = msgspec.field(name="from")  # "mle", "posterior mean", "given", "rows" or "prior"
+    values: dict[str, Number | None]  # none for "prior", where each replicate has its own
 
 
 class Results(Record, frozen=True):

@@ -67,5 +67,5 @@ class CoverageResults(Results, frozen=True):
     def details(self) -> list[CoverageRow]:
         return self.rows
 
-    def true_values(self) -> Truth:
-        return self.truth
+    def true_values(self) -> Truth | None:
+        return self.truth if self.truth.values else None
