@@ -33,6 +33,7 @@ class Source:
     posterior_mean: Values | None  # None if the run has no posterior
     has_earlier_priors: bool = False  # whether it was saved under default priors that have changed since
     misfit: bool = False  # whether a check of the model failed
+    best_fit: Values | None = None  # the MLE even on a boundary; None if the likelihood has no finite maximum
 
     @classmethod
     def open(cls, given: str | Path | Comparison) -> "Source":
@@ -54,7 +55,8 @@ class Source:
         mle = run.mle if run.result.frequentist.exists and not on_boundary else None
         posterior_mean = mean_of(run.draws) if run.draws else None
         misfit = bool(Comparison(run).misfit)
-        return cls(model, run.origin, name, mle, posterior_mean, has_earlier_priors(run), misfit)
+        best_fit = None if run.result.frequentist.aic is None else run.mle
+        return cls(model, run.origin, name, mle, posterior_mean, has_earlier_priors(run), misfit, best_fit)
 
     # The truth
 
@@ -83,15 +85,14 @@ class Source:
             return "The truth is the maximum likelihood estimate from the real rows."
         return "The truth is the posterior mean from the real rows, because their MLE is missing or on a boundary."
 
-    @property
-    def unfairness_note(self) -> str | None:
-        """The sentence that says how the choice of the truth favours one school, or None if it does not."""
+    def unfairness_note(self, truth_is_mle: bool) -> str | None:
+        """Return the sentence that says how the choice of the truth favours one school, or None if it does not."""
         request = self.model.request
         chosen = list(request.prior)
         if request.smoothing != Request.smoothing:
             chosen.append(f"--smoothing {request.smoothing:g}")
         priors = f"your priors ({'; '.join(chosen)})" if chosen else f"the {request.priors} priors"
-        if not self.mle:
+        if not truth_is_mle:
             return f"This contest favours the posterior, since {priors} helped to choose the truth."
         if chosen:
             return f"This assumes that the MLE is true, which counts against {priors} wherever they disagree with it."
@@ -127,12 +128,6 @@ class Source:
         return positions
 
     # New rows
-
-    @property
-    def clusters(self) -> np.ndarray | None:
-        """For each real row, the code of its cluster; None if the run has no --cluster."""
-        role = self.origin.role("cluster")
-        return None if role is None else role[1]
 
     def simulated(self, n: int, rng: np.random.Generator, values: Values | None = None) -> Adapter:
         """Return the model on n new rows, drawn from `values` or else from the truth.

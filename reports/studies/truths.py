@@ -8,6 +8,7 @@ import numpy as np
 from reports.core.counts import rows_holding
 from reports.core.errors import InputError
 from reports.core.parameters import Values, one_draw
+from reports.core.wording import listed
 from reports.models.adapter import Adapter
 from reports.studies.given_truth import with_given_values
 from reports.studies.records.common import Truth
@@ -34,6 +35,7 @@ class Population(ABC):
 
     def __init__(self, source: Source) -> None:
         self.source = source
+        self.scored = source.estimated  # the position of each parameter that has a truth to hold
 
     @abstractmethod
     def sample(self, n: int, index: int, rng: np.random.Generator) -> Sample:
@@ -54,7 +56,7 @@ class Fitted(Population):
         self.truth = source.truth
         self.record = self._record("mle" if source.mle else "posterior mean", self.truth)
         self.note = source.truth_note
-        self.warning = _joined(source.unfairness_note, _unlike_the_real_rows(source))
+        self.warning = _joined(source.unfairness_note(truth_is_mle=bool(source.mle)), _unlike_the_real_rows(source))
 
     def sample(self, n: int, index: int, rng: np.random.Generator) -> Sample:
         return Sample(self.source.simulated(n, rng, self.source.model.as_sampled(self.truth)), self.truth)
@@ -102,20 +104,27 @@ class RealRows(Population):
 
     def __init__(self, source: Source) -> None:
         super().__init__(source)
-        if not source.mle:
-            raise InputError(
-                "--truth rows takes the real rows' MLE as the truth, and that is missing or on a boundary; "
-                "use --truth fitted."
-            )
-        self.truth = source.truth
+        if not source.best_fit:
+            raise InputError("--truth rows takes the real rows' MLE as the truth, and they have none; use --truth fitted.")
+        self.truth = source.model.with_derived(source.best_fit)
         self.record = self._record("rows", self.truth)
-        together = source.model.dependent_groups if source.clusters is None else source.clusters
+        clusters = source.origin.clusters
+        together = source.model.dependent_groups if clusters is None else clusters
         self.members = None if together is None else _rows_of_each(together)
-        units = "rows" if together is None else "whole groups" if source.clusters is None else "whole clusters"
+        units = "rows" if together is None else f"whole {'groups' if clusters is None else 'clusters'}"
         self.note = f"Each replicate resamples {units} of the real table, and the truth is that table's MLE."
         if self.members is not None:
             self.note += " n is the number of rows on average."
-        self.warning = source.unfairness_note
+        self.warning = source.unfairness_note(truth_is_mle=True)
+        self.scored = {name: j for name, j in source.estimated.items() if not self._is_on_a_boundary(name)}
+        if left_out := [name for name in source.estimated if name not in self.scored]:
+            self.note += f" Left out, as their truth is on a boundary that no credible interval holds: {listed(left_out)}."
+        if not self.scored:
+            raise InputError("Every parameter's MLE is on a boundary, so --truth rows has no truth; use --truth fitted.")
+
+    def _is_on_a_boundary(self, name: str) -> bool:
+        kind, value = self.source.model.layout.block_of(name).kind, self.record.values[name]
+        return (kind == "probability" and value in (0, 1)) or (kind in ("scale", "rate") and value == 0)
 
     def sample(self, n: int, index: int, rng: np.random.Generator) -> Sample:
         model = self.source.model
@@ -134,7 +143,7 @@ class RealRows(Population):
 def population(source: Source, words: tuple[str, ...], replicates: int, seed: int) -> Population:
     """Return the population that --truth names. By default it is the real rows if the model does not describe them."""
     if not words:
-        return RealRows(source) if source.mle and _unlike_the_real_rows(source) else Fitted(source)
+        return RealRows(source) if source.best_fit and _unlike_the_real_rows(source) else Fitted(source)
     if words == Fitted.words:
         return Fitted(source)
     if words == RealRows.words:
@@ -146,13 +155,13 @@ def population(source: Source, words: tuple[str, ...], replicates: int, seed: in
 
 def _unlike_the_real_rows(source: Source) -> str | None:
     """Return the sentence that says why simulated rows flatter the model, or None if nothing says that they do."""
-    if source.clusters is not None:
+    if source.origin.clusters is not None:
         cause = "The real rows are clustered, and these simulated ones are not"
     elif source.misfit:
         cause = "The model does not fit the real rows, though it fits these simulated ones"
     else:
         return None
-    return f"{cause}, so the real coverage may be lower" + ("; --truth rows measures it." if source.mle else ".")
+    return f"{cause}, so the real coverage may be lower" + ("; --truth rows measures it." if source.best_fit else ".")
 
 
 def _joined(*sentences: str | None) -> str | None:

@@ -43,6 +43,17 @@ def test_simulating_from_a_model_that_misfits_is_said_to_flatter_it(fanning):
     assert "the real coverage may be lower; --truth rows measures it" in found.result["conclusion"][0]
 
 
+def test_a_run_with_clusters_resamples_them_and_its_sandwich_knows_them():
+    """Each cluster is one row eight times, so the usual interval is √8 times too short."""
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"g": np.arange(60), "x": rng.normal(size=60), "y": rng.normal(size=60)}).iloc[np.arange(480) % 60]
+    run = compare("linear", frame, formula="y ~ x", cluster="g", only="mle")
+    found = study("coverage", run, sizes=480, replicates=10, workers=1)
+    width = rows_of(found).width
+    assert "whole clusters" in found.conclusion
+    assert width["beta[x]", "robust"] / width["beta[x]", "mle"] == pytest.approx(np.sqrt(8), rel=0.2)
+
+
 def test_groups_are_resampled_whole_and_a_repeat_is_a_new_group():
     rng = np.random.default_rng(0)
     g = np.repeat(np.arange(10), 4)
@@ -102,6 +113,14 @@ def test_a_given_covariance_is_symmetric_and_moves_the_correlation():
 def test_a_bad_truth_is_refused(kind, model, truth, message):
     with pytest.raises(InputError, match=message):
         study(kind, model, truth=truth)
+
+
+def test_resampled_rows_do_not_score_a_truth_on_a_boundary():
+    frame = pd.DataFrame({"a": list("xxy"), "b": list("uvu"), "n": [5, 6, 7]})
+    run = compare("categorical", frame, columns=["a", "b"], counts="n", only="mle")
+    found = study("coverage", run, truth="rows", sizes=18, replicates=2, workers=1)
+    assert set(found.table.parameter) == {"p[x, u]", "p[x, v]", "p[y, u]"}
+    assert "no credible interval holds: p[y, v]" in found.conclusion
 
 
 def test_rows_with_no_mle_have_no_truth():

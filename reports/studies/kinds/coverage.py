@@ -35,8 +35,9 @@ class Coverage(Experiment):
         super().__init__(source, request)
         self.population = truths.population(source, request.truth, self.replicates, self.seed)
         self.truth_words = self.population.words
-        in_doubt = source.misfit or source.clusters is not None or isinstance(self.population, truths.RealRows)
-        self.compares_robust = isinstance(self.model, HasSandwich) and in_doubt
+        in_doubt = source.misfit or source.origin.clusters is not None
+        wanted = in_doubt or self.model.request.robust or isinstance(self.population, truths.RealRows)
+        self.compares_robust = isinstance(self.model, HasSandwich) and wanted
 
     def numbers_per_replicate(self) -> int:
         return 20 * len(self.model.layout.names)
@@ -92,13 +93,13 @@ class Coverage(Experiment):
         optional = ("robust", *ALTERNATIVES) if self.compares_robust else ALTERNATIVES
         offered = {name: _ever_estimated(everything, name) for name in optional}
         for n, measured in by_size.items():
-            for name, j in self.source.estimated.items():
+            for name, j in self.population.scored.items():
                 others = [method for method in optional if offered[method][j]]
                 for method in (*frequentist, *others, "map", "posterior"):
                     yield performance(n, name, method, measured[method][..., j], measured["truth"][:, j])
 
     def _mean_gap(self, n: int, measured: Measurements) -> MeanGap:
-        gaps = measured["gap"][:, list(self.source.estimated.values())]
+        gaps = measured["gap"][:, list(self.population.scored.values())]
         return MeanGap(n, *average(_mean_over_parameters(gaps)))
 
     def _mean_coverage_mcse(self, by_size: dict[int, Measurements]) -> dict[tuple[int, str], float]:
@@ -106,7 +107,7 @@ class Coverage(Experiment):
 
         One replicate's intervals tend to miss together, so the error comes from each replicate's share of hits.
         """
-        positions = list(self.source.estimated.values())
+        positions = list(self.population.scored.values())
         mcse = {}
         for n, measured in by_size.items():
             truth = measured["truth"][:, positions]
