@@ -1,6 +1,6 @@
 """How often each test finds dependence in tables that are independent by construction.
 
-python -m benchmarks.table_tests [WORD…] [--runs 400]
+python -m benchmarks.table_tests [WORD…] [--runs 200]
 """
 
 import argparse
@@ -60,7 +60,7 @@ def measure(name: str, runs: int) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--runs", type=int, default=400)
+    parser.add_argument("--runs", type=int, default=200)
     parser.add_argument("words", nargs="*", metavar="WORD", help="only the tables whose name holds one of these")
     arguments = parser.parse_args()
     print(

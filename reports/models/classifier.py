@@ -56,8 +56,8 @@ class Classifier(Grouped, Classifies):
     def check_statistics(self, sets: list[Data], values: Values) -> Iterator[Statistic]:
         features = self.outcomes_by_set(sets)
         classes = features.pop(self.columns[-1]).astype(int)
-        forecasts = [self.class_probabilities(X, values)[np.arange(len(y)), y] for X, y in sets]
-        yield overconfidence(self.names[-1], np.array(forecasts))
+        forecasts = np.take_along_axis(self._probabilities_by_set(sets, values), classes[..., None], axis=2)
+        yield overconfidence(self.names[-1], forecasts[..., 0])
         yield from normal_columns(features, classes, " within a class")
 
     def _finished(self, found: Estimate) -> Estimate:

@@ -76,7 +76,7 @@ class Model(Mixture):
     def check_statistics(self, sets: list[Data], values: Values) -> Iterator[Statistic]:
         """Only their shape tells the components apart, so a wrong shape undermines everything."""
         yield from super().check_statistics(sets, values)
-        likeliest = np.array([self.class_probabilities(X, values).argmax(axis=1) for (X,) in sets])
+        likeliest = self._probabilities_by_set(sets, values).argmax(axis=2)
         for statistic in normal_columns(self.outcomes_by_set(sets), likeliest, " within a component"):
             yield statistic._replace(aspect=statistic.aspect._replace(undermines="model"))
 

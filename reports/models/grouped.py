@@ -13,6 +13,7 @@ from reports.inputs import Column
 from reports.models.capabilities import HasGroups
 from reports.models.decisions import decisions
 from reports.models.fits import Fits
+from reports.models.origin import Data
 
 if TYPE_CHECKING:
     from reports.figures.normals import Normals
@@ -78,6 +79,11 @@ class Grouped(HasGroups):
             return np.full((len(X), len(self.classes)), np.nan)
         probabilities, _ = normalise_logs(self.log_joint(X, values))
         return probabilities.T
+
+    def _probabilities_by_set(self, sets: list[Data], values: Values) -> np.ndarray:
+        """`class_probabilities` for several data sets of one size, as (set, row, group)."""
+        X = np.concatenate([data[0] for data in sets])
+        return self.class_probabilities(X, values).reshape(len(sets), -1, len(self.classes))
 
     def predictive_probabilities(self, X: np.ndarray, draws: Values) -> np.ndarray:
         some = thinned(draws, PREDICTIVE_DRAWS)

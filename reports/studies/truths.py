@@ -105,7 +105,9 @@ class RealRows(Population):
     def __init__(self, source: Source) -> None:
         super().__init__(source)
         if not source.best_fit:
-            raise InputError("--truth rows takes the real rows' MLE as the truth, and they have none; use --truth fitted.")
+            raise InputError(
+                "--truth rows takes the real rows' MLE as the truth, and they have none; use --truth fitted."
+            )
         self.truth = source.model.with_derived(source.best_fit)
         self.record = self._record("rows", self.truth)
         clusters = source.origin.clusters
@@ -118,9 +120,13 @@ class RealRows(Population):
         self.warning = source.unfairness_note(truth_is_mle=True)
         self.scored = {name: j for name, j in source.estimated.items() if not self._is_on_a_boundary(name)}
         if left_out := [name for name in source.estimated if name not in self.scored]:
-            self.note += f" Left out, as their truth is on a boundary that no credible interval holds: {listed(left_out)}."
+            self.note += (
+                f" Left out, as their truth is on a boundary that no credible interval holds: {listed(left_out)}."
+            )
         if not self.scored:
-            raise InputError("Every parameter's MLE is on a boundary, so --truth rows has no truth; use --truth fitted.")
+            raise InputError(
+                "Every parameter's MLE is on a boundary, so --truth rows has no truth; use --truth fitted."
+            )
 
     def _is_on_a_boundary(self, name: str) -> bool:
         kind, value = self.source.model.layout.block_of(name).kind, self.record.values[name]

@@ -30,7 +30,9 @@ def test_a_format_1_study_opens_and_draws_its_page(tmp_path):
     fields = {"n", "parameter", "method", "bias", "rmse", "coverage", "coverage_mcse", "width", "failures"}
     assert fields <= set(found.table)
     assert found.result == json.loads((FORMAT_1 / "study.json").read_text(encoding="utf-8"))
-    assert found.command == "ppl-compare study coverage exponential --sizes 5 20 --replicates 40 --seed 1"
+    assert (
+        found.command == "ppl-compare study coverage exponential --sizes 5 20 --replicates 40 --seed 1 --truth fitted"
+    )
     assert load_study(found.save(tmp_path)).result == found.result
     assert "At n = 20" in found._repr_html_()
 

@@ -46,7 +46,9 @@ def test_simulating_from_a_model_that_misfits_is_said_to_flatter_it(fanning):
 def test_a_run_with_clusters_resamples_them_and_its_sandwich_knows_them():
     """Each cluster is one row eight times, so the usual interval is √8 times too short."""
     rng = np.random.default_rng(0)
-    frame = pd.DataFrame({"g": np.arange(60), "x": rng.normal(size=60), "y": rng.normal(size=60)}).iloc[np.arange(480) % 60]
+    frame = pd.DataFrame({"g": np.arange(60), "x": rng.normal(size=60), "y": rng.normal(size=60)}).iloc[
+        np.arange(480) % 60
+    ]
     run = compare("linear", frame, formula="y ~ x", cluster="g", only="mle")
     found = study("coverage", run, sizes=480, replicates=10, workers=1)
     width = rows_of(found).width
