@@ -123,6 +123,22 @@ def test_merged_cells_and_a_stray_one(read, stray):
     assert rows.lines.tolist() == list(range(2, 242))
 
 
+def test_merged_cells_in_open_document(read):
+    def cell(text, more=""):
+        return f'<table:table-cell office:value-type="string" {more}><text:p>{text}</text:p></table:table-cell>'
+
+    merged, covered = cell("a", 'table:number-rows-spanned="2"'), "<table:covered-table-cell/>"
+    rows = [cell("x") + cell("g"), cell(1) + merged, cell(2) + covered, cell(5) + cell("b")]
+    spaces = " ".join(f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in ("office", "table", "text"))
+    body = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        table = f'<table:table table:name="Data">{body}</table:table>'
+        archive.writestr("content.xml", f"<office:document-content {spaces}>{table}</office:document-content>")
+    assert select(read(content.getvalue()), BOTH).values["g"].tolist() == [0, 0, 1]
+
+
 def test_codes_typed_as_text_in_a_workbook(read):
     book = workbook(["g", "x"], ["10027", 1.5], ["94110", 2.5], ["10027", 3.5])
     assert select(read(saved(book)), BOTH).columns[1].levels == ("10027", "94110")

@@ -4,8 +4,8 @@ import io
 import zipfile
 import zlib
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
+from xml.etree.ElementTree import ParseError
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +14,7 @@ from reports.core.errors import InputError
 from reports.inputs.decimal_marks import mark_shown
 from reports.inputs.files.compaction import Compacted, compacted
 from reports.inputs.files.layout import OPENING_ROWS, find_header
+from reports.inputs.files.open_document import merged_downwards
 from reports.inputs.names import listing, resolve, show
 from reports.inputs.table import Cells, Note, Table
 
@@ -31,7 +32,7 @@ def read_workbook(data: bytes, sheet: str | int | None) -> Table:
         names = visible if sheet is None else [_sheet_name(sheet, book.sheet_names, visible)]
         grids = ((name, _grid(book, name, source)) for name in names)
         name, grid = next(((name, grid) for name, grid in grids if len(names) == 1 or _holds_data(grid)), ("", []))
-    except (CalamineError, zipfile.BadZipFile, zlib.error):
+    except (CalamineError, zipfile.BadZipFile, zlib.error, ParseError):
         raise InputError("The file is not a readable workbook; save it as .xlsx or CSV, with no password.") from None
     if not grid:
         raise InputError(f"No table was found; name one of the sheets {listing(book.sheet_names)} with --sheet.")
@@ -64,11 +65,12 @@ def _grid(book: Any, name: str, source: Compacted) -> Grid:
     """The sheet's values by row. A cell that is merged downwards gives its value to each of its rows."""
     from python_calamine import MergedCellsNotSupported
 
-    sheet, merged = None, []
-    with suppress(MergedCellsNotSupported):
+    try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
         merged = sheet.merged_cell_ranges
-    sheet = sheet or book.get_sheet_by_name(name, load_merged_cells=False)
+    except MergedCellsNotSupported:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        merged = merged_downwards(source.data, name)
     grid = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     for (top, left), (bottom, _) in merged:
         rows, column = source.rows_between(top, bottom), source.column_at(left)
