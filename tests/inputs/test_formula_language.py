@@ -120,7 +120,7 @@ def test_integers_do_not_overflow():
         ("y ~ C(g, Treatment('z'))", "no level 'z'"),
         ("y ~ dose mg/L", "backticks"),
         ("y ~ xx", "did you mean 'x'"),
-        ("y ~ (1 | g)", r"cannot have '\|'"),
+        ("y ~ x | g", "a bar outside a group term"),
         ("y ~ 2 * x", "cannot have '2'"),
         ("y ~ x +", "cannot be read"),
         ("y ~ 0", "no terms"),
