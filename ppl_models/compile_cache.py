@@ -11,8 +11,8 @@ def ensure_writable() -> None:
     """Point PyTensor to a temporary folder, if its own cannot be written to."""
     flags = os.environ.get("PYTENSOR_FLAGS", "")
     chosen = dict(flag.partition("=")[::2] for flag in flags.split(","))
-    usual = os.path.expandvars("$LOCALAPPDATA/PyTensor") if os.name == "nt" else os.path.expanduser("~/.pytensor")
-    folder = Path(chosen.get("compiledir") or chosen.get("base_compiledir") or usual)
+    usual = os.path.expandvars("$LOCALAPPDATA/PyTensor") if os.name == "nt" else "~/.pytensor"
+    folder = Path(os.path.expanduser(chosen.get("compiledir") or chosen.get("base_compiledir") or usual))
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for place in (folder, *folder.glob("compiledir*"), *folder.glob("numba")):

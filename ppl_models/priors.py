@@ -58,7 +58,7 @@ class Prior(NamedTuple):
 
     @property
     def finite_arguments(self) -> dict[str, Any]:
-        return {name: value for name, value in self.arguments.items() if not (np.isscalar(value) and np.isinf(value))}
+        return {name: value for name, value in self.arguments.items() if value not in (-np.inf, np.inf)}
 
     @property
     def lower(self) -> float:

@@ -1,6 +1,6 @@
 """A model, its data and its priors: all that defines a posterior."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol
@@ -102,7 +102,7 @@ class Problem:
     def rows(self) -> Named:
         """The rows that the samplers see, with their "weights". They have the same likelihood as the data."""
         if self.hooks.compress is None:
-            arrays = contents(self.model.build(*self.data, priors=self.priors, scales=self.scales))
+            arrays = contents(self._build(self.data, None))
             return {name: arrays[name] for name in arrays if name not in self.scales} | {"weights": self._weights}
         compressed = self.hooks.compress(*self.data, weights=self._weights)
         return {name: np.asarray(values) for name, values in compressed.items()}
@@ -147,6 +147,24 @@ class Problem:
         """The posterior's independent factors, if they have a known form under these priors."""
         return self.hooks.factors(self) if self.hooks.factors else None
 
+    def build(self) -> pm.Model:
+        """The ordinary PyMC model, on all the rows."""
+        return self._build(self.data, self.weights)
+
+    def free_variables(self, draws: Named) -> Named:
+        """The PyMC model's free variables behind draws of the reported parameters, both as arrays (chain, draw, …)."""
+        shape = next(iter(draws.values())).shape[:2]
+        with without_c_compiler(), np.errstate(all="ignore"):
+            density = self.density
+            shapes = {name: value.shape[1:] for name, value in density.parameters(density.starts[0][None]).items()}
+            starts = [
+                density.free_values({name: draws[name][index].reshape(shapes[name]) for name in self.graph.declared})
+                for index in np.ndindex(shape)
+            ]
+        stacks = (np.array([start.value for start in of_variable]) for of_variable in zip(*starts, strict=True))
+        names = (variable.name for variable in self.graph.model.free_RVs)
+        return {name: stack.reshape(*shape, *stack.shape[1:]) for name, stack in zip(names, stacks, strict=True)}
+
     def prior_draws(self, count: int, seed: int) -> Named | None:
         """Arrays (draw, …) of the reported parameters from their prior, or None if some prior has infinite mass."""
         with without_c_compiler():
@@ -160,7 +178,11 @@ class Problem:
     def _build_on_two_rows(self) -> pm.Model:
         """The PyMC model on the first two rows. That is enough for its graph, which takes the rows as inputs."""
         head = [part[:2] if isinstance(part, np.ndarray) else part for part in self.data]
-        return self.model.build(*head, priors=self.priors, scales=self.scales)
+        return self._build(head, None)
+
+    def _build(self, data: Sequence[Any], weights: Array | None) -> pm.Model:
+        with pm.Model(model=None):  # or the variables would be added to any model that the caller has open
+            return self.model.build(*data, weights=weights, priors=self.priors, scales=self.scales)
 
     def _structure(self) -> tuple[Any, ...]:
         """All that the graph depends on: the model, its options, the priors, and something of the scales' shapes."""

@@ -9,7 +9,7 @@ import msgspec
 import pandas as pd
 from msgspec import UNSET
 
-from reports.analysis import bayesian, prediction
+from reports.analysis import bayesian, datatrees, prediction
 from reports.analysis.advice import advice_of
 from reports.analysis.judgement import checks_of, judged
 from reports.analysis.loo import leave_one_out
@@ -21,6 +21,7 @@ from reports.core.results import LeaveOneOut
 from reports.storage import run_folder
 
 if TYPE_CHECKING:
+    import pymc as pm
     from xarray import DataTree
 
 
@@ -82,7 +83,15 @@ class Comparison:
     @cached_property
     def posterior(self) -> "DataTree | None":
         """ArviZ's DataTree, with the groups posterior and sample_stats."""
-        return self.run.as_datatree()
+        return datatrees.draws_tree(self.run)
+
+    def to_arviz(self, draws: int | None = None) -> "DataTree":
+        """The DataTree with every group that ArviZ and PyMC ask for, and at most `draws` draws of each chain."""
+        return datatrees.full_tree(self.run, draws)
+
+    def to_pymc(self) -> "pm.Model":
+        """The PyMC model of these rows under these priors, for use with `to_arviz`."""
+        return bayesian.problem_of(self.run.model).build()
 
     @cached_property
     def loo(self) -> dict[str, Any] | None:

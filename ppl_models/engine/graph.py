@@ -3,7 +3,9 @@
 Shapes are inputs too, so the graph is built once for a model and its priors, and then serves every data set.
 """
 
-from collections.abc import Collection
+import threading
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -20,10 +22,17 @@ from ppl_models.engine.staging import Staged, independent_of
 from ppl_models.parts.declaration import declarations
 from ppl_models.parts.rows import SUFFIX, by_row
 
+_pytensor_in_use = threading.RLock()
 
-def without_c_compiler() -> Any:
-    """A context in which folding a constant does not call the C compiler."""
-    return pytensor.config.change_flags(cxx="")
+
+@contextmanager
+def without_c_compiler() -> Iterator[None]:
+    """A context in which folding a constant does not call the C compiler.
+
+    That setting belongs to the whole process, so threads take turns, and each puts back what the user had.
+    """
+    with _pytensor_in_use, pytensor.config.change_flags(cxx=""):
+        yield
 
 
 class Graph:

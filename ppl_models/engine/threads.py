@@ -25,11 +25,17 @@ def _blas() -> Any:
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """A context in which BLAS has one thread, and `in_threads` may use as many threads as BLAS was allowed."""
-    token = _threads.set(min((library["num_threads"] for library in _blas().info()), default=os.cpu_count() or 1))
+    allowed = {library: library.num_threads for library in _blas().lib_controllers}
+    token = _threads.set(min(allowed.values(), default=os.cpu_count() or 1))
+    # A library that has one thread already may be limited by a fit in another thread, which will restore it.
+    limited = {library: threads for library, threads in allowed.items() if threads > 1}
     try:
-        with _blas().limit(limits=1):
-            yield
+        for library in limited:
+            library.set_num_threads(1)
+        yield
     finally:
+        for library, threads in limited.items():
+            library.set_num_threads(threads)
         _threads.reset(token)
 
 

@@ -45,8 +45,8 @@ def log_odds_scales(X: Array, weights: Array, priors: Priors) -> Named:
     if joint:
         anchor = [] if intercept is None else [intercept]
         centred = np.linalg.qr(R[:, anchor + joint], mode="r")[len(anchor) :, len(anchor) :]
-        factor = np.linalg.qr(np.vstack([centred, np.diag(steps[joint] / TWO_VALUED_SCALE)]), mode="r")
-        t_root[joint] = solve_triangular(factor * np.sign(np.diag(factor))[:, None], np.eye(len(joint)))
+        penalised = np.linalg.qr(np.vstack([centred, np.diag(steps[joint] / TWO_VALUED_SCALE)]), mode="r")
+        t_root[joint] = solve_triangular(penalised * np.sign(np.diag(penalised))[:, None], np.eye(len(joint)))
 
     carry = np.eye(columns)[:, own]
     if intercept is not None and intercept not in own:

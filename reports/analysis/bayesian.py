@@ -99,13 +99,16 @@ class Bayesian:
 
     @property
     def sample_stats(self) -> Values:
-        """What is known of each draw, as arrays (chain, draw)."""
+        """What is known of each draw, as arrays (chain, draw).
+
+        None of them may be called log_likelihood, which ArviZ would take for the term of a single observation.
+        """
         if self.raw.sample is None:
             return {}
         chains = self.raw.sample.chains
         return {
             "diverging": chains.diverging,
-            "log_likelihood": chains.log_likelihood,
+            "total_log_likelihood": chains.log_likelihood,
             "log_prior": chains.log_prior,
         }
 

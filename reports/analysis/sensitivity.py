@@ -29,7 +29,7 @@ def sensitivity_columns(draws: np.ndarray, log_prior: np.ndarray, log_likelihood
     varies = np.flatnonzero(np.ptp(draws, axis=0) > 0)
     z = (draws[:, varies] - draws[:, varies].mean(axis=0)) / draws[:, varies].std(axis=0)
     centred = log_prior[:, varies] - log_prior[:, varies].mean(axis=0)
-    chosen = np.argsort(-np.hypot(np.vecdot(centred, z, axis=0), np.vecdot(centred, z**2, axis=0) / 2))[:MOST_MEASURED]
+    chosen = np.argsort(-np.hypot(np.vecdot(centred.T, z.T), np.vecdot(centred.T, z.T**2) / 2))[:MOST_MEASURED]
     series = z[:, chosen].T[:, None]
     terms = (centred[:, chosen].T[:, None], np.broadcast_to(log_likelihood, series.shape))
     for column, term in zip(columns.values(), terms, strict=True):

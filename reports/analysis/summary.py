@@ -50,7 +50,9 @@ def _bayesian_columns(model: Adapter, bayesian: Bayesian, mle: np.ndarray) -> Co
     stats = bayesian.sample_stats
     columns |= {name: layout.flatten(values) for name, values in bayesian.diagnostics.items()}
     columns |= posterior_columns(draws, model.request.level, columns["ess_tail"])
-    columns |= sensitivity_columns(draws, _scaled_prior_terms(layout, bayesian, draws), stats["log_likelihood"].ravel())
+    columns |= sensitivity_columns(
+        draws, _scaled_prior_terms(layout, bayesian, draws), stats["total_log_likelihood"].ravel()
+    )
     columns["averaging"] = columns["mean"] - columns["map"]
     if isinstance(model, HasComponents) or model.request.prior:  # components overlap, or a prior opposes the data
         columns |= peak_columns(draws, columns["ess_bulk"])

@@ -1,5 +1,6 @@
 """Predict new rows from a saved run: plug-in and posterior, side by side, as CSV."""
 
+import io
 import sys
 from argparse import ArgumentParser
 from pathlib import Path
@@ -29,9 +30,12 @@ def run(
     predictions = load(folder).predict(data, sheet, encoding=encoding, decimal=decimal)
     if out:
         write_csv(predictions, out)
+    elif sys.stdout.isatty():
+        sys.stdout.write(printable(as_csv(predictions)))
     else:
-        text = as_csv(predictions)
-        sys.stdout.write(printable(text) if sys.stdout.isatty() else text)
+        if isinstance(sys.stdout, io.TextIOWrapper):  # Windows would write a redirected file in its own code page
+            sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+        sys.stdout.write(as_csv(predictions))
     for note in predictions.attrs["notes"]:
         print(printable(note), file=sys.stderr)
     if noted := predictions.index[predictions["note"] != ""].tolist():

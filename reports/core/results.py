@@ -12,7 +12,8 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 
 from reports.core.request import SavedRequest
 
-FORMAT = 1
+FORMAT = 2  # of a run folder
+STUDY_FORMAT = 1
 
 # msgspec holds a saved result to these bounds, which also keep out NaN and the infinities.
 Number = Annotated[float, Meta(ge=-sys.float_info.max, le=sys.float_info.max)]

@@ -145,7 +145,7 @@ class Adapter(ABC):
         return values
 
     def with_derived(self, values: Values) -> Values:
-        """The values, with each derived block computed afresh from the others."""
+        """The values or draws, with each derived block computed afresh from the others."""
         return values
 
     # The two sides

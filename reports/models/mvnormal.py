@@ -46,7 +46,7 @@ class Model(Adapter):
         return len(self.names) * (len(self.names) + 3) // 2
 
     def with_derived(self, values: Values) -> Values:
-        return self.layout.shaped(values | {"corr": mvnormal.correlation(values["cov"])})
+        return values | {"corr": mvnormal.correlation(values["cov"])} if len(self.names) > 1 else values
 
     def estimate(self) -> Estimate:
         params = mvnormal.fit(self.data[0], weights=self.weights)
@@ -73,10 +73,10 @@ class Model(Adapter):
 
 def normal_blocks(columns: Sequence[str], groups: Mapping[str, Sequence[str]]) -> list[Block]:
     """The mean and the covariance of these columns: one of each, or one for each label along the axis in `groups`."""
-    axes = {**groups, "column": columns}
+    axes = {**groups, "feature": columns}
     return [
         Block("mu", "location", axes, per_group=bool(groups)),
-        Block("cov", "covariance", {**axes, "other_column": columns}, triangle=0, per_group=bool(groups)),
+        Block("cov", "covariance", {**axes, "other_feature": columns}, triangle=0, per_group=bool(groups)),
     ]
 
 

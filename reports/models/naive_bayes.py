@@ -34,7 +34,7 @@ class Model(Classifier):
     )
 
     def blocks(self) -> list[Block]:
-        numeric = {**self._groups, "column": list(self.numbers)}
+        numeric = {**self._groups, "feature": list(self.numbers)}
         return [
             self._weight_block(),
             self._table_block(),

@@ -146,7 +146,22 @@ def write_folder(folder: Path, writers: Mapping[str, Writer | None], manifest: s
                 _flush(scratch / name)
             elif name in own:
                 (scratch / f"{name}{REMOVAL}").touch()
+        for name in own:
+            _require_replaceable(folder / name)
         _commit(scratch, folder)
+
+
+def _require_replaceable(path: Path) -> None:
+    """Raise InputError if another program holds the file. Windows then refuses to rename it, even to its own name."""
+    try:
+        path.rename(path)
+    except FileNotFoundError:
+        pass
+    except PermissionError:
+        raise InputError(
+            f"Cannot replace {path}, which another program has open; close it there, or choose another --out. "
+            "Nothing has been changed."
+        ) from None
 
 
 def _commit(scratch: Path, folder: Path) -> None:

@@ -13,6 +13,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from reports.analysis.datatrees import draws_tree
 from reports.analysis.run import Run
 from reports.core.errors import InputError
 from reports.core.parameters import Values
@@ -21,7 +22,7 @@ from reports.core.results import FORMAT, Result
 from reports.inputs import Rows
 from reports.models.adapter import Adapter, adapter_class
 from reports.models.origin import Origin, restore_origin
-from reports.storage import data_path, files
+from reports.storage import data_path, files, posterior_file
 
 RESULT = "result.json"
 PAGE = "report.html"
@@ -46,8 +47,8 @@ def check_destination(folder: Path) -> None:
 
 def save(run: Run, page: str, folder: Path) -> None:
     """Write the run and its page, replacing an earlier run there in one step."""
-    posterior = run.as_datatree()
-    netcdf = None if posterior is None else _as_netcdf(posterior)
+    posterior = draws_tree(run)
+    netcdf = None if posterior is None else posterior_file.as_bytes(posterior)
     columns, arrays = run.origin.rows.to_saved()
     for group, values in (("mle", run.mle), ("state", run.state)):
         arrays |= {f"{group}.{name}": np.asarray(value) for name, value in values.items()}
@@ -76,18 +77,7 @@ def save_result(run: Run, file: Path) -> None:
 def _as_saved(run: Run, file: Path, names: list[str]) -> Result:
     """The result, with the way from `file` to its data and the names of the files that are written with it."""
     request = data_path.with_signposts(run.result.request, run.data_file or run.model.request.data, file)
-    return msgspec.structs.replace(run.result, request=request, files=names)
-
-
-def _as_netcdf(posterior: Any) -> bytes:
-    """The file's bytes. They are built in memory, because HDF5 does not fail cleanly on a full disk."""
-
-    def escaped(group: Any) -> Any:
-        """The group with no NUL in its labels, since HDF5's strings cannot hold one."""
-        labels = {name: axis.to_numpy().tolist() for name, axis in group.coords.items() if axis.dtype.kind in "UO"}
-        return group.assign_coords({name: [x.replace("\0", r"\x00") for x in axis] for name, axis in labels.items()})
-
-    return posterior.map_over_datasets(escaped).to_netcdf(engine="h5netcdf")
+    return msgspec.structs.replace(run.result, format=FORMAT, request=request, files=names)
 
 
 def _fingerprint(encoding: str, arrays: Values) -> str:
@@ -117,14 +107,14 @@ def read_result(path: Path) -> Result:
     raise InputError(f"{manifest_path(path)} is damaged, or is not the result of a fit; run the fit again.")
 
 
-def read_manifest(path: Path, name: str = RESULT, noun: str = "") -> dict[str, Any]:
+def read_manifest(path: Path, name: str = RESULT, noun: str = "", newest: int = FORMAT) -> dict[str, Any]:
     """The JSON of a saved run or study, given its folder or the file itself."""
     try:
         path = manifest_path(path, name)
         with files.opened(path.parent):
             saved = json.loads(path.read_text(encoding="utf-8-sig"))
-        newer = saved["format"] > FORMAT
-        complete = isinstance(saved.get("request"), dict) and saved["format"] == FORMAT
+        newer = saved["format"] > newest
+        complete = isinstance(saved.get("request"), dict) and saved["format"] in range(1, newest + 1)
     except (FileNotFoundError, NotADirectoryError):
         raise InputError(
             f"There is no saved {noun or 'run'} at {path}; give a folder that ppl-compare wrote."
@@ -191,14 +181,9 @@ def _restore(result: Result, encoding: dict[str, Any], arrays: Values) -> tuple[
 
 def _read_posterior(path: Path, model: Adapter, result: Result) -> tuple[Values, Values]:
     """The draws and their statistics, after checking the file's bytes, and that their means are those of the result."""
-    import xarray
-
-    _require(result.posterior_fingerprint in (msgspec.UNSET, _checksum(path.read_bytes())))  # 0.1.0 wrote none
-    with xarray.open_datatree(path, engine="h5netcdf") as tree:
-        chains = {name: tree["posterior"][name].to_numpy() for name in model.layout.blocks}
-        stats = {str(name): values.to_numpy() for name, values in tree["sample_stats"].data_vars.items()}
+    _require(result.posterior_fingerprint in (msgspec.UNSET, _checksum(path.read_bytes())))  # format 1 may have none
+    chains, stats = posterior_file.read(path, model, result.format)
     means, sds = np.array([(row.mean, row.sd) for row in result.parameters], dtype=float).T
     found = model.layout.flatten(chains, leading=2).mean(axis=(0, 1))
     _require((np.abs(found - means) <= 1e-6 * sds + 1e-9 * abs(means)).all())
-    _require({"diverging", "log_likelihood", "log_prior"} <= set(stats))
-    return model.layout.shaped(chains, leading=2), stats
+    return chains, stats

@@ -12,7 +12,7 @@ import numpy as np
 
 from ppl_models.engine.sampling import Progress
 from reports.comparison import Comparison
-from reports.core.results import FORMAT
+from reports.core.results import STUDY_FORMAT
 from reports.core.versions import versions
 from reports.output.progress import progress_bar
 from reports.storage import run_folder
@@ -78,7 +78,7 @@ class PlannedStudy:
             digest=source.origin.rows.digest(),
             truth=list(self.experiment.truth_words) or msgspec.UNSET,
         )
-        self.header = Header(FORMAT, request.kind, model.request.model, model.subject, plan, versions())
+        self.header = Header(STUDY_FORMAT, request.kind, model.request.model, model.subject, plan, versions())
 
     def default_folder(self) -> Path:
         """Return a folder named by the request and the rows, so that only the same study can land there again."""

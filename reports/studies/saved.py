@@ -13,6 +13,7 @@ import pandas as pd
 from rich.console import Console
 
 from reports.core.errors import InputError
+from reports.core.results import STUDY_FORMAT
 from reports.output import terminal
 from reports.storage import files, run_folder
 from reports.studies.records.calibration_records import CalibrationResults
@@ -102,7 +103,7 @@ def check_destination(folder: Path) -> None:
 
 def load_study(folder: str | Path) -> Study:
     """Return a saved study, given its folder or its study.json. Nothing in it is executed."""
-    saved = run_folder.read_manifest(Path(folder), MANIFEST, "study")
+    saved = run_folder.read_manifest(Path(folder), MANIFEST, "study", STUDY_FORMAT)
     for results_type in RESULTS.get(str(saved.get("kind")), []):
         with suppress(msgspec.ValidationError):
             return Study(msgspec.convert(saved, Header), msgspec.convert(saved, results_type))

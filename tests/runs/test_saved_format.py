@@ -61,8 +61,8 @@ def test_git_may_rewrite_line_ends(folder):
 
 
 def test_a_newer_format_asks_for_an_upgrade(folder):
-    (folder / "result.json").write_text('{"format": 2}')
-    with pytest.raises(InputError, match=r"format 2.*upgrade"):
+    (folder / "result.json").write_text('{"format": 3}')
+    with pytest.raises(InputError, match=r"format 3.*upgrade"):
         load(folder)
 
 
@@ -149,3 +149,14 @@ def test_format_1_keeps_every_field_that_was_saved():
         return whole == part
 
     assert holds(opened, saved)
+
+
+def test_format_1_is_migrated_and_saved_again_as_format_2(folder):
+    with arviz.from_netcdf(SAVED / "posterior.nc") as old:
+        totals = old["sample_stats"]["log_likelihood"].values
+    load(folder).save(folder)
+    again = load(folder)
+    assert again.result["format"] == 2
+    assert "log_likelihood" not in again.posterior["sample_stats"]
+    np.testing.assert_array_equal(again.posterior["sample_stats"]["total_log_likelihood"], totals)
+    assert arviz.loo(load(SAVED).to_arviz()).elpd == pytest.approx(again.loo["elpd"], abs=0.01)

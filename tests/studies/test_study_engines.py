@@ -113,6 +113,13 @@ def test_dask_gives_the_same_rows_though_a_worker_is_killed(tmp_path, expected, 
         assert not result.done()
         assert result.result(PATIENCE).rows == load_study(out).rows == expected
 
+        monkeypatch.setattr(cluster, "WORKER_SECONDS", 0.5)
+        stranded = thread.submit(study, "coverage", "linear", scheduler=address, out=tmp_path / "other", **OPTIONS)
+        wait_for(lambda: finished_tasks(tmp_path / "other") or stranded.done())
+        workers[1].kill()
+        with pytest.raises(InputError, match="has had no worker"):
+            stranded.result(PATIENCE)
+
 
 def test_an_unreachable_scheduler_is_a_clear_error_before_any_fit(tmp_path, monkeypatch):
     monkeypatch.setattr(Source, "open", lambda given: pytest.fail("planned before connecting"))

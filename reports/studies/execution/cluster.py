@@ -1,6 +1,7 @@
 """The same tasks on a Dask cluster. Dask schedules them, and runs a lost worker's tasks again elsewhere."""
 
 import logging
+import time
 import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -14,8 +15,9 @@ from reports.studies.execution.pool import RESUME, Finished, perform
 from reports.studies.experiment import Experiment, Task
 
 if TYPE_CHECKING:
-    from distributed import Client
+    from distributed import Client, Future
 
+POLL_SECONDS = 0.1
 CONNECT_SECONDS = 2
 WORKER_SECONDS = 30
 
@@ -61,18 +63,34 @@ def _quiet() -> Iterator[None]:
 
 def on_cluster(experiment: Experiment, tasks: Sequence[Task], client: "Client") -> Finished:
     """Yield each task with its measurements, as they finish."""
-    from distributed import KilledWorker, as_completed
+    from distributed import KilledWorker
 
     try:
         _check_workers(client)
         # Sent once, as a task's result: unlike scattered data, that can be made again when a worker dies.
         shared = client.submit(_identity, experiment, pure=False)
         futures = [client.submit(perform, shared, task, pure=False) for task in tasks]
-        yield from (future.result() for future in as_completed(futures, loop=client.loop))
+        yield from (future.result() for future in _as_completed(futures, client))
     except KilledWorker:
         raise InputError(f"One task killed several workers, perhaps for lack of memory. {RESUME}") from None
     except (OSError, CancelledError):
         raise InputError(f"The connection to the Dask scheduler was lost. {RESUME}") from None
+
+
+def _as_completed(futures: list["Future"], client: "Client") -> Iterator["Future"]:
+    """Yield the futures as they finish. Dask would wait for ever once its last worker has gone, so this does not."""
+    from distributed import as_completed
+
+    pending = as_completed(futures, loop=client.loop)
+    while not pending.is_empty():
+        if pending.has_ready():
+            yield from pending.next_batch(block=False)
+            continue
+        try:
+            client.wait_for_workers(1, timeout=WORKER_SECONDS)
+        except TimeoutError:
+            raise InputError(f"The Dask scheduler has had no worker for {WORKER_SECONDS} seconds. {RESUME}") from None
+        time.sleep(POLL_SECONDS)
 
 
 def _identity(experiment: Experiment) -> Experiment:

@@ -1,0 +1,38 @@
+"""The draws as a NetCDF file, in today's format and in earlier ones."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from reports.core.parameters import Values
+from reports.models.adapter import Adapter
+
+if TYPE_CHECKING:
+    from xarray import Dataset, DataTree
+
+# For each format, what it calls the statistics of a draw that today's calls otherwise. The names of dimensions need no
+# such table, since arrays are read by position.
+EARLIER_NAMES = {1: {"total_log_likelihood": "log_likelihood"}}
+STATISTICS = ("diverging", "total_log_likelihood", "log_prior")
+
+
+def as_bytes(tree: "DataTree") -> bytes:
+    """The file's bytes. They are built in memory, because HDF5 does not fail cleanly on a full disk."""
+    return bytes(tree.map_over_datasets(_without_nul).to_netcdf(engine="h5netcdf"))
+
+
+def _without_nul(group: "Dataset") -> "Dataset":
+    """The group with no NUL in its labels, since HDF5's strings cannot hold one."""
+    labels = {name: axis.to_numpy().tolist() for name, axis in group.coords.items() if axis.dtype.kind in "UO"}
+    return group.assign_coords({name: [x.replace("\0", r"\x00") for x in axis] for name, axis in labels.items()})
+
+
+def read(path: Path, model: Adapter, file_format: int) -> tuple[Values, Values]:
+    """The parameters' draws and each draw's statistics, as arrays (chain, draw, …) under today's names."""
+    import xarray
+
+    saved_as = EARLIER_NAMES.get(file_format, {})
+    blocks = [block.name for block in model.layout.blocks.values() if block.kind != "derived"]
+    with xarray.open_datatree(path, engine="h5netcdf") as tree:
+        chains = {name: tree["posterior"][name].to_numpy() for name in blocks}
+        stats = {name: tree["sample_stats"][saved_as.get(name, name)].to_numpy() for name in STATISTICS}
+    return model.with_derived(model.layout.shaped(chains, leading=2)), stats
