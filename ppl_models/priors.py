@@ -58,7 +58,8 @@ class Prior(NamedTuple):
 
     @property
     def finite_arguments(self) -> dict[str, Any]:
-        return {name: value for name, value in self.arguments.items() if value not in (-np.inf, np.inf)}
+        infinite = {name for name, value in self.arguments.items() if isinstance(value, float) and math.isinf(value)}
+        return {name: value for name, value in self.arguments.items() if name not in infinite}
 
     @property
     def lower(self) -> float:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -102,7 +102,7 @@ def _parameters(layout: Layout, chains: Values) -> "Dataset":
 
     arrays = dict(chains)
     dims: dict[Hashable, Sequence[Hashable]] = {}
-    coords: dict[Hashable, list[str]] = {}
+    coords: dict[str, Any] = {}
     for block in layout.blocks.values():
         axes = dict(block.axes)
         if block.triangle:
