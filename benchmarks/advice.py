@@ -37,7 +37,7 @@ def drawn_like(model: Adapter, origin: Origin, columns: dict) -> tuple[Adapter, 
 
 
 def holds(low: float | None, high: float | None, truth: float) -> bool:
-    return low is not None and high is not None and low <= truth <= high
+    return low is not None and high is not None and bool(low <= truth <= high)
 
 
 def scores(row: ParameterRow, quote: Quote, truth: float) -> tuple[float, float, float]:
