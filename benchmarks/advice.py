@@ -1,6 +1,6 @@
 """How often the interval that the advice names holds the truth, beside always quoting one school's.
 
-    python -m benchmarks.advice [DESIGN…] [--sizes 30 100 400] [--replicates 150 400 200] [--seed 0]
+    python -m benchmarks.advice [DESIGN…] [--sizes 30 100 400] [--replicates 100 400 100] [--seed 0]
 
 The truth is the value that fits the population best, taken from a fit to 200,000 rows. Each replicate takes the same
 path as `compare`, with fewer draws. `either` scores the mean of the two intervals, and `both` the range that they span.
@@ -20,6 +20,7 @@ from benchmarks.advice_designs import DESIGNS, Design
 from mle_reference.numerics.errors import NoEstimate
 from ppl_models.summaries import bayesian_bootstrap
 from reports import InputError
+from reports.core.numbers import fixed
 from reports.core.request import Request
 from reports.core.results import ParameterRow, Quote
 from reports.fitting import fit_both, read_model
@@ -55,8 +56,9 @@ def scores(row: ParameterRow, quote: Quote, truth: float) -> tuple[float, float,
     return advised[quote], confidence, credible
 
 
-def measure(design: Design, sizes: list[int], replicates: list[int], rng: np.random.Generator) -> list[str]:
+def measure(design: Design, sizes: list[int], replicates: list[int], seed: list[int]) -> list[str]:
     """A cell of the table for each size."""
+    rng = np.random.default_rng(seed)
     request = Request.checked(design.model, draws=500, chains=2, **design.options)
     template = read_model(request, pd.DataFrame(design.draw(rng, 100)))
     population, _ = drawn_like(*template, design.draw(rng, POPULATION))
@@ -64,6 +66,7 @@ def measure(design: Design, sizes: list[int], replicates: list[int], rng: np.ran
     truth = population.layout.flatten(population.estimate().values)[position]
     cells = []
     for n, count in zip(sizes, replicates, strict=True):
+        rng = np.random.default_rng([*seed, n])
         found, quotes = [], Counter()
         while len(found) < count:
             try:
@@ -74,9 +77,9 @@ def measure(design: Design, sizes: list[int], replicates: list[int], rng: np.ran
                 continue
             quotes[result.advice.quote] += 1
             found.append(scores(result.parameters[position], result.advice.quote, truth))
-        advised, confidence, credible = 100 * np.nanmean(found, axis=0)
+        advised, confidence, credible = 100 * pd.DataFrame(found, dtype=float).mean()  # it skips NaN
         shares = " / ".join(f"{100 * quotes[quote] / count:.0f}" for quote in ("robust", "neither"))
-        cells += [f"**{advised:.1f}** / {confidence:.1f} / {credible:.1f}", shares]
+        cells += [f"**{fixed(advised, '.1f')}** / {confidence:.1f} / {credible:.1f}", shares]
     return cells
 
 
@@ -84,16 +87,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("designs", nargs="*", metavar="DESIGN", help=f"any of {', '.join(DESIGNS)} (default: all)")
     parser.add_argument("--sizes", type=int, nargs="+", default=[30, 100, 400])
-    parser.add_argument("--replicates", type=int, nargs="+", default=[150, 400, 200], help="one for each size")
+    parser.add_argument("--replicates", type=int, nargs="+", default=[100, 400, 100], help="one for each size")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     headers = ["Model", "Truth", *(text for n in arguments.sizes for text in (f"{n} rows", "robust / neither"))]
     print(f"| {' | '.join(headers)} |\n{'| --- ' * len(headers)}|")
     for name in arguments.designs or DESIGNS:
         design = DESIGNS[name]
-        rng = np.random.default_rng([arguments.seed, zlib.crc32(name.encode())])
+        seed = [arguments.seed, zlib.crc32(name.encode())]
         with patch.object(bayesian_bootstrap, "DRAWS", 2):  # the advice never names that interval
-            cells = measure(design, arguments.sizes, arguments.replicates, rng)
+            cells = measure(design, arguments.sizes, arguments.replicates, seed)
         print(f"| `{design.model}` | {' | '.join([design.description, *cells])} |", flush=True)
 
 
