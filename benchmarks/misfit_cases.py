@@ -38,6 +38,27 @@ def wide_regression(bend):
     return make
 
 
+def in_groups(effects=lambda rng, count: rng.normal(size=count), slopes=0.0, between=0.0, noise=0.0):
+    """Groups of about five rows. `slopes` and `noise` are spreads over them, and `between` adds to x's slope there."""
+
+    def make(rng, n):
+        count = n // 5
+        g = rng.integers(count, size=n)
+        level = rng.normal(size=count)[g]
+        x = level + rng.normal(size=n)
+        mean = rng.normal(1, slopes, count)[g] * x + between * level + effects(rng, count)[g]
+        y = rng.normal(mean, rng.lognormal(0, noise, count)[g])
+        return "multilevel", {"x": x, "g": g, "y": y}, {"formula": "y ~ x + (1 | g)"}
+
+    return make
+
+
+def studies(rng, n):
+    se = rng.uniform(0.2, 1, n)
+    columns = {"study": np.arange(n), "y": rng.normal(0, np.hypot(se, 0.4)), "se": se}
+    return "multilevel", columns, {"formula": "y ~ 1 + (1 | study)", "se": "se"}
+
+
 def groups(model, correlation, count=2, **options):
     def make(rng, n):
         c = rng.integers(count, size=n)
@@ -92,6 +113,8 @@ FITTING = {
     "naive-bayes, with 60 features": wide_classes(60),
     "gaussian-mixture": groups("gaussian-mixture", 0.6, components=2),
     "latent-class": answers(0),
+    "multilevel": in_groups(),
+    "multilevel, with known standard errors": studies,
 }
 
 # Each case comes with the aspects that name its fault, of which one should be reported first.
@@ -132,5 +155,9 @@ MISFITTING = {
         groups("gaussian-mixture", 0, count=3, components=2),
         (*SHAPES, "dependence", "distribution"),
     ),
+    "multilevel, on random slopes": (in_groups(slopes=0.5), ("equal slopes",)),
+    "multilevel, on another slope between groups": (in_groups(between=1), ("within and between",)),
+    "multilevel, on skewed effects": (in_groups(lambda rng, count: 2 * rng.exponential(size=count)), SHAPES),
+    "multilevel, on unequal noise": (in_groups(noise=0.5), ("equal noise", "tails")),
     "latent-class, on an echoed answer": (answers(0.8), ("dependence",)),
 }

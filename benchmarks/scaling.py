@@ -20,6 +20,7 @@ from reports.core.request import Request
 ROWS, NEW_ROWS = (5_000, 50_000), 10_000
 # Columns, levels or components: a usual number, then about ten times as many parameters or more.
 WIDTHS = {"mvnormal": (5, 18), "linear": (20, 200), "logistic": (20, 200), "categorical": (6, 20)}
+WIDTHS |= {"multilevel": (5, 50)}
 WIDTHS |= {"bayes-classifier": (4, 15), "naive-bayes": (20, 1000), "gaussian-mixture": (3, 10), "latent-class": (3, 10)}
 
 
@@ -40,6 +41,10 @@ def simulated(model: str, rows: int, width: int) -> tuple[pd.DataFrame, dict[str
     options = {"columns": list(table), "formula": "y ~ .", "target": "y", "components": groups}
     y = X.sum(axis=1) / np.sqrt(columns) + rng.logistic(size=rows)
     table["y"] = k if "target" in needs else y.round(5) if model == "linear" else (y > 0).astype(int)
+    if MODELS[model].has_group_term:
+        group = rng.integers(rows // 10, size=rows)
+        table = table.assign(g=group, y=(y + rng.normal(size=rows // 10)[group]).round(5))
+        options["formula"] = "y ~ . + (1 | g)"
     return table, {name: options[name] for name in needs}
 
 

@@ -23,6 +23,16 @@ def regression(model: str, X: np.ndarray, y: np.ndarray) -> pm.Model:
     return built
 
 
+def multilevel(X: np.ndarray, y: np.ndarray, group: np.ndarray) -> pm.Model:
+    """With the effects non-centred, as PyMC's own examples advise."""
+    with pm.Model() as built:
+        slopes = pm.Normal("slopes", 0, 2.5 * y.std() / X.std(axis=0), shape=X.shape[1])
+        signal = pm.Normal("intercept", y.mean(), 2.5 * y.std()) + (X - X.mean(axis=0)) @ slopes
+        effects = pm.HalfNormal("tau", 2.5 * y.std()) * pm.Normal("z", shape=group.max() + 1)
+        pm.Normal("y", signal + effects[group], pm.Exponential("sigma", 1 / y.std()), observed=y)
+    return built
+
+
 def mixture(X: np.ndarray, components: int) -> pm.Model:
     d = X.shape[1]
     with pm.Model() as built:

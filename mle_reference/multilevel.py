@@ -135,7 +135,8 @@ def tau_profile(fit: Fit, low: float, high: float, count: int) -> tuple[Vector, 
 def group_effects(fit: Fit, group: ArrayLike) -> Vector:
     """The effect of the group of each code, shrunk by the MLE. The code −1 is a new group, whose effect is 0."""
     own = effects.select(fit.groups, np.asarray(group))
-    return effects.given(own.y - own.X @ fit.params.beta, own.precision, fit.params.tau, fit.params.sigma).mean
+    beta, tau, sigma = fit.params
+    return effects.given(own.y - own.X @ beta, own.precision, tau, sigma).mean + 0.0  # and never −0
 
 
 def unpooled_interval(fit: Fit, x: Vector, level: float = 0.95) -> tuple[Vector, Vector, Vector]:

@@ -93,10 +93,18 @@ class NormalBlocks:
     @cached_property
     def first_points(self) -> Array:
         """The values of log σ, as (block, point), from which its grids begin."""
-        degrees = np.maximum(self.rows - self.estimate.shape[1], 1)[:, None]
         typical = np.log(self.typical_sigma)[:, None]
-        centre = np.where(self.rss[:, None] > 0, np.log(self.rss[:, None] / degrees) / 2, typical)
-        return np.hstack([centre + NEAR / np.sqrt(2 * degrees), centre + FAR, typical + 1e-9])
+        return np.hstack([self.centre + NEAR / np.sqrt(2 * self._degrees), self.centre + FAR, typical + 1e-9])
+
+    @cached_property
+    def centre(self) -> Array:
+        """The log of the residual standard deviation, as (block, 1); with no residuals, that of the typical σ."""
+        rss = self.rss[:, None]
+        return np.where(rss > 0, np.log(rss / self._degrees) / 2, np.log(self.typical_sigma)[:, None])
+
+    @property
+    def _degrees(self) -> Array:
+        return np.maximum(self.rows - self.estimate.shape[1], 1)[:, None]
 
     def _precision(self, sigma: Array) -> Array:
         """P in (2), as an array (block, point, coordinate)."""

@@ -27,6 +27,9 @@ from ppl_models.samplers.normal_means import CoefficientPrior, prior_of_coeffici
 MOST_COEFFICIENTS = 30  # each draw factorises a matrix of this size; with more, the general samplers are quicker
 NUMBERS_AT_ONCE = 2**17
 NEGLIGIBLE = 60  # a drop in log density
+PILOT_QUANTILES = np.linspace(0, 1, 25)
+WINDOW_DEPTH = 12  # a drop in log density, beyond which lies about a millionth of the mass
+WINDOW_POINTS = 100
 POINTS_OF_SIGMA = 300  # roughly, in a block's grid
 
 
@@ -53,11 +56,12 @@ class RandomIntercept:
     sd: float  # of the response
 
     def draw(self, count: int, rng: np.random.Generator) -> FactorDraws | None:
-        table = grid.tabulate(partial(self._in_parts, self._log_marginal), self._first_points)
+        table = _with_left_tail(grid.tabulate(partial(self._in_parts, self._log_marginal), self._first_points))
         if not table.is_complete:
             return None
-        ratios = np.exp(grid.draw(table, count, rng)[0])
-        parts = [self._draw_given(ratio, rng) for ratio in self._parts(ratios)]
+        ratios = np.exp(grid.draw(table, count, rng)[0].clip(min=self._first_points.min()))  # less is as good as 0
+        window = self._window(np.quantile(ratios, PILOT_QUANTILES)) if self.of_sigma else None
+        parts = [self._draw_given(ratio, window, rng) for ratio in self._parts(ratios)]
         beta, sigma, log_likelihood, log_prior = map(np.concatenate, zip(*parts, strict=True))
         other_modes = grid.gaps_to_other_modes(table, NOTABLE_SHARE)
         return FactorDraws(self._named(beta, ratios * sigma, sigma), log_likelihood, log_prior, other_modes)
@@ -127,11 +131,24 @@ class RandomIntercept:
         sigma = self._known_noise(ratio)
         return sigma[:, 0], log_scaling + blocks.log_profile(np.log(sigma))[:, 0]
 
-    def _draw_given(self, ratio: Array, rng: np.random.Generator) -> tuple[Array, Array, Array, Array]:
-        """For each λ, one draw of β and σ, with its log-likelihood and log prior."""
+    def _window(self, ratio: Array) -> Array:
+        """Offsets from a block's `centre` that span the posterior of log σ at all these λ. They make a shorter grid."""
+        blocks = self._regressions(ratio, jacobian=True).blocks
+        points, values = blocks.marginal
+        offsets = (points - blocks.centre)[values > values.max(axis=1, keepdims=True) - WINDOW_DEPTH]
+        return np.linspace(offsets.min(), offsets.max(), WINDOW_POINTS)
+
+    def _draw_given(
+        self, ratio: Array, window: Array | None, rng: np.random.Generator
+    ) -> tuple[Array, Array, Array, Array]:
+        """For each λ, one draw of β and σ, with its log-likelihood and log prior. A known σ has no window."""
         regressions = self._regressions(ratio, jacobian=True)
         blocks = regressions.blocks
-        drawn = blocks.draw(1, rng) if self.of_sigma else blocks.draw_given(self._known_noise(ratio), rng)
+        if window is None:
+            drawn = blocks.draw_given(self._known_noise(ratio), rng)
+        else:
+            first_points = np.hstack([blocks.centre + window, np.log(blocks.typical_sigma)[:, None]])
+            drawn = blocks.draw_given(np.exp(grid.draw(grid.tabulate(blocks.log_marginal, first_points), 1, rng)), rng)
         sigma = drawn.sigma[:, 0]
         log_likelihood = drawn.log_likelihood[:, 0] + regressions.log_scaling
         log_prior = drawn.log_prior_of_means[:, 0] + self._log_prior(ratio * sigma, sigma)
@@ -179,6 +196,19 @@ class RandomIntercept:
     def _named(self, beta: Array, tau: Array | float, sigma: Array) -> Named:
         named = {"beta": beta, "tau": np.asarray(tau)}
         return named | {"sigma": np.asarray(sigma)} if self.of_sigma else named
+
+
+def _with_left_tail(table: grid.Grid) -> grid.Grid:
+    """The table of log λ, continued in a straight line to the left if a prior that piles up at τ = 0 leaves mass there.
+
+    So far out the likelihood is constant, and such a prior is a power of τ.
+    """
+    (first, second), (at_first, at_second) = table.points[0, :2], table.values[0, :2]
+    slope = (at_second - at_first) / (second - first)
+    if table.is_complete or not slope > 0:
+        return table
+    points = np.insert(table.points, 0, first - NEGLIGIBLE / slope, axis=1)
+    return grid.Grid(points, np.insert(table.values, 0, at_first - NEGLIGIBLE, axis=1))
 
 
 def factors(problem: Problem) -> list[Factor] | None:

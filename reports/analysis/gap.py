@@ -15,7 +15,7 @@ import numpy as np
 from reports.analysis.averaging import Expected, expected_averaging
 from reports.analysis.run import Run
 from reports.analysis.verdict import ERRORS_ALLOWED, TOLERANCE, interval_gap
-from reports.core.results import ParameterRow, Result, Row
+from reports.core.results import GROUP_EFFECT, ParameterRow, Result, Row
 
 NEGLIGIBLE = 0.05  # sd
 CLOSE = 0.1  # sd from the verdict's limit
@@ -112,7 +112,9 @@ def averaging_cause(row: ParameterRow, gap: Gap, expected: Expected | None, draw
 def changed_conclusions(result: Result) -> dict[str, list[str]]:
     """For each kind of interval, the quantities where it excludes zero while the other kind spans zero."""
     changed: dict[str, list[str]] = {"confidence": [], "credible": []}
-    rows: list[Row] = [*result.parameters, *result.derived]
+    # Among many groups, some interval is bound to end near zero.
+    derived = [row for row in result.derived if not row.name.startswith(f"{GROUP_EFFECT}[")]
+    rows: list[Row] = [*result.parameters, *derived]
     for row in rows:
         if row.ci_low is None or row.ci_high is None or row.cri_low is None or row.cri_high is None:
             continue

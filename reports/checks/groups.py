@@ -113,16 +113,18 @@ def _equal_noise(name: str, within: np.ndarray, grouped: GroupedDesign) -> Stati
 def _slopes(name: str, within: np.ndarray, scores: np.ndarray, grouped: GroupedDesign) -> Iterator[Statistic]:
     """Score tests for a random slope, and for a slope that is not the same between groups as within them.
 
-    The second adds the predictor's group means to the design (Mundlak). `scores` are the residuals times V⁻¹.
+    The first measures each group's slope against its own noise, so that unequal noise is not taken for it. The second
+    adds the predictor's group means to the design (Mundlak). `scores` are the residuals times V⁻¹.
     """
     design = grouped.design
     deviations = grouped.less(1.0, design.z)
     varying = np.flatnonzero(deviations.std(axis=1) > 1e-6)[:MOST_PREDICTORS]
     if not len(varying):
         return
-    by_group = [
-        np.mean(grouped.sums(within * deviations[j] * design.sd.mean() / design.sd) ** 2, axis=1) for j in varying
-    ]
+    sizes = np.bincount(grouped.group)
+    own_variance = np.maximum(grouped.sums(within**2), 1e-12) / np.maximum(sizes - 1, 1)
+    relative = deviations * design.sd.mean() / design.sd
+    by_group = [np.mean(grouped.sums(within * relative[j]) ** 2 / own_variance, axis=1) for j in varying]
     values, k = strongest(np.cbrt(by_group))
     symptom = f"has slopes on {design.columns[varying[k]].name} that differ between the groups of {grouped.name}"
     yield Statistic(name, SLOPES, values, symptom)

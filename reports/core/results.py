@@ -25,6 +25,7 @@ type Quote = Literal["either", "confidence", "credible", "firth", "robust", "bot
 type Alternative = Literal["firth", "smoothed", "reml"]  # frequentist estimates that stand beside the MLE
 type Ends = tuple[float | None, float | None]
 
+GROUP_EFFECT = "group"  # the derived rows group[level]
 ALTERNATIVE_LABELS: dict[Alternative, str] = {"firth": "Firth", "smoothed": "smoothed", "reml": "REML"}
 
 

@@ -9,12 +9,13 @@ from reports.core.errors import InputError
 from reports.core.numbers import percent, show
 from reports.core.parameters import Values, thinned
 from reports.core.request import Request
-from reports.core.results import Finding
+from reports.core.results import GROUP_EFFECT, Finding
 from reports.inputs import Column, Rows
 from reports.models.fits import Extras, derived
 
 MOST_LISTED = 1000
 MOST_DRAWS = 8000
+FEW_GROUPS = 10  # beyond those that the coefficients use up
 
 
 def require_two_groups(column: Column, codes: np.ndarray, rows: Rows) -> None:
@@ -31,7 +32,7 @@ def require_positive(se: Column, rows: Rows) -> None:
     if (values <= 0).any():
         first = np.argmax(values <= 0)
         raise InputError(
-            f"Column {se.name!r}, row {rows.lines[first]}: {values[first]:.15g} is not a standard error, which must be "
+            f"Row {rows.lines[first]}, column {se.name!r}: {values[first]:.15g} is not a standard error, which must be "
             "above 0; correct it or leave the cell empty."
         )
 
@@ -66,7 +67,7 @@ def effects(
         drawn = group_effects.draw_effects(means.select(listed), thinned(draws, MOST_DRAWS), rng)
     rows = [
         derived(
-            f"group[{labels[code]}]",
+            f"{GROUP_EFFECT}[{labels[code]}]",
             estimates[j],
             intervals[j],
             draws=None if drawn is None else drawn[j],
@@ -82,4 +83,9 @@ def effects(
         statement += (
             f" Of the {len(labels):,} groups, the {len(listed):,} with most data are listed; predict gives any."
         )
-    return Extras(statements=[statement], derived=rows)
+    statements = [statement]
+    if fit.profile.degrees.between < FEW_GROUPS:
+        statements.append(
+            f"With only {len(labels)} groups, the MLE of tau and its confidence interval tend to lie too low."
+        )
+    return Extras(statements=statements, derived=rows)

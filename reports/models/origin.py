@@ -147,7 +147,9 @@ class GroupedOrigin(FormulaOrigin):
 
     def remarks(self, rows: Rows) -> np.ndarray:
         remarks = super().remarks(rows)
-        new = np.flatnonzero(np.isnan(rows.values[self.roles["group"]]))
+        group = self.roles["group"]
+        lacks_more = np.any([np.isnan(rows.values[column.name]) for column in self.predictors], axis=0)
+        new = np.flatnonzero(np.isnan(rows.values[group]) & ~lacks_more)
         is_defined = ~np.isnan(self.matrix(rows.take(new))).any(axis=1)
         remarks[new] = np.where(is_defined, "it is predicted for a new group", self.why_undefined(rows.take(new)))
         return remarks

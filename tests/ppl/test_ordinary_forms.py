@@ -6,7 +6,7 @@ import pytensor.tensor as pt
 import pytest
 from pytensor.graph import graph_replace
 
-from ppl_models import bayes_classifier, gaussian_mixture, latent_class, mvnormal, naive_bayes
+from ppl_models import bayes_classifier, gaussian_mixture, latent_class, multilevel, mvnormal, naive_bayes
 from ppl_models.engine.graph import without_c_compiler
 from ppl_models.parts.rows import UNCOMPILED, contents
 
@@ -93,3 +93,18 @@ def test_latent_classes_are_pymcs_mixture_of_categoricals_over_the_joint_table()
     components = [pm.Categorical.dist(np.outer(p[:3], p[3:]).ravel()) for p in v["p"]]
     assert found == pytest.approx(logp(pm.Mixture.dist(v["weight"], components), CODES @ [2, 1]), rel=1e-9)
     assert_table_moments(rows, v["weight"], v["p"])
+
+
+@pytest.mark.parametrize("known_noise", [False, True])
+def test_the_rotated_rows_have_the_density_of_correlated_ones(known_noise):
+    rows, group = X[:12], np.array([3, 0, 0, 1, 3, 3, 1, 0, 3, 7, 3, 1])
+    se = np.linspace(1, 3, 12) if known_noise else None
+    design, y = np.column_stack([np.ones(12), rows[:, 0]]), rows[:, 1]
+    model = multilevel.build(design, y, group, se)
+    names = ["beta", "tau"] if known_noise else ["beta", "tau", "sigma"]
+    outputs = [*model.replace_rvs_by_values([model[name] for name in names]), model.observedlogp]
+    point = {value.name: np.full(2, 0.05) if value.ndim else 0.4 for value in model.value_vars}
+    beta, tau, *sigma, found = model.compile_fn(outputs, inputs=model.value_vars, mode=UNCOMPILED)(point)
+    noise = se if known_noise else np.full(12, sigma[0])
+    ordinary = pm.MvNormal.dist(design @ beta, np.diag(noise**2) + tau**2 * (group[:, None] == group))
+    assert found == pytest.approx(logp(ordinary, y))

@@ -7,7 +7,7 @@ Integrating by parts shows that draws of a density p satisfy E[∂ log p / ∂x�
 import numpy as np
 import pytest
 
-from ppl_models import bayes_classifier, categorical, linear, logistic, mvnormal, naive_bayes, normal
+from ppl_models import bayes_classifier, categorical, linear, logistic, multilevel, mvnormal, naive_bayes, normal
 from ppl_models.engine import independence
 from ppl_models.engine.graph import without_c_compiler
 from ppl_models.inference import Settings, infer
@@ -24,6 +24,8 @@ CODES = RNG.integers(3, size=(24, 1))
 X = np.column_stack([np.ones(24), NUMBERS])
 Y = X @ [1, 0.5, 0] + RNG.normal(size=24)
 MIXED = np.column_stack([CODES, NUMBERS[:, 0], RNG.integers(2, size=24)])
+GROUP = np.repeat(np.arange(6), [1, 2, 3, 3, 5, 10])
+GROUPED = (X, Y + 2 * np.sin(3 * GROUP), GROUP)
 
 EXACT = {
     "normal": (normal, (Y[:6],), Priors()),
@@ -33,6 +35,15 @@ EXACT = {
     "linear, flat": (linear, (X, Y), Priors("flat")),
     "linear, own": (linear, (X, Y), Priors("jeffreys", custom={("beta", 1): "Normal(2, 0.2)"})),
     "linear, own intercept": (linear, (X, Y), Priors(custom={("beta", 0): "Normal(5, 1)", ("beta", 2): "Flat"})),
+    "multilevel": (multilevel, GROUPED, Priors()),
+    "multilevel, jeffreys": (multilevel, GROUPED, Priors("jeffreys")),
+    "multilevel, bounded": (multilevel, GROUPED, Priors(custom={"tau": "Uniform(0.5, 0.7)"})),
+    "multilevel, in conflict": (multilevel, GROUPED, Priors(custom={("beta", 0): "Normal(12, 1)", "tau": "LogNormal"})),
+    "multilevel, known noise": (
+        multilevel,
+        (*GROUPED, np.linspace(0.5, 2, 24)),
+        Priors(custom={"tau": "HalfCauchy(1)"}),
+    ),
     "mvnormal": (mvnormal, (NUMBERS[:7],), Priors()),
     "mvnormal, flat": (mvnormal, (NUMBERS,), Priors("flat")),
     "mvnormal, own": (
