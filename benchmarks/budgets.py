@@ -1,6 +1,6 @@
 """Whole `fit` commands on hard problems, against budgets in multiples of a small linear report.
 
-Both run on an empty compile cache, and the hard fit must converge.
+Both run on an empty compile cache, and the hard fit must converge unless its row says otherwise.
 """
 
 import json
@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from benchmarks.tables import regression_table
+from benchmarks.tables import mixture_table, regression_table
 from benchmarks.timing import Benchmark, Finished, Measurement, run_process
 from benchmarks.whole_process import PRODUCT
 
@@ -51,6 +51,26 @@ def many_levels(model: str, levels: int, rng: np.random.Generator) -> Job:
     return model, pd.DataFrame({"y": y, "x": x, "g": _labels(group)}), ["--formula", "y ~ x + g"]
 
 
+def classic_mixture(name: str, components: int, rng: np.random.Generator) -> Job:
+    from sklearn.datasets import load_iris
+
+    if name == "iris":
+        table = pd.DataFrame(load_iris().data).add_prefix("x")
+    else:
+        table = pd.read_csv(Path(__file__).parent / "data" / f"{name}.csv")
+    return "gaussian-mixture", table, ["--columns", *table.columns, "--components", str(components)]
+
+
+def large_mixture(rng: np.random.Generator) -> Job:
+    return "gaussian-mixture", mixture_table(800_000), ["--columns", "a", "b", "--components", "3"]
+
+
+def spare_classes(rng: np.random.Generator) -> Job:
+    yes = rng.random((5000, 8)) < rng.beta(1, 1, size=(4, 8))[rng.integers(4, size=5000)]
+    table = pd.DataFrame(np.where(yes, "yes", "no")).add_prefix("q")
+    return "latent-class", table, ["--columns", *table.columns, "--components", "8"]
+
+
 def _fit(job: Job) -> tuple[Finished, dict]:
     model, table, options = job
     with TemporaryDirectory() as folder:
@@ -60,12 +80,12 @@ def _fit(job: Job) -> tuple[Finished, dict]:
         return finished, json.loads(Path(folder, "run/result.json").read_text())
 
 
-def against_budget(make: Callable[[np.random.Generator], Job], budget: float) -> Measurement:
+def against_budget(make: Callable[[np.random.Generator], Job], budget: float, converges: bool = True) -> Measurement:
     small, formula = regression_table("linear", 300, 4, 0)
     unit = min(_fit(("linear", small, ["--formula", formula]))[0].seconds for _ in range(2))
     finished, result = _fit(make(np.random.default_rng(0)))
-    assert result["verdict"] not in ("unreliable", "no-posterior")
-    note = f"{finished.seconds / unit:.1f} small reports; sampler: {result['bayesian']['sampler']}"
+    assert not converges or result["verdict"] not in ("unreliable", "no-posterior")
+    note = f"{finished.seconds / unit:.1f} small reports; sampler: {result['bayesian']['sampler']}; {result['verdict']}"
     return Measurement(finished.seconds, budget * unit, f"the budget of {budget:g} small reports", note)
 
 
@@ -79,5 +99,18 @@ JOBS: dict[str, tuple[str, Callable[[np.random.Generator], Job], float]] = {
         partial(many_levels, "logistic", 300),
         15,
     ),
+    "mixture-rows": ("`fit gaussian-mixture`, 800,000 × 2, K = 3", large_mixture, 15),
 }
+for data, counts in {"iris": [3], "galaxies": [2, 3, 4], "faithful": [3, 4]}.items():
+    for k in counts:
+        JOBS[f"{data}-{k}"] = (f"`fit gaussian-mixture`, {data}, K = {k}", partial(classic_mixture, data, k), 15)
+
 BENCHMARKS = [Benchmark(name, work, 1, partial(against_budget, *rest)) for name, (work, *rest) in JOBS.items()]
+BENCHMARKS.append(
+    Benchmark(
+        "spare-classes",
+        "`fit latent-class`, 5,000 × 8, eight classes where there are four; need not converge",
+        1,
+        partial(against_budget, spare_classes, 20, converges=False),
+    )
+)

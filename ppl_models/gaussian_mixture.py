@@ -5,8 +5,8 @@
     Σₖ     ~ InverseWishart(d + 2, Ψ)
     x      ~ Σₖ weightₖ Normal(μₖ, Σₖ)
 
-Ψ is the harmonic mean of the covariances within a rough clustering. The tightest cluster dominates such a mean, so
-the prior, which is the same for every component, swamps none of them.
+The prior's mean precision, (d + 2) Ψ⁻¹, is the mean precision of the clusters in a rough clustering. The tightest
+cluster dominates that mean, so the prior, which is the same for every component, swamps none of them.
 """
 
 import numpy as np
@@ -14,6 +14,9 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from ppl_models.arrays import Array, Named, Tensor, as_columns, row_weights
+from ppl_models.mixtures.mean_prior import mean_prior
+from ppl_models.mixtures.mixture import Mixture
+from ppl_models.mixtures.normals import Normals
 from ppl_models.parts import containers, dirichlet, inverse_wishart, real, weighted
 from ppl_models.parts.covariance import covariance_scales
 from ppl_models.parts.mixing import check_exchangeable, component_draws, log_sum_exp
@@ -25,6 +28,8 @@ from ppl_models.preparation.groups import as_one_group, mean_scales, start_from
 from ppl_models.preparation.propriety import Improper
 from ppl_models.priors import DEFAULT, Priors
 from ppl_models.problem import Hooks
+
+ROWS_FOR_A_FULL_SAY = 30  # in the prior's mean precision; a smaller cluster may be an accident, and counts for less
 
 
 def build(
@@ -60,7 +65,9 @@ def prior_scales(X: Array, components: int, *, weights: Array, priors: Priors) -
     check_exchangeable(priors)
     rows = compress(X, components, weights=weights)
     groups = clustering.gaussian_groups(rows["X"], rows["weights"], components)[0]
-    scale = np.linalg.inv(np.average(np.linalg.inv(groups.within(X, weights)), axis=0, weights=groups.rows))
+    say = np.minimum(groups.rows, ROWS_FOR_A_FULL_SAY)
+    precision = np.average(np.linalg.inv(groups.within(X, weights)), axis=0, weights=say)
+    scale = (X.shape[1] + 2) * np.linalg.inv(precision)
     of_cov = covariance_scales(np.tile((scale + scale.T) / 2, (components, 1, 1)), priors)
     return {"alpha": concentration("weight", [components], priors), **mean_scales(X, weights, components), **of_cov}
 
@@ -92,4 +99,14 @@ def component_order(values: Named, scales: Named) -> Array:
     return np.argsort(values["mu"][:, 0])
 
 
-HOOKS = Hooks(prior_scales, starts, compress, improper, component_order)
+def mixture(rows: Named, scales: Named, priors: Priors) -> Mixture | None:
+    """The posterior for Gibbs sampling. None for one component, or if the clusters' scales differ too much for it."""
+    X, weights = rows["X"], rows["weights"]
+    of_means = mean_prior(scales["mu_mean"][0], scales["mu_sd"][0], priors)
+    normals = Normals(np.median(X, axis=0), scales["cov_nu"], scales["cov_scale"][0], of_means)
+    if len(scales["alpha"]) == 1 or not normals.is_accurate_on(X, weights):
+        return None
+    return Mixture(normals, scales["alpha"], X, weights)
+
+
+HOOKS = Hooks(prior_scales, starts, compress, improper, component_order, mixture)

@@ -15,7 +15,7 @@ from ppl_models.engine.sampling import Chains, Declined, Map, Progress, Settings
 from ppl_models.engine.threads import one_blas_thread
 from ppl_models.parts.declaration import PseudoCounts
 from ppl_models.problem import Problem
-from ppl_models.samplers import exact, general
+from ppl_models.samplers import exact, general, mixture
 
 DEFAULT_SETTINGS = Settings()
 
@@ -53,6 +53,8 @@ def infer(problem: Problem, settings: Settings = DEFAULT_SETTINGS, progress: Pro
             return Posterior(priors, improper=improper.reason)
         found = _find_map(problem)
         sample = None if improper else _sample(problem, settings, progress)
+        if found and sample and problem.hooks.component_order:
+            found = mixture.numbered_like(found, sample.draws)
     return Posterior(
         priors,
         map=_snapped_to_bounds(problem, found.values, sample) if found else None,
@@ -68,6 +70,8 @@ def _find_map(problem: Problem) -> Map | None:
     """The MAP, by the most direct search that the model allows."""
     if problem.factors:
         return exact.find_map(problem.factors)
+    if problem.search and not problem.improper:
+        return mixture.find_map(problem, problem.search)
     return (problem.hooks.find_map or general.find_map)(problem)
 
 
@@ -91,6 +95,8 @@ def _attempts(problem: Problem, settings: Settings, progress: Progress) -> Itera
     structured: Iterable[Chains | Declined] = ()
     if settings.sampler == "auto" and problem.factors:
         structured = exact.attempts(problem.factors, settings)
+    elif problem.search:
+        structured = mixture.attempts(problem, problem.search, settings, progress)
     elif settings.sampler == "auto" and problem.hooks.sampler:
         structured = problem.hooks.sampler(problem, settings, progress)
     has_drawn = False

@@ -12,10 +12,11 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from ppl_models.arrays import Array, Named, Tensor, as_columns
+from ppl_models.mixtures.classes import Classes
+from ppl_models.mixtures.mixture import Mixture
 from ppl_models.parts import containers, dirichlet, dirichlet_tables, weighted
 from ppl_models.parts.mixing import check_exchangeable, component_draws, log_sum_exp
 from ppl_models.parts.probabilities import as_indicators, concentration, indicator_draws, table_of_level, table_sums
-from ppl_models.preparation import clustering
 from ppl_models.preparation.compression import distinct_rows
 from ppl_models.priors import DEFAULT, Priors
 from ppl_models.problem import Hooks
@@ -73,13 +74,9 @@ def compress(X: Array, components: int, levels: Sequence[int], *, weights: Array
 
 
 def starts(rows: Named, scales: Named) -> list[Named]:
-    indicators, weights = clustering.representatives(rows["indicators"], rows["weights"])
-    found = []
-    for shares in clustering.categorical_shares(indicators, weights, len(scales["alpha"])):
-        sizes = shares @ weights + scales["alpha"]
-        counts = (shares * weights) @ indicators + scales["p_alpha"] / 20
-        found.append({"weight": sizes / sizes.sum(), "p": counts / table_sums(counts, scales["table"])})
-    return found
+    """Every class like all the rows together. The mixture's own search then parts them."""
+    counts = rows["weights"] @ rows["indicators"] + scales["p_alpha"]
+    return [{"weight": scales["alpha"] / scales["alpha"].sum(), "p": counts / table_sums(counts, scales["table"])}]
 
 
 def component_order(values: Named, scales: Named) -> Array:
@@ -87,4 +84,11 @@ def component_order(values: Named, scales: Named) -> Array:
     return np.argsort(values["p"][:, np.sum(scales["table"] == 0) - 1])
 
 
-HOOKS = Hooks(prior_scales, starts, compress, component_order=component_order)
+def mixture(rows: Named, scales: Named, priors: Priors) -> Mixture | None:
+    """The posterior for Gibbs sampling, or None for one class."""
+    if len(scales["alpha"]) == 1:
+        return None
+    return Mixture(Classes(scales["p_alpha"], scales["table"]), scales["alpha"], rows["indicators"], rows["weights"])
+
+
+HOOKS = Hooks(prior_scales, starts, compress, component_order=component_order, mixture=mixture)

@@ -13,9 +13,11 @@ from ppl_models.engine import conflict
 from ppl_models.engine.density import Density
 from ppl_models.engine.graph import Graph, without_c_compiler
 from ppl_models.engine.hamiltonian import Gradient
-from ppl_models.engine.mode import Mode, find_modes
+from ppl_models.engine.mode import Mode, find_mode, find_modes, first_whitening
 from ppl_models.engine.sampling import Chains, Declined, Factor, Map, Progress, Settings
 from ppl_models.errors import NoPosterior
+from ppl_models.mixtures.mixture import Mixture
+from ppl_models.mixtures.search import Search
 from ppl_models.parts.rows import UNCOMPILED, contents
 from ppl_models.preparation.propriety import Improper, always_proper
 from ppl_models.priors import DEFAULT, PriorError, Priors
@@ -44,8 +46,11 @@ class Hooks:
     # For a mixture: (one value of the parameters, scales) → the order in which to number its components.
     component_order: Callable[[Named, Named], Array] | None = None
 
+    # For a mixture: (rows, scales, priors) → its posterior in the form that its own search and sampler need, or None.
+    mixture: Callable[[Named, Named, Priors], Mixture | None] | None = None
+
     # A sampler that exploits the model's structure. It yields attempts, each trying harder, until one passes the
-    # diagnostics; a mixture's are already relabelled. If it yields no draws, as for a prior that spoils the
+    # diagnostics. If it yields no draws, as for a prior that spoils the
     # structure, the general samplers take over.
     sampler: Sampler | None = None
 
@@ -137,10 +142,30 @@ class Problem:
 
         They are modes of the density that is sampled or, if that is improper, of the MAP's.
         """
+        if self.search and not self.improper:
+            return self._modes_from(self.search.leaders())
         modes = find_modes(self.density, jacobian=not self.improper)
         if not self.improper and not any(np.isfinite(mode.log_density) for mode in modes):
             raise NoPosterior("The posterior density is not finite at any starting point.")
+        if self.search:  # under a flat prior, the modes under the default one are good places to start
+            return modes + self._modes_from(self.search.leaders(within=np.inf))
         return modes if self.improper else modes + conflict.other_modes(self.density, modes)
+
+    def _modes_from(self, starts: list[Named]) -> list[Mode]:
+        density = self.density
+        whitenings = [first_whitening(density.point_at(start), density.units) for start in starts]
+        return [find_mode(density, whitening, jacobian=not self.improper) for whitening in whitenings]
+
+    @cached_property
+    def search(self) -> Search | None:
+        """A mixture's modes, by its own search. None for any other model."""
+        mixture = self.hooks.mixture(self.rows, self.scales, self.priors) if self.hooks.mixture else None
+        return Search(mixture, self.hooks.starts(self.rows, self.scales)) if mixture else None
+
+    def component_order(self, values: Named) -> Array:
+        """The order in which to number a mixture's components, at one value of the parameters."""
+        assert self.hooks.component_order is not None
+        return self.hooks.component_order(values, self.scales)
 
     @cached_property
     def factors(self) -> list[Factor] | None:

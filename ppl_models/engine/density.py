@@ -1,6 +1,8 @@
 """A model's posterior density on one data set, evaluated for many points at once."""
 
 import math
+from collections.abc import Callable
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -38,6 +40,7 @@ class Density:
         self._first_start = free[0]
         self._prepared: dict[tuple[Staged, bool, int | None], list[Array]] = {}
         self._footprints: dict[Staged, int] = {}
+        self._likelihood: Callable[[Named], Array] | None = None
 
     def _data_of(self, rows: Named) -> list[Array]:
         """The graph's data inputs, in its order and types."""
@@ -136,6 +139,13 @@ class Density:
         for_each_tile = self._footprint(second, first.batched(*point, *prepared)[2:], self._tiles[0])
         return self._footprint(first, point, prepared) + len(self._tiles) * for_each_tile
 
+    def with_likelihood(self, log_likelihood: Callable[[Named], Array]) -> "Density":
+        """The same density, whose `terms` use a quicker form of its log-likelihood, of the reported parameters."""
+        self.parameters(np.array(self.starts * 2))  # builds that function now, and not in several threads at once
+        quicker = copy(self)
+        quicker._likelihood = log_likelihood
+        return quicker
+
     def terms(self, points: Array, jacobian: bool = True) -> Array:
         """An array (point, 3): the log-likelihood, log prior and Jacobian term, which sum to the log density."""
         first, second = self.graph.halves
@@ -143,7 +153,10 @@ class Density:
 
         def score(some: Array) -> Array:
             prior, jacobian_term, *values = self._run(first, [some], prepared)
-            likelihood = sum(self._run(second, values, tile)[0] for tile in self._tiles)
+            if self._likelihood:
+                likelihood = self._likelihood(self.parameters(some))
+            else:
+                likelihood = sum((self._run(second, values, tile)[0] for tile in self._tiles), np.zeros(len(some)))
             return np.column_stack([likelihood, prior, jacobian_term])
 
         large = self.cost * len(points) > THREADED_FROM

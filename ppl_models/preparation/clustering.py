@@ -1,7 +1,7 @@
-"""Rough partitions of the rows, from which the search for a mixture's posterior mode sets out.
+"""Rough partitions of the rows, which scale a Gaussian mixture's prior and give its search some first guesses.
 
 Many random partitions are refined together by soft reassignment. This only has to land in the right basins: the
-PyMC model's own density takes over from there. The partitions depend on the data alone, not on the sampler's seed.
+posterior's own search takes over from there. The partitions depend on the data alone, not on the sampler's seed.
 """
 
 from collections.abc import Callable
@@ -68,22 +68,6 @@ def gaussian_shares(X: Array, weights: Array, components: int) -> list[Array]:
     rng = np.random.default_rng(0)
     labels = np.array([_k_means(Z, weights, components, rng, steps=start % 2 * 4) for start in range(STARTS)])
     return _refine((labels[:, None, :] == np.arange(components)[:, None]).astype(float), weights, score)
-
-
-def categorical_shares(indicators: Array, weights: Array, components: int) -> list[Array]:
-    """The best few distinct soft partitions (K, rows) into latent classes, from indicators of each column's level."""
-    columns = indicators[0].sum()
-
-    def score(shares: Array) -> Array:
-        n = shares.sum(axis=-1, keepdims=True)
-        return (
-            np.log(n + 1)
-            + np.log(shares @ indicators + 0.01) @ indicators.T
-            - columns * np.log(n + 0.01 * indicators.shape[1] / columns)
-        )
-
-    shares = np.random.default_rng(0).dirichlet(np.full(components, 0.3), size=(STARTS, len(indicators)))
-    return _refine(shares.mT, weights, score)
 
 
 def _k_means(Z: Array, weights: Array, count: int, rng: np.random.Generator, steps: int) -> Array:

@@ -8,6 +8,7 @@ from scipy.special import softmax
 from ppl_models.arrays import Array, Named
 from ppl_models.engine import conflict, hamiltonian, independence, mode
 from ppl_models.engine.mode import Mode, Whitening
+from ppl_models.engine.relabel import relabel
 from ppl_models.engine.sampling import NOTABLE_SHARE, Chains, Declined, Map, Progress, Settings, Trace
 from ppl_models.problem import Problem
 
@@ -31,17 +32,17 @@ def attempts(problem: Problem, settings: Settings, progress: Progress) -> Iterat
             if trace is None:
                 yield Declined("independence", "the posterior is too far from its normal approximation")
             else:
-                yield _as_chains(problem, modes, "independence", trace)
+                yield as_chains(problem, modes, "independence", trace)
     if needs_jumps or settings.sampler != "nuts":
         gradient = _gradient(problem, whitening.centre)
         for attempt in range(settings.retries + 1):
             trace = hamiltonian.sample(density, modes, gradient, settings, attempt, progress)
-            yield _as_chains(problem, modes, "hamiltonian", trace)
+            yield as_chains(problem, modes, "hamiltonian", trace)
     if not needs_jumps:
         from ppl_models.engine import nuts  # nutpie and Numba take a second to import
 
         for attempt in range(settings.retries + 1):
-            yield _as_chains(problem, modes, "nuts", nuts.sample(density, whitening, settings, attempt, progress))
+            yield as_chains(problem, modes, "nuts", nuts.sample(density, whitening, settings, attempt, progress))
 
 
 def _gradient(problem: Problem, centre: Array) -> hamiltonian.Gradient:
@@ -83,7 +84,6 @@ def reported(problem: Problem, points: Array, reference: Whitening) -> Named:
     component_order = problem.hooks.component_order
     if component_order is None:
         return density.parameters(points)
-    from ppl_models.engine.relabel import relabel
 
     steps = np.random.default_rng(0).standard_normal((REFERENCE_DRAWS, density.size))
     near_mode = density.parameters(reference.point(np.vstack([np.zeros(density.size), steps])))
@@ -91,7 +91,7 @@ def reported(problem: Problem, points: Array, reference: Whitening) -> Named:
     return relabel(density.parameters(points), {name: values[:, order] for name, values in near_mode.items()})
 
 
-def _as_chains(problem: Problem, modes: list[Mode], sampler: str, trace: Trace) -> Chains:
+def as_chains(problem: Problem, modes: list[Mode], sampler: str, trace: Trace) -> Chains:
     shares = softmax([found.log_mass for found in modes])
     pooled = reported(problem, np.concatenate(trace.points), highest(problem.modes).whitening)
     return Chains(

@@ -10,6 +10,7 @@ from reports.analysis.bayesian import Bayesian, with_half_the_pseudo_counts
 from reports.analysis.ratios import ratio_rows
 from reports.analysis.sensitivity import is_prior_sensitive
 from reports.analysis.summary import parameter_rows
+from reports.core.numbers import count
 from reports.core.parameters import Values, pooled
 from reports.core.request import SavedRequest
 from reports.core.results import (
@@ -134,7 +135,10 @@ def _posterior_findings(bayesian: Bayesian) -> list[Finding]:
         findings.append(Finding("no-map", "The posterior density has no maximum that could be verified, so no MAP."))
     if posterior.sample and (problems := posterior.sample.diagnostics.problems):
         tries = len(posterior.sample.attempts) + 1
-        findings.append(Finding("unconverged", f"After {tries} attempts at sampling, {' and '.join(problems)}."))
+        message = f"After {count(tries, 'attempt')} at sampling, {' and '.join(problems)}."
+        if posterior.sample.chains.sampler == "gibbs":
+            message += " The rows may not tell so many components apart: try fewer --components, or more --draws."
+        findings.append(Finding("unconverged", message))
     if posterior.sample and posterior.other_modes:
         message = (
             f"The posterior has at least {len(posterior.other_modes) + 1} distinct modes; the next is lower by "

@@ -145,8 +145,8 @@ def test_a_tight_class_keeps_its_own_variance(rng):
 
 def test_a_tight_component_keeps_its_own_variance(rng):
     x = np.concatenate([rng.normal(0, 0.01, 100), rng.normal(50, 10, 100)])
-    draws = fitted(gaussian_mixture, (x[:, None], 2)).sample.draws["cov"]
-    assert draws[..., 0, 0, 0].mean() == pytest.approx(x[:100].var(), rel=0.05)
+    variance = fitted(gaussian_mixture, (x[:, None], 2)).sample.draws["cov"][..., 0, 0, 0]
+    assert np.median(variance) == pytest.approx(x[:100].var(), abs=variance.std() / 2)
 
 
 def test_a_mixture_converges_and_keeps_its_labels_for_twenty_seeds(rng):

@@ -1,0 +1,96 @@
+"""EM on the posterior density, for a batch of states at once. Climbs that repeat another or fall behind are dropped."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ppl_models.arrays import Array, Named
+from ppl_models.mixtures.family import join, take
+from ppl_models.mixtures.mixture import Mixture
+
+STEPS_AT_ONCE = 8  # between looks at which climbs to go on with
+MOST_LOOKS = 40
+PATIENCE = 20  # a climb is dropped if it could not matter after this many more looks at its present pace
+SETTLED = 2e-3  # the rise in log density between two looks, below which a climb has ended
+SAME_MODE = 0.1  # the largest difference in any probed row's log-likelihood
+PROBED_ROWS = 64
+FINISHING_WORK = 2e8  # as `Mixture.work_of_a_sweep` counts it
+
+
+class Modes(NamedTuple):
+    state: Named
+    sums: Array  # expected there
+    log_density: Array  # of the reported parameters, up to a constant
+    log_mass: Array  # roughly, and up to a constant
+
+    def some(self, index: Array | slice) -> "Modes":
+        return Modes(take(self.state, index), self.sums[index], self.log_density[index], self.log_mass[index])
+
+
+def climb(mixture: Mixture, state: Named, margin: float, until_alone: bool = False) -> Modes:
+    """Where EM leads from each state, highest first, without repeats or modes that are `margin` below the best."""
+    modes = _assess(mixture, state)
+    rise = np.full(len(modes.sums), np.inf)
+    for _ in range(MOST_LOOKS):
+        climbing = rise > SETTLED
+        if not climbing.any() or (until_alone and len(rise) == 1):
+            break
+        before = modes.some(climbing)
+        after = _em_steps(mixture, before)
+        modes = _joined(modes.some(~climbing), after)
+        rise = np.concatenate([np.zeros(np.sum(~climbing)), np.abs(after.log_density - before.log_density)])
+        kept = _worth_keeping(mixture, modes, margin + PATIENCE * rise)
+        modes, rise = modes.some(kept), rise[kept]
+    return modes.some(_worth_keeping(mixture, modes, margin))
+
+
+def finish(mixture: Mixture, state: Named) -> Modes:
+    """Where EM leads from each state, in the same order, once the sums have all but stopped changing."""
+    modes = _assess(mixture, state)
+    work_of_a_look = STEPS_AT_ONCE * len(modes.sums) * mixture.work_of_a_sweep
+    for _ in range(int(np.clip(FINISHING_WORK / work_of_a_look, 1, 10 * MOST_LOOKS))):
+        before, modes = modes, _em_steps(mixture, modes)
+        if np.allclose(modes.sums, before.sums, rtol=1e-6, atol=1e-8):
+            break
+    return modes
+
+
+def _em_steps(mixture: Mixture, modes: Modes) -> Modes:
+    state = mixture.maximise(modes.sums, modes.state)
+    for _ in range(STEPS_AT_ONCE - 1):
+        sums, _ = mixture.labels.expected_sums(mixture.coefficients(state))
+        state = mixture.maximise(sums, state)
+    return _assess(mixture, state)
+
+
+def _assess(mixture: Mixture, state: Named) -> Modes:
+    """The states with their heights and masses.
+
+    A mode's mass is its height over that of its own normalised density. For that, Cheeseman and Stutz take the
+    posterior given the expected sums.
+    """
+    sums, log_likelihood = mixture.labels.expected_sums(mixture.coefficients(state))
+    log_density = log_likelihood + mixture.log_prior(state)
+    log_q = np.vecdot(mixture.natural_parameters(mixture.approximate(sums, state)), mixture.log_density_terms(state))
+    return Modes(state, sums, log_density, log_density - log_q)
+
+
+def _joined(first: Modes, second: Modes) -> Modes:
+    arrays = (np.concatenate(pair) for pair in zip(first[1:], second[1:], strict=True))
+    return Modes(join([first.state, second.state]), *arrays)
+
+
+def _worth_keeping(mixture: Mixture, modes: Modes, margin: Array | float) -> Array:
+    """The positions, highest first, of those that are within the margin in height or mass, and repeat no higher one."""
+    is_high = modes.log_density + margin >= np.nanmax(modes.log_density)
+    is_heavy = modes.log_mass + margin >= np.nanmax(modes.log_mass)
+    order = np.argsort(-modes.log_density.round(3), kind="stable")
+    order = order[(is_high | is_heavy)[order]]
+
+    rows = mixture.labels.rows
+    probes = mixture.family.features(rows[:: -(-len(rows) // PROBED_ROWS)])
+    fits = np.logaddexp.reduce(mixture.coefficients(take(modes.state, order)) @ probes, axis=1)
+    heights = modes.log_density[order]
+    higher, lower = np.nonzero(np.triu(heights[:, None] - heights < 10 * SAME_MODE, k=1))
+    is_repeat = np.abs(fits[higher] - fits[lower]).max(axis=1) < SAME_MODE
+    return np.delete(order, lower[is_repeat])

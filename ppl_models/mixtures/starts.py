@@ -1,0 +1,75 @@
+"""States from which EM sets out. Each is made from sums of features, so they serve every family."""
+
+import numpy as np
+
+from ppl_models.arrays import Array, Named
+from ppl_models.mixtures.mixture import Mixture
+
+TRUST_THE_PRIOR_EVERY = 6  # starts; a prior that conflicts with the rows has modes of its own
+
+
+def at_random(mixture: Mixture, count: int, rng: np.random.Generator) -> Named:
+    """States whose components each lie between the mean of all the rows and one random row."""
+    labels = mixture.labels
+    features = mixture.family.features(labels.rows)
+    chosen = rng.choice(len(labels.rows), (count, mixture.components), p=labels.weights / labels.weights.sum())
+    sums = _towards(features @ labels.weights / mixture.components, features.T[chosen], rng)
+    trust_prior = np.arange(count) % TRUST_THE_PRIOR_EVERY == TRUST_THE_PRIOR_EVERY - 1
+    return mixture.start(sums, trust_prior)
+
+
+def near(mixture: Mixture, state: Named, count: int, rng: np.random.Generator) -> Named:
+    """States that differ from one mode by one component, which hands its rows to the others.
+
+    Each component is left empty once. After that it moves to a random row, often one that the mode fits badly, and
+    takes a part of that row's component.
+    """
+    labels = mixture.labels
+    components = mixture.components
+    coefficients = mixture.coefficients(state)
+    misfit_rank = labels.row_log_likelihoods(coefficients)[0].round(6).argsort(kind="stable").argsort()
+    odd = 1 / (1 + misfit_rank)
+    chances = (labels.weights / labels.weights.sum() + odd / odd.sum()) / 2
+    features = mixture.family.features(labels.rows[rng.choice(len(chances), count, p=chances)]).T
+
+    emptied = _without_each(mixture, coefficients)
+    each = np.arange(count)
+    moved = each % components
+    log_joint = features @ coefficients[0].T
+    log_joint[each, moved] = -np.inf
+    host = log_joint.argmax(axis=1)
+    neighbours = emptied[moved]
+    share = rng.uniform(0.02, 0.5, (count, 1))
+    neighbours[each, moved] = _towards(share * neighbours[each, host], features, rng)
+    neighbours[each, host] *= 1 - share
+    return mixture.start(np.concatenate([emptied, neighbours]), np.zeros(components + count, dtype=bool))
+
+
+def at_the_worst_row(mixture: Mixture, state: Named) -> Named:
+    """One state, in which the component that is least missed has moved to the row that the mode fits worst.
+
+    A search on some of the rows can overlook a small, distant cluster.
+    """
+    labels = mixture.labels
+    coefficients = mixture.coefficients(state)
+    worst = labels.row_log_likelihoods(coefficients)[0].argmin()
+    emptied = _without_each(mixture, coefficients)
+    no = np.zeros(mixture.components, dtype=bool)
+    moved = mixture.log_likelihood(mixture.start(emptied, no)).argmax()
+    emptied[moved, moved] = mixture.family.features(labels.rows[[worst]])[:, 0]
+    return mixture.start(emptied[[moved]], no[:1])
+
+
+def _without_each(mixture: Mixture, coefficients: Array) -> Array:
+    """For each component of one state, the expected sums when it takes no rows."""
+    each = np.arange(mixture.components)
+    without = np.repeat(coefficients, mixture.components, axis=0)
+    without[each, each] = 0.0
+    without[each, each, 0] = -1e30
+    return mixture.labels.expected_sums(without)[0]
+
+
+def _towards(sums: Array, features: Array, rng: np.random.Generator) -> Array:
+    """The sums, with a random share of their rows replaced by copies of one row."""
+    share = rng.uniform(0.3, 0.98, (*features.shape[:-1], 1))
+    return (1 - share) * sums + share * sums[..., :1] * features

@@ -1,0 +1,96 @@
+"""The route for mixtures: Gibbs sampling with jumps between the modes, unless one mode is all and is near normal."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from ppl_models.arrays import Array, Named
+from ppl_models.engine import hamiltonian, independence, mode
+from ppl_models.engine.mode import Whitening
+from ppl_models.engine.relabel import relabel
+from ppl_models.engine.sampling import Chains, Declined, Map, Progress, Settings, Trace
+from ppl_models.mixtures.expansion import Expansion, is_worth_expanding
+from ppl_models.mixtures.family import take
+from ppl_models.mixtures.labels import Labels
+from ppl_models.mixtures.mixture import Mixture
+from ppl_models.mixtures.search import Search
+from ppl_models.problem import Problem
+from ppl_models.samplers import general, gibbs
+
+CHECKED_DRAWS = 64  # at which an expanded log-likelihood is held against the exact one
+MOST_ERROR = 0.02  # between its highest and its lowest error there
+
+
+def attempts(problem: Problem, search: Search, settings: Settings, progress: Progress) -> Iterator[Chains | Declined]:
+    """Runs of a sampler, each costlier than the one before."""
+    by_gibbs = gibbs.attempts(problem, search, settings, progress)
+    is_named = settings.sampler != "auto"
+    if (search.mixture.labels.weights % 1).any():  # part of a row cannot draw a label
+        yield Declined("gibbs", "the rows' weights are not whole numbers")
+        yield from general.attempts(problem, settings, progress)
+    elif not search.has_one_mode:
+        if is_named:
+            yield Declined(settings.sampler, "the posterior may have mass far from its main mode")
+        yield from by_gibbs
+    elif is_named:
+        yield from general.attempts(problem, settings, progress)
+    else:
+        yield _independence(problem, search.mixture, settings, progress)
+        yield next(by_gibbs)
+        yield _hamiltonian(problem, settings, progress)
+        yield from by_gibbs
+
+
+def find_map(problem: Problem, search: Search) -> Map | None:
+    """The highest of the search's modes, climbed to the end and verified on the PyMC model's own density."""
+    density = problem.density
+    for position, summit in search.summits().items():
+        start = Whitening(density.point_at(summit), problem.modes[position].whitening.root)
+        if found := mode.verified_maximum(density, start):
+            return Map(take(density.parameters(found.whitening.centre[None]), 0), found.gradient_norm)
+    return None
+
+
+def numbered_like(found: Map, draws: Named) -> Map:
+    """The MAP, with its components in the numbering of arrays (chain, draw, component, …)."""
+    pooled = {name: np.concatenate(values) for name, values in draws.items()}
+    return found._replace(values=take(relabel({name: found.values[name][None] for name in pooled}, pooled), 0))
+
+
+def _independence(problem: Problem, mixture: Mixture, settings: Settings, progress: Progress) -> Chains | Declined:
+    """One attempt by independence Metropolis, on the expanded log-likelihood if that proves accurate."""
+    density = problem.density
+    top = general.highest(problem.modes)
+
+    def coefficients(values: Named) -> Array:
+        return mixture.coefficients(mixture.state_of(values))
+
+    def sample(rows: Labels | Expansion) -> Trace | None:
+        quicker = density.with_likelihood(lambda values: rows.log_likelihood(coefficients(values)))
+        try:
+            return independence.sample(quicker, top.whitening, settings, 0, progress)
+        except np.linalg.LinAlgError:  # a proposal so far out that its covariance is singular
+            return None
+
+    if is_worth_expanding(mixture.labels, mixture.components):
+        expansion = Expansion(mixture.labels, coefficients(density.parameters(top.whitening.centre[None]))[0])
+        trace = sample(expansion)
+        if trace:
+            points = np.concatenate(trace.points)
+            checked = density.parameters(points[:: math.ceil(len(points) / CHECKED_DRAWS)])
+            if not expansion.error_at(coefficients(checked)) < MOST_ERROR:
+                trace = sample(mixture.labels)
+    else:
+        trace = sample(mixture.labels)
+    if trace is None:
+        return Declined("independence", "the posterior is too far from its normal approximation")
+    return general.as_chains(problem, [top], "independence", trace)
+
+
+def _hamiltonian(problem: Problem, settings: Settings, progress: Progress) -> Chains:
+    """One attempt with the labels summed out. Where components overlap much, labels hold a Gibbs sampler back."""
+    density = problem.density
+    modes = [general.highest(problem.modes)]
+    trace = hamiltonian.sample(density, modes, lambda points: density.gradients(points)[1], settings, 0, progress)
+    return general.as_chains(problem, modes, "hamiltonian", trace)
