@@ -28,7 +28,7 @@ def multilevel(X: np.ndarray, y: np.ndarray, group: np.ndarray) -> pm.Model:
     with pm.Model() as built:
         slopes = pm.Normal("slopes", 0, 2.5 * y.std() / X.std(axis=0), shape=X.shape[1])
         signal = pm.Normal("intercept", y.mean(), 2.5 * y.std()) + (X - X.mean(axis=0)) @ slopes
-        effects = pm.HalfNormal("tau", 2.5 * y.std()) * pm.Normal("z", shape=group.max() + 1)
+        effects = pm.HalfNormal("tau", 2.5 * y.std()) * pm.Normal("z", shape=int(group.max()) + 1)
         pm.Normal("y", signal + effects[group], pm.Exponential("sigma", 1 / y.std()), observed=y)
     return built
 
