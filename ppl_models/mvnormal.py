@@ -16,7 +16,7 @@ from ppl_models.parts.covariance import covariance_scales
 from ppl_models.parts.normal_rows import normal_draws, normal_logp
 from ppl_models.preparation import propriety
 from ppl_models.preparation.compression import matching_moments
-from ppl_models.preparation.groups import as_one_group, weak_inverse_wishart
+from ppl_models.preparation.groups import as_one_group, blended_covariances, weak_inverse_wishart
 from ppl_models.preparation.propriety import Improper
 from ppl_models.preparation.requirements import require_scale
 from ppl_models.priors import DEFAULT, Priors
@@ -64,8 +64,8 @@ def compress(X: Array, *, weights: Array) -> Named:
 
 
 def starts(rows: Named, scales: Named) -> list[Named]:
-    n, mean, cov = (part[0] for part in as_one_group(rows["X"], rows["weights"]))
-    return [{"mu": mean, "cov": (n * cov + scales["cov_scale"]) / (n + 1)}]
+    group = as_one_group(rows["X"], rows["weights"])
+    return [{"mu": group.mean[0], "cov": blended_covariances(group, scales["cov_scale"])[0]}]
 
 
 def improper(rows: Named, scales: Named, priors: Priors) -> Improper | None:

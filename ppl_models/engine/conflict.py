@@ -35,7 +35,7 @@ def other_modes(density: Density, known: list[Mode]) -> list[Mode]:
     tried: set[bytes] = set()
     while waiting and searches:
         mode = waiting.pop(int(np.argmax([mode.log_mass for mode in waiting])))
-        is_first = len(found) - len(waiting) <= 2  # the two extremes are searched from, however light they are
+        is_first = len(found) - len(waiting) <= 2  # a lone rival is searched from, however light it is
         if not is_first and mode.log_mass < max(other.log_mass for other in found) - NEGLIGIBLE:
             break
         for move in _moves(density, mode, positions):

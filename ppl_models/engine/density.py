@@ -97,6 +97,11 @@ class Density:
         return self._for_each_element([bool(start.prior and start.prior.heavy_tailed) for start in self._first_start])
 
     @property
+    def has_kinks(self) -> bool:
+        """Whether some prior of the user's has a point where its gradient jumps."""
+        return any(start.prior and start.prior.family == "Laplace" for start in self._first_start)
+
+    @property
     def has_own_priors(self) -> bool:
         return bool(np.isfinite(self.prior_centre).any())
 

@@ -25,12 +25,18 @@ class Iterate(NamedTuple):
     gradient: Array
 
 
-def maximize(objective: Objective, start: Array, tolerance: float) -> Iterate:
-    """The point where the gradient falls below `tolerance`, or from which no step goes any higher."""
+def maximize(objective: Objective, start: Array, tolerance: float, least_gain: float = -np.inf) -> Iterate:
+    """The point where the gradient falls below `tolerance`, or from which no step goes any higher.
+
+    At a kink the gradient never gets small, so the search also ends when ten steps gain less than `least_gain`.
+    """
     current = Iterate(start, *objective(start))
     memory: Memory = deque(maxlen=40)
+    values = []
     for _ in range(MOST_STEPS):
-        if not np.abs(current.gradient).max() > tolerance:
+        values.append(current.value)
+        has_stalled = len(values) > 10 and values[-1] - values[-11] < least_gain
+        if has_stalled or not np.abs(current.gradient).max() > tolerance:
             break
         following = _line_search(objective, current, _direction(current.gradient, memory))
         if following is not None:

@@ -10,6 +10,7 @@ from ppl_models.engine.density import Density
 from ppl_models.engine.lbfgs import maximize
 
 DENSE_UP_TO = 1200  # with more parameters than this, each is only rescaled
+MOST_FURTHER = 6  # modes, beyond those that the model's own starts lead to, from which the MAP is sought
 PROBE = 0.01  # a finite difference, in posterior standard deviations
 
 
@@ -94,11 +95,13 @@ def widened(density: Density, mode: Mode) -> Mode:
 
 def find_mode(density: Density, whitening: Whitening, jacobian: bool = True) -> Mode:
     """The mode that the whitening's centre leads to. Whitens and optimises in turn, until the point stays put."""
+    reached = -np.inf
     for _ in range(12):
         mode, distance = _optimize(density, _whiten(density, whitening, jacobian), jacobian, tolerance=1e-3)
         whitening = mode.whitening
-        if not distance > 0.2:
+        if not distance > 0.2 or (density.has_kinks and mode.log_density < reached + 0.01):
             break
+        reached = mode.log_density
     return mode
 
 
@@ -107,7 +110,8 @@ def find_map(density: Density, modes: list[Mode]) -> Mode | None:
 
     That density lacks the Jacobian terms, so starts that led to one mode may lead to different maxima here.
     """
-    starts = [mode.whitening for mode in modes]
+    further = sorted(modes[len(density.starts) :], key=lambda mode: -mode.log_density)[:MOST_FURTHER]
+    starts = [mode.whitening for mode in modes[: len(density.starts)] + further]
     if len(density.starts) > 1:
         for i, start in enumerate(density.starts):
             starts[i] = Whitening(start, starts[i].root)
@@ -138,8 +142,9 @@ def _optimize(density: Density, start: Whitening, jacobian: bool, tolerance: flo
         value, gradient = density.gradients(start.point(z)[None], jacobian)
         return value[0], start.gradient(gradient[0])
 
+    least_gain = tolerance if density.has_kinks else -np.inf
     with np.errstate(all="ignore"):
-        z, value, gradient = maximize(objective, np.zeros(start.root.shape[-1]), tolerance)
+        z, value, gradient = maximize(objective, np.zeros(start.root.shape[-1]), tolerance, least_gain)
     log_density = value if np.isfinite(value) else -np.inf
     return Mode(Whitening(start.point(z), start.root), log_density, np.abs(gradient).max()), np.abs(z).max()
 
@@ -157,8 +162,9 @@ def _whiten(density: Density, whitening: Whitening, jacobian: bool) -> Whitening
 
     The Hessian comes from differences of the gradient. Repeating the step resolves any ill-conditioning.
     """
+    probe = 1.0 if density.has_kinks else PROBE  # a short difference across a kink would find an enormous curvature
     for _ in range(8):
-        curvature = _curvature(density, whitening, jacobian, PROBE)
+        curvature = _curvature(density, whitening, jacobian, probe)
         if curvature is None:
             whitening = Whitening(whitening.centre, whitening.root / 100)
             continue

@@ -15,7 +15,7 @@ from pytensor.tensor.elemwise import CAReduce, DimShuffle, Elemwise
 from pytensor.tensor.linalg.inverse import MatrixInverse
 from pytensor.tensor.linalg.summary import Det, SLogDet
 from pytensor.tensor.math import Dot
-from pytensor.tensor.subtensor import AdvancedSubtensor
+from pytensor.tensor.subtensor import AdvancedSubtensor, IncSubtensor, indices_from_subtensor
 from scipy import special
 
 from ppl_models.arrays import Array, Tensor
@@ -152,6 +152,8 @@ def _for_each_point(core: Any, *inputs: Array) -> Any:
     if isinstance(op, Join):
         return np.concatenate([np.broadcast_to(x, (count, *x.shape[1:])) for x in inputs], axis=op.axis + 1)
     inputs = tuple(x[:1] if x.dtype.kind == "i" and (x == x[:1]).all() else x for x in inputs)  # shapes and indices
+    if isinstance(op, IncSubtensor) and not op.set_instead_of_inc and all(len(index) == 1 for index in inputs[2:]):
+        return _increment(op, count, *inputs)
     plain = isinstance(op, AdvancedSubtensor) and op.idx_list == tuple(range(len(inputs) - 1))
     if plain and all(len(index) == 1 for index in inputs[1:]):
         results = [inputs[0][:, *(index[0] for index in inputs[1:])]]
@@ -160,6 +162,14 @@ def _for_each_point(core: Any, *inputs: Array) -> Any:
         results = [np.array(part) for part in ([rows] if len(core.outputs) == 1 else zip(*rows, strict=True))]
     results = [part if len(part) == count else np.broadcast_to(part, (count, *part.shape[1:])) for part in results]
     return results[0] if len(results) == 1 else results
+
+
+def _increment(op: IncSubtensor, count: int, x: Array, y: Array, *indices: Array) -> Array:
+    """x with y added to the same slice at every point. The gradient of each free variable passes through this."""
+    result = np.array(np.broadcast_to(x, (count, *x.shape[1:])))
+    where = (slice(None), *indices_from_subtensor([int(index[0]) for index in indices], op.idx_list))
+    result[where] += np.expand_dims(y, tuple(range(1, 1 + result[where].ndim - y.ndim)))
+    return result
 
 
 def _perform(node: Any, *inputs: Any) -> Any:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ppl_models.arrays import Array, Named
+from ppl_models.errors import NoPosterior
 from ppl_models.preparation.compression import mean_and_root, mean_and_sd
 from ppl_models.preparation.requirements import require_scale
 
@@ -62,8 +63,20 @@ def mean_scales(X: Array, weights: Array, count: int, width: float = 2.5) -> Nam
 def start_from(groups: Groups, scales: Named) -> Named:
     """Each group's weight, mean and covariance, blended with the prior so that a tiny group is inside the support."""
     counts = groups.rows + scales["alpha"]
+    return {"weight": counts / counts.sum(), "mu": groups.mean, "cov": blended_covariances(groups, scales["cov_scale"])}
+
+
+def blended_covariances(groups: Groups, scale: Array) -> Array:
+    """Each group's covariance, with the prior's scale matrix as one more row.
+
+    Raises NoPosterior if that is still singular, as when the scale comes from other rows and is lost in rounding.
+    """
     n = groups.rows[:, None, None]
-    return {"weight": counts / counts.sum(), "mu": groups.mean, "cov": (n * groups.cov + scales["cov_scale"]) / (n + 1)}
+    blended = (n * groups.cov + scale) / (n + 1)
+    sd = np.sqrt(np.diagonal(blended, axis1=1, axis2=2))
+    if np.linalg.eigvalsh(blended / sd[:, :, None] / sd[:, None, :]).min() < 8 * np.finfo(float).eps:
+        raise NoPosterior("A covariance is singular to within rounding, even with its prior.")
+    return blended
 
 
 def weak_inverse_wishart(groups: Groups, X: Array, weights: Array) -> tuple[Array, Array]:
@@ -78,7 +91,8 @@ def weak_inverse_wishart(groups: Groups, X: Array, weights: Array) -> tuple[Arra
     within = groups.within(X, weights)
     variance = np.diagonal(within, axis1=1, axis2=2)
     correlation = within / np.sqrt(variance[:, :, None]) / np.sqrt(variance[:, None, :])
-    residual_variance = variance / np.diagonal(np.linalg.inv(correlation), axis1=1, axis2=2)
+    unexplained_share = 1 / np.diagonal(np.linalg.inv(correlation), axis1=1, axis2=2)  # pooled, in a small group
+    residual_variance = np.diagonal(groups.cov, axis1=1, axis2=2) * unexplained_share
     shows_its_own = groups.regular & (groups.rows.round(6) >= 5)
     scale = np.where(shows_its_own[:, None, None], 2 * residual_variance[:, :, None] * np.eye(d), within)
     return np.where(shows_its_own, d - 0.5, d + 2.0), scale

@@ -211,6 +211,9 @@ def _if_they_differ(result: Result) -> Advice:
     if cause == "prior" and (request.prior or request.smoothing != 1):
         reason = "The confidence interval says what these data say alone, and the posterior what your prior adds."
         return Advice("both", f"{reason} Lead with the posterior only if you would defend that prior.")
+    if gap.is_set_by_pseudo_counts(worst):
+        reason = "The pseudo-counts weigh heavily beside these rows, and they set the credible intervals."
+        return Advice("confidence", f"{reason} Merge rare levels, or lower --smoothing.")
     if worst.ci_method in EXACT:
         return Advice(
             "confidence", "They are exact for this model. Prefer the posterior only if you believe its prior."

@@ -77,6 +77,13 @@ def main_cause(row: ParameterRow) -> Literal["prior", "averaging", "shape"]:
     return "prior" if abs(gap.pull) > abs(gap.averaging) else "averaging"
 
 
+def is_set_by_pseudo_counts(row: ParameterRow) -> bool:
+    """Whether a probability's pseudo-counts move its posterior mean more than two standard deviations from the MLE."""
+    if row.smoothed is None or row.mle is None or row.mean is None or not row.sd:
+        return False
+    return abs(row.mean - row.mle) > 2 * row.sd
+
+
 def has_several_peaks(row: ParameterRow) -> bool:
     return row.peak_low is not None
 

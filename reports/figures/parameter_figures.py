@@ -83,13 +83,7 @@ def prior_against_posterior(prior: Draws, draws: Draws) -> list[Panel]:
     from arviz_plots import plot_dist
 
     axes = [small_axes(1.6, y="cumulative") for _ in prior]
-    windows = [
-        (
-            min(np.quantile(values, 0.05), np.quantile(draws[name], 0.002)),
-            max(np.quantile(values, 0.95), np.quantile(draws[name], 0.998)),
-        )
-        for name, values in prior.items()
-    ]
+    windows = [_window(values, draws[name]) for name, values in prior.items()]
     for source, style in ((prior, {"color": PRIOR, "linestyle": "-."}), (draws, {"color": POSTERIOR})):
         arrays = [source[name].clip(*beyond(window)) for name, window in zip(prior, windows, strict=True)]
         data = dataset(arrays, "chain", "draw")
@@ -99,6 +93,14 @@ def prior_against_posterior(prior: Draws, draws: Draws) -> list[Panel]:
     for one, (low, high) in zip(axes, windows, strict=True):
         one.set(xlim=(low - 0.02 * (high - low), high + 0.02 * (high - low)), ylim=(0, 1.03))
     return [panel(name, one) for name, one in zip(prior, axes, strict=True)]
+
+
+def _window(prior: np.ndarray, posterior: np.ndarray) -> tuple[float, float]:
+    """The range to show: the posterior, the prior's median, and as much of the prior's bulk as leaves room for both."""
+    low, high = np.quantile(posterior, [0.002, 0.998])
+    prior_low, median, prior_high = np.quantile(prior, [0.05, 0.5, 0.95])
+    room = 10 * (high - low)
+    return min(low, median, max(prior_low, low - room)), max(high, median, min(prior_high, high + room))
 
 
 def beyond(window: tuple[float, float]) -> tuple[float, float]:

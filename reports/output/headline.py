@@ -106,7 +106,9 @@ def _differ(result: Result) -> list[str]:
     distance, limit = interval_gap(worst) or (0, 0)
     cause = gap.main_cause(worst)
     why = CAUSES["peaks" if cause == "averaging" and gap.has_several_peaks(worst) else cause]
-    if cause == "shape" and result.has_finding("prior-sensitive"):
+    if gap.is_set_by_pseudo_counts(worst):
+        why = "because the prior's pseudo-counts pull the posterior"
+    elif cause == "shape" and result.has_finding("prior-sensitive"):
         why += ", and the prior has a say in that"
     return [
         f"{first}.",

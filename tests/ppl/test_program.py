@@ -45,6 +45,8 @@ OPERATIONS = {
     "index of the last axis": a[:, k],
     "slice": a[1:, ::-1],
     "increment": b[k].inc(a),
+    "increment of a slice": b[1 : k[0] + 1].inc(a[0]),
+    "increment of a row": b[k[0]].inc(a[0, 0]),
     "reshape": a.reshape((a.size,)),
     "cumsum": a.cumsum(axis=1),
     "inverse": pt.linalg.inv(a),

@@ -33,6 +33,7 @@ def test_an_interval_that_pseudo_counts_decide_is_withheld(priors):
     assert information(sparse)["cri_low"] is None
     assert "No credible interval is given for mutual information" in messages(sparse)
     assert sparse.table.loc["p[v0, v0]", "mean"] < sparse.table.loc["p[v0, v0]", "mle"]
+    assert sparse.result["advice"]["quote"] == "confidence"
     assert sparse.table["prior_sensitivity"].max() > 0.05
 
 

@@ -34,8 +34,12 @@ def test_format_1_opens_and_predicts():
     assert predicted["posterior_mean"].tolist() == pytest.approx(X[:3] @ beta, rel=0.005)
 
 
-def test_format_1_is_still_a_baseline(cli):
-    assert cli("check", SAVED)[0] == 0
+def test_format_1_is_still_a_baseline_and_only_its_posterior_has_moved_with_the_default_priors(cli):
+    status, out, *_ = cli("check", SAVED)
+    moved = {line.split(":")[0].split()[-1] for line in out.splitlines() if line.startswith("  ")}
+    assert status == 1
+    assert moved <= {"map", "mean", "sd", "cri_low", "cri_high"}
+    assert "The priors changed: beta[Intercept] Normal(5092, 2071) →" in out
 
 
 def test_saving_onto_the_folder_it_was_loaded_from(folder):

@@ -55,7 +55,7 @@ class Calibration(Experiment):
         for sampler in SAMPLER_NAMES:
             fit = replicate_fits.bayesian(model, seed, sampler, self.prior_scales)
             declined = _was_declined(sampler, fit)
-            measured[sampler] = _fractional_ranks(model, truth, None if declined else fit, rng)
+            measured[sampler] = fractional_ranks(model, truth, None if declined else fit, rng)
             measured[f"declined.{sampler}"] = declined
         return measured
 
@@ -122,7 +122,7 @@ def _was_declined(sampler: str, fit: Bayesian | None) -> bool:
     return fit.raw.sample.chains.sampler != sampler
 
 
-def _fractional_ranks(model: Adapter, truth: Values, fit: Bayesian | None, rng: np.random.Generator) -> np.ndarray:
+def fractional_ranks(model: Adapter, truth: Values, fit: Bayesian | None, rng: np.random.Generator) -> np.ndarray:
     """Return u for each parameter and then the log-likelihood, or NaN unless the sampler converged."""
     draws = replicate_fits.converged_draws(fit)
     if draws is None:
