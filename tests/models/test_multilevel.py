@@ -190,8 +190,8 @@ def test_resampling_keeps_groups_apart_and_numerous(size):
     assert codes.max() + 1 >= max(2, 4 * (size // 49))
 
 
-def test_a_coverage_study_grows_the_groups_and_shows_reml(fitted):
+def test_a_coverage_study_grows_the_groups_and_shows_reml(fitted, tmp_path):
     model = fitted.run.model
     assert model.resampled(160, np.random.default_rng(0))[2].max() + 1 == 32
-    table = study("coverage", fitted, sizes=[20], replicates=4, workers=1).table
+    table = study("coverage", fitted, sizes=[20], replicates=4, workers=1, out=tmp_path / "study").table
     assert "reml" in set(table.reset_index()["method"])

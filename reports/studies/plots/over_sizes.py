@@ -19,6 +19,7 @@ STYLES: dict[str, dict[str, Any]] = {
     "robust": {"color": "#56B4E9", "linestyle": "--", "marker": "D"},
     "firth": {"color": PURPLE, "linestyle": "-.", "marker": "v"},
     "smoothed": {"color": PURPLE, "linestyle": ":", "marker": "P"},
+    "reml": {"color": PURPLE, "linestyle": "--", "marker": "*"},
     "map": {"color": PRIOR, "linestyle": "-.", "marker": "^"},
     "posterior": {"color": POSTERIOR, "linestyle": "-", "marker": "s"},
 }
