@@ -40,6 +40,7 @@ from mle_reference.regression import limits, logit_fit
 from mle_reference.regression.solvers import Fit, Params, Settings
 from mle_reference.uncertainty import profile_likelihood
 from mle_reference.uncertainty.interval import Interval, normal_quantile
+from mle_reference.uncertainty.profile_search import Surface
 from mle_reference.uncertainty.sandwich import Sandwich, sandwich
 
 # The model and its objective. `Params` has one field, `beta`.
@@ -235,6 +236,13 @@ def p_values(fit: Fit, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = N
     """The p-values of likelihood-ratio tests that each coefficient is zero, on the same likelihood as `intervals`."""
     problem = logit_fit.prepare(X, y, weights)
     return profile_likelihood.p_values(logit_fit.surface(fit, problem), problem.to_beta)
+
+
+@one_thread()
+def surface(fit: Fit, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> tuple[Surface, Matrix]:
+    """That likelihood, to profile any function aᵀβ on, and the matrix that turns its coordinates into β."""
+    problem = logit_fit.prepare(X, y, weights)
+    return logit_fit.surface(fit, problem), problem.to_beta
 
 
 def robust(

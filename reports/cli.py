@@ -6,6 +6,7 @@ import errno
 import gc
 import io
 import os
+import re
 import signal
 import sys
 import threading
@@ -15,7 +16,7 @@ from typing import NoReturn
 
 from reports.core.errors import InputError, printable
 
-COMMANDS = ("demo", "fit", "predict", "rank", "study", "check")
+COMMANDS = ("demo", "fit", "ask", "predict", "rank", "study", "check")
 GRACE = 1.5  # seconds that an interrupted command has to tidy up
 
 
@@ -100,8 +101,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     return status
 
 
+def _as_values(words: Sequence[str]) -> list[str]:
+    """The words, with a space after a question such as -beta[a]/beta[b], or argparse would take it for an option."""
+    is_question = [words[0] == "ask" or previous == "--ask" for previous in ["", *words][: len(words)]]
+    return [
+        f"{word} " if asks and re.match(r"-[^-]", word) and word != "-h" else word
+        for word, asks in zip(words, is_question, strict=True)
+    ]
+
+
 def _run(argv: Sequence[str] | None) -> int:
-    arguments = vars(build_parser().parse_args(argv))
+    arguments = vars(build_parser().parse_args(_as_values(sys.argv[1:] if argv is None else argv)))
     status = 0
     try:
         status = arguments.pop("run")(**arguments) or 0

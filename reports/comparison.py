@@ -1,5 +1,6 @@
 """The two fits of one table, as `compare` and `load` return them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,12 +13,15 @@ from msgspec import UNSET
 from reports.analysis import bayesian, datatrees, prediction
 from reports.analysis.advice import advice_of
 from reports.analysis.judgement import checks_of, judged
+from reports.analysis.labels import labelled
 from reports.analysis.loo import leave_one_out
 from reports.analysis.misfit import ModelChecks
 from reports.analysis.ratios import with_ratios_marked
 from reports.analysis.run import Run
 from reports.core.parameters import Values
 from reports.core.results import LeaveOneOut
+from reports.questions.answers import answered, answers_to
+from reports.questions.frame import as_frame
 from reports.storage import run_folder
 
 if TYPE_CHECKING:
@@ -34,9 +38,9 @@ class Comparison:
 
     @classmethod
     def of(cls, run: Run, mode: Values | None = None) -> "Comparison":
-        """The comparison of a run that has yet to be checked and given its advice. `mode` is its MAP."""
+        """The comparison of a run that has yet to be checked, advised and asked. `mode` is its MAP."""
         checks = checks_of(run)
-        return cls(judged(run, checks, mode), checks)
+        return cls(answered(labelled(judged(run, checks, mode))), checks)
 
     @cached_property
     def result(self) -> dict[str, Any]:
@@ -117,6 +121,11 @@ class Comparison:
     def checked_run(self) -> Run:
         """The run, with LOO in its result."""
         return replace(self.run, result=msgspec.structs.replace(self.run.result, loo=self._leave_one_out))
+
+    def ask(self, *questions: str | Sequence[str]) -> pd.DataFrame:
+        """Both sides' answers to questions such as "effect(group)" or "mu > 0"; by default, to the fit's own."""
+        texts = [str(text) for given in questions for text in (given if isinstance(given, list | tuple) else [given])]
+        return as_frame(answers_to(texts, self.run) if texts else self.run.result.answers, self.run.result)
 
     def predict(
         self, data: Any, sheet: str | None = None, *, encoding: str | None = None, decimal: str | None = None

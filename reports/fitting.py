@@ -20,6 +20,7 @@ from reports.inputs.bundled import BUNDLED, located
 from reports.models.adapter import Adapter, adapter_class
 from reports.models.capabilities import Classifies
 from reports.models.origin import Origin, read_origin
+from reports.questions.parsing import parse_all
 from reports.storage import data_path, run_folder
 
 __all__ = ["BUNDLED", "baseline_model", "compare", "demo_model", "fit_both", "read_model"]
@@ -68,6 +69,7 @@ def read_model(request: Request, source: Any) -> tuple[Adapter, Origin]:
     model = adapter.from_origin(request, origin)
     model.check(origin.rows)
     priors_of(model)
+    parse_all(request.ask, model, origin)
     return model, origin
 
 

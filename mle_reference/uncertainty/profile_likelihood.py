@@ -37,8 +37,14 @@ def intervals(surface: Surface, functions: Matrix, level: float) -> Interval:
 def p_values(surface: Surface, functions: Matrix) -> Vector:
     """The p-value of the likelihood-ratio test that each entry of `functions` @ θ is zero."""
     estimate, se, axes = _axes(surface, functions)
-    origin = -design.invert_triangular(surface.covariance_root) @ surface.mode
-    return chdtrc(1, 2 * _drops(surface, axes, -estimate / se, origin))
+    return chdtrc(1, 2 * _drops(surface, axes, -estimate / se))
+
+
+def signed_roots(surface: Surface, function: Vector, values: Vector) -> Vector:
+    """The root of twice the profile's drop at each value of `function` @ θ. It is negative below the estimate."""
+    estimate, se, axis = _axes(surface, function[None])
+    targets = (values - estimate) / se
+    return np.sign(targets) * np.sqrt(2 * _drops(surface, np.tile(axis, (len(values), 1)), targets))
 
 
 def _axes(surface: Surface, functions: Matrix) -> tuple[Vector, Vector, Matrix]:
@@ -61,15 +67,17 @@ def _interval_ends(surface: Surface, axes: Matrix, z: float) -> Vector:
     return np.nanmax(ends, axis=0)
 
 
-def _drops(surface: Surface, axes: Matrix, targets: Vector, origin: Vector) -> Vector:
-    """How far each profile has dropped at its target t. The point `origin` meets every target."""
+def _drops(surface: Surface, axes: Matrix, targets: Vector) -> Vector:
+    """How far each profile has dropped at its target t."""
 
     def multiplier(searches: Codes, free_t: Vector, free_value: Vector, variance: Vector) -> Vector:
         return (targets[searches % len(axes)] - free_t) / variance
 
     _, values = search(surface, axes, targets[:, None] * axes, multiplier)
     for k in np.flatnonzero(np.isnan(values[0])):
-        values[0, k] = _profile(surface, axes[k], [targets[k] * axes[k], origin])[1]
+        origin = -design.invert_triangular(surface.covariance_root) @ surface.mode  # where θ = 0
+        near_origin = origin + (targets[k] - axes[k] @ origin) * axes[k]
+        values[0, k] = _profile(surface, axes[k], [targets[k] * axes[k], near_origin])[1]
     return np.maximum(-np.nanmax(values, axis=0), 0)
 
 

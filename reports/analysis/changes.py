@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from scipy.special import ndtri, stdtrit
 
+from reports.analysis import answer_changes
 from reports.analysis.sensitivity import is_prior_sensitive
 from reports.analysis.verdict import compare_intervals
 from reports.core.results import ALTERNATIVE_LABELS, DerivedRow, ParameterRow, Result, Row
@@ -58,6 +59,7 @@ def find_changes(old: Result, new: Result) -> list[Change]:
     """Every difference that matters: the conclusions first, and then the numbers that tell most."""
     numbers = [*_members(old, new), *_totals(old, new), *_deterministic(old, new), *_sampled(old, new)]
     numbers += _robust(old, new)
+    numbers += _answers(old, new)
     numbers.sort(key=lambda change: change.field not in ("", "used", "mle", "mean"))
     return [*_conclusions(old, new, numbers_moved=bool(numbers)), *numbers]
 
@@ -183,6 +185,25 @@ def _robust(old: Result, new: Result) -> Iterator[Change]:
         sd = ((a.bootstrap_high or 0) - (a.bootstrap_low or 0)) / (2 * float(z))
         for field in BOOTSTRAP:
             yield from _moved(a.name, field, a, b, allowed * sd)
+
+
+def _answers(old: Result, new: Result) -> Iterator[Change]:
+    """Changes in the answers to the questions that both runs asked."""
+    asked = {row.question for row in old.answers} & {row.question for row in new.answers}
+    before, after = (
+        {f"{row.question} {row.label}".strip(): row for row in result.answers if row.question in asked}
+        for result in (old, new)
+    )
+    yield from _come_and_gone(list(before), list(after))
+    draws = [row.ess_bulk for row in (*old.parameters, *new.parameters)]
+    draws += [result.robust.draws for result in (old, new) if result.robust]
+    z = -float(ndtri(FALSE_ALARMS / (2 * len(answer_changes.SAMPLED) * max(len(before), 1))))
+    for name in filter(after.__contains__, before):
+        a, b = before[name], after[name]
+        for field, allowed in answer_changes.tolerances(
+            a, b, old.request.level, min(filter(None, draws), default=1), z
+        ):
+            yield from _moved(name, field, a, b, allowed)
 
 
 def noise(a: Row, b: Row, field: str, level: float, least_ess: float) -> Noise:

@@ -2,6 +2,7 @@
 
 import math
 
+from reports.core.numbers import odds
 from reports.core.results import Finding
 
 LEAST_ODDS = 3  # a smaller Bayes factor hardly points anywhere
@@ -16,19 +17,16 @@ def conflict_finding(
     rejects = p_value < 1 - level
     if rejects == (log_factor > 0):
         return None
-    size_of_odds = abs(log_factor)
-    odds = (
-        f"{float(f'{math.exp(size_of_odds):.2g}'):,g}" if size_of_odds < 11 else f"10^{size_of_odds / math.log(10):.1f}"
-    )
+    factor = odds(log_factor)
     if rejects:
         message = (
-            f"The p-value ({p_value:.2g}) rejects {null}, but the Bayes factor is {odds} to 1 for it. This is "
+            f"The p-value ({p_value:.2g}) rejects {null}, but the Bayes factor is {factor} to 1 for it. This is "
             f"Lindley's paradox: {size:,} observations can show a departure that is too large for chance, yet far "
             "smaller than the Bayes factor's prior expects."
         )
     else:
         message = (
-            f"The p-value ({p_value:.2g}) does not reject {null}, but the Bayes factor is {odds} to 1 against it. With "
-            "few observations where they matter, the test has little power and the factor leans on its prior."
+            f"The p-value ({p_value:.2g}) does not reject {null}, but the Bayes factor is {factor} to 1 against it. "
+            "With few observations where they matter, the test has little power and the factor leans on its prior."
         )
     return Finding("tests-conflict", f"{message} Report both, with the size of the effect.")

@@ -37,7 +37,7 @@ def judged(run: Run, checks: ModelChecks, mode: Values | None = None) -> Run:
 
     result = run.result
     if sandwich and (asked or doubt or influence):
-        result = remedies.with_remedies(run, sandwich)
+        result = remedies.with_remedies(run, sandwich, _blames_only_formula(run, checks) and not influence)
     if influence:
         result = _with_influence(result, influence)
     misfit = _misfit_finding(checks, request.cluster)
@@ -47,6 +47,13 @@ def judged(run: Run, checks: ModelChecks, mode: Values | None = None) -> Run:
     )
     advice = advise(result, Evidence(checks.failed, doubt, influence, run.model.robust_stand_in))
     return dataclasses.replace(run, result=replace(result, advice=advice))
+
+
+def _blames_only_formula(run: Run, checks: ModelChecks) -> bool:
+    """Whether a check of the mean failed, and nothing else, not even a hint or a request, calls for a sandwich."""
+    request = run.model.request
+    is_mean_alone = bool(checks.failed) and all(check.undermines == "mean" for check in checks.suspected)
+    return is_mean_alone and not (request.robust or request.cluster)
 
 
 def _with_influence(result: Result, influence: Influence) -> Result:

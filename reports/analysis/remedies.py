@@ -52,7 +52,16 @@ def doubt_about(run: Run, sandwich: Sandwich, checks: ModelChecks) -> str | None
     return None
 
 
-def with_remedies(run: Run, sandwich: Sandwich) -> Result:
+def bootstrap_draws(run: Run) -> np.ndarray:
+    """The Bayesian bootstrap's draws of `beta`, for a run that has a sandwich and a posterior."""
+    assert isinstance(run.model, HasSandwich)
+    assert run.draws
+    *_, rng = np.random.default_rng(run.model.request.seed).spawn(3)  # the checks and the page have the first two
+    with one_thread():
+        return run.model.bootstrap(mean_of(run.draws), run.origin.clusters, rng)
+
+
+def with_remedies(run: Run, sandwich: Sandwich, only_for_formula: bool) -> Result:
     """The run's result, with the robust intervals and, if it has a posterior, the Bayesian bootstrap's."""
     model, result, level = run.model, run.result, run.model.request.level
     assert isinstance(model, HasSandwich)
@@ -60,9 +69,7 @@ def with_remedies(run: Run, sandwich: Sandwich) -> Result:
     columns = {"robust_se": interval.se, "robust_low": interval.low, "robust_high": interval.high}
     draws = None
     if run.draws:
-        *_, rng = np.random.default_rng(model.request.seed).spawn(3)  # the checks and the page have the first two
-        with one_thread():
-            draws = model.bootstrap(mean_of(run.draws), run.origin.clusters, rng)
+        draws = bootstrap_draws(run)
         ends = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0)
         columns["bootstrap_low"], columns["bootstrap_high"] = np.where(np.isnan(interval.se), np.nan, ends)
 
@@ -72,7 +79,7 @@ def with_remedies(run: Run, sandwich: Sandwich) -> Result:
     by_name = {row.name: row for row in parameters}
     derived = [_exponentiated(row, by_name[row.coefficient]) if row.coefficient else row for row in result.derived]
     clusters = None if run.origin.clusters is None else round(sandwich.df) + 1
-    summary = RobustSummary(sandwich.df, clusters, None if draws is None else len(draws))
+    summary = RobustSummary(sandwich.df, clusters, None if draws is None else len(draws), only_for_formula)
     return replace(result, parameters=parameters, derived=derived, robust=summary)
 
 

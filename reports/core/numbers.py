@@ -91,6 +91,21 @@ def probability(value: float | None, resolution: float = 0.001) -> str:
     return f"> {1 - resolution:.3f}" if value > 1 - resolution else f"{value:.3f}"
 
 
+def p_value(value: float | None) -> str:
+    """A p-value to three decimals, and a small one to two digits."""
+    if value is None:
+        return MISSING
+    if value < 0.0001:
+        return "< 0.0001"
+    return f"{value:.2g}" if value < 0.01 else f"{value:.3f}"
+
+
+def odds(log_factor: float) -> str:
+    """The larger of a Bayes factor and its reciprocal, to two digits."""
+    size = abs(log_factor)
+    return f"{float(f'{math.exp(size):.2g}'):,g}" if size < 11 else f"10^{size / math.log(10):.1f}"
+
+
 def fixed(value: float | None, form: str = ".2f") -> str:
     """A number with no unit, such as R-hat, in a format of `str.format`."""
     if value is None or not math.isfinite(value):

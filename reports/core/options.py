@@ -136,7 +136,10 @@ class Repeated(Several):
         return {"metavar": self.metavar, "action": "append"}
 
     def words(self, name: str, value: Any) -> list[str]:
-        return [word for text in value for word in (flag(name), text)]
+        words: list[str] = []
+        for text in value:
+            words += [f"{flag(name)}={text}"] if text.startswith("-") else [flag(name), text]
+        return words
 
 
 @cache

@@ -65,6 +65,20 @@ class Layout:
         """The block that holds a reported parameter."""
         return self.blocks[self.elements[name][0]]
 
+    def group_of(self, name: str) -> int | None:
+        """The class or component that a parameter belongs to; None if it is of all the rows."""
+        block = self.block_of(name)
+        return self.elements[name][1] // math.prod(block.shape[1:]) if block.per_group else None
+
+    def table_of(self, name: str) -> list[str]:
+        """The probabilities that sum to one with this one, itself included."""
+        block, position = self.block_of(name), self.elements[name][1]
+        groups = block.shape[0] if block.per_group else 1
+        sizes = block.tables or (math.prod(block.shape) // groups,)
+        repeats = math.prod(block.shape) // sum(sizes)
+        table = np.repeat(np.arange(repeats * len(sizes)), np.tile(sizes, repeats))
+        return [other for other, (of, at) in self.elements.items() if of == block.name and table[at] == table[position]]
+
     def positions_of(self, block: str) -> list[int]:
         """Where in `names` the elements of a block are."""
         return [j for j, (name, _) in enumerate(self.elements.values()) if name == block]

@@ -81,6 +81,11 @@ class Request:
     ] = None
     robust: Annotated[bool, Switch("show the robust intervals even if no check fails", group=MODELLING)] = False
 
+    ask: Annotated[
+        tuple[str, ...],
+        Repeated("such as 'effect(group)', 'terms' or 'beta[x] > 0'; repeatable", "QUESTION", group=MODELLING),
+    ] = ()
+
     counts: Annotated[str | None, Option("how many observations each row stands for", "COLUMN", group=READING)] = None
     categorical: Annotated[
         tuple[str, ...], Several("numeric codes to treat as categories", "COLUMN", group=READING)

@@ -175,6 +175,7 @@ class RobustSummary(Struct, frozen=True):
     df: Size  # of the sandwich's t intervals
     clusters: Count | None
     draws: Count | None  # of the Bayesian bootstrap
+    only_for_formula: bool = False  # whether all that is known against the model is the shape of its mean
 
 
 class Independence(Struct, frozen=True):
@@ -185,6 +186,59 @@ class Independence(Struct, frozen=True):
     p_value: Number | None
     log_bayes_factor: Number | None
     p_method: Literal["chi-square", "exact", "simulated"] | None = None  # None in a run of release 0.1.0
+
+
+class Answer(Struct, frozen=True, kw_only=True):
+    """Both sides' answer to a question, or to one part of it, such as one pair of levels."""
+
+    question: str
+    label: str = ""
+    mle: Number | None = None
+    se: Size | None = None
+    ci_low: Number | None = None
+    ci_high: Number | None = None
+    p_value: Number | None = None
+    p_adjusted: Number | None = None
+    median: Number | None = None
+    cri_low: Number | None = None
+    cri_high: Number | None = None
+    probability: Number | None = None
+    log_bayes_factor: Number | None = None  # for the alternative
+    prior: str | None = None  # the one behind the Bayes factor
+    method: str | None = None  # of the confidence interval and the p-value
+    notes: list[str] = []
+    firth: Number | None = None
+    tested: Number | None = None  # the value in a hypothesis EXPR = value
+    statistic: Number | None = None  # these three are as in TermRow
+    df: Count | None = None
+    df_error: Size | None = None
+    robust_se: Size | None = None  # these five only stand beside numbers that are not robust themselves
+    robust_low: Number | None = None
+    robust_high: Number | None = None
+    robust_p_value: Number | None = None
+    robust_p_adjusted: Number | None = None
+    log_bayes_factor_by_width: list[Number | None] = []  # of the prior, from an eighth to eight times as wide
+    mcse_log_bayes_factor: Size | None = None
+
+
+class TermRow(Struct, frozen=True):
+    """The Type II test of a term. The statistic is an F if there is a `df_error`, and otherwise a chi-square."""
+
+    term: str
+    method: str
+    statistic: Number | None
+    df: Count
+    df_error: Size | None
+    p_value: Number | None
+
+
+class RegressionSummary(Struct, frozen=True):
+    terms: list[TermRow]
+    groups: dict[str, dict[str, Count]]  # the observations at each level of each predictor that has levels
+    r_squared: Number | None = None
+    adjusted_r_squared: Number | None = None
+    deviance: Number | None = None
+    null_deviance: Number | None = None
 
 
 class LeaveOneOut(Struct, frozen=True):
@@ -217,6 +271,9 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
     advice: Advice | None = None  # None only until the run is judged, and in a result saved by release 0.1
     parameters: Annotated[list[ParameterRow], Meta(min_length=1)]
     derived: list[DerivedRow]
+    answers: list[Answer] = []
+    regression: RegressionSummary | None = None
+    labels: dict[str, str] = {}  # what the page calls a parameter or a derived row, if not by its name
     statements: list[str]
     frequentist: FrequentistSummary
     bayesian: BayesianSummary | None

@@ -17,7 +17,7 @@ from reports.inputs.levels import is_number
 from reports.inputs.names import show
 from reports.inputs.rows import BLOCK, Column, Rows
 from reports.inputs.table import Note
-from reports.inputs.terms import MAX_COEFFICIENTS, TOO_MANY, count_coefficients, full_rank_coding
+from reports.inputs.terms import MAX_COEFFICIENTS, TOO_MANY, TermColumns, count_coefficients, full_rank_coding
 
 MAX_BYTES = 4e9
 MAX_CANDIDATES = 100_000  # columns, before those of empty cells are left out
@@ -71,19 +71,20 @@ class Design:
             require_finite(largest, label, names, rows)
         return design
 
-    def matrix(self, rows: Rows) -> np.ndarray:
-        """The design matrix (rows, coefficients). A row is all NaN if it has no finite value, or an empty cell."""
+    def matrix(self, rows: Rows, columns: Sequence[int] | None = None) -> np.ndarray:
+        """The design matrix, or some `columns` of it. A row is all NaN if it has no finite value, or an empty cell."""
+        products = self.products if columns is None else [self.products[j] for j in columns]
         self._refuse_huge(rows)
         values = {k: self._values(factor, rows) for k, factor in self.formula.predictors.items()}
         unknown = np.any([np.isnan(rows.values[name]) for name in self.predictor_columns], axis=0)
         for is_in_empty_cell, _ in self._empty.rows_within(rows):
             unknown |= is_in_empty_cell
-        matrix = np.empty((len(rows), len(self.names)))
+        matrix = np.empty((len(rows), len(products)))
         with np.errstate(all="ignore"):
             for start in range(0, len(rows), BLOCK):
                 span = slice(start, start + BLOCK)
                 block = matrix[span]
-                for j, parts in enumerate(self.products):
+                for j, parts in enumerate(products):
                     pieces = [part.of(values[part.factor][span]) for part in parts]
                     block[:, j] = reduce(np.multiply, pieces) if pieces else 1.0
                 if not (finite := np.isfinite(block)).all():
@@ -116,6 +117,25 @@ class Design:
         """The columns of the table that one column of the matrix is made from."""
         factors = (self.formula.factors[part.factor] for part in self.products[column])
         return tuple(dict.fromkeys(name for factor in factors for name in factor.columns))
+
+    def columns_using(self, name: str) -> list[int]:
+        """The columns of the matrix that one column of the table goes into."""
+        return [j for j in range(len(self.names)) if name in self.variables(j)]
+
+    def terms(self) -> list[TermColumns]:
+        """The terms that have columns, but for the intercept."""
+        columns: dict[frozenset[int], list[int]] = {frozenset(term): [] for term in self.formula.terms}
+        for j, parts in enumerate(self.products):
+            own = frozenset(part.factor for part in parts)  # a:b also supplies the columns of b, if no term b does
+            columns[own if own in columns else next(term for term in columns if own < term)].append(j)
+        found = []
+        for term in self.formula.terms:
+            own = frozenset(term)
+            if term and columns[own]:
+                label = ":".join(self.formula.factors[k].label for k in term)
+                containing = [j for other in columns if own < other for j in columns[other]]
+                found.append(TermColumns(label, np.array(columns[own]), np.array(containing, dtype=int)))
+        return found
 
     def levels(self, factor: int) -> tuple[str, ...]:
         """The levels of one of the formula's factors; none if it is numeric."""

@@ -4,9 +4,10 @@ import itertools
 import math
 from collections.abc import Collection, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import formulaic
+import numpy as np
 import pandas as pd
 from formulaic.errors import FormulaicError
 from formulaic.parser import DefaultFormulaParser, DefaultOperatorResolver
@@ -21,6 +22,14 @@ TOO_MANY = f"The formula has more than {MAX_COEFFICIENTS:,} coefficients; use fe
 SYNTAX = "The formula's right side cannot be read; join terms with +, : or *, and put arithmetic inside I()."
 
 type Term = tuple[int, ...]  # the factors that it multiplies; none for the intercept
+
+
+class TermColumns(NamedTuple):
+    """A term of a formula, with its columns of the design and those of the interactions that contain it."""
+
+    label: str
+    columns: np.ndarray
+    containing: np.ndarray
 
 
 def expand(text: str, allows_repeats: bool) -> list[Term]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
+from mle_reference.uncertainty.interval import Interval
 from reports.checks import rows as checked_rows
 from reports.checks.columns import distribution
 from reports.checks.statistic import Statistic
@@ -188,6 +189,18 @@ class Adapter(ABC):
         values = self.layout.shaped(params._asdict())
         intervals = self._solver.intervals(params, *self.data, weights=self.weights, level=self.request.level)
         return Estimate(values, intervals, float(self.total_log_likelihood(values)))
+
+    def intervals(self, mle: Values, level: float) -> dict[str, Interval]:
+        """The confidence intervals again, at another level. A regression's coefficients have their own way to that."""
+        return self._solver.intervals(self.params(mle), *self.data, weights=self.weights, level=level)
+
+    def covariance(self, mle: Values) -> np.ndarray:
+        """The covariance matrix of the estimate, over the solver's parameters in their flat order."""
+        return self._solver.covariance(self.params(mle), *self.data, weights=self.weights)
+
+    def observations_behind(self, name: str) -> int:
+        """How many observations a parameter is estimated from."""
+        return self.size
 
     @property
     def structure(self) -> tuple[Any, ...]:

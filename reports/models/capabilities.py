@@ -6,6 +6,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from mle_reference import em
+from mle_reference.hypotheses.averages import Link
+from mle_reference.hypotheses.coefficients import Coefficients, covariance_root
+from mle_reference.uncertainty.profile_search import Surface
 from mle_reference.uncertainty.sandwich import Sandwich
 from ppl_models.summaries import bayesian_bootstrap
 from ppl_models.summaries.class_probabilities import log_predictive
@@ -15,6 +18,13 @@ from reports.models.fits import Fits
 from reports.models.origin import Data
 
 TOO_LARGE = "its values are too large to compute with"
+LINKS: dict[str, Link] = {
+    "continuous": "identity",
+    "binary": "logit",
+    "proportion": "logit",
+    "rate": "log",
+    "classes": "softmax",
+}
 
 
 class Predicts(Adapter):
@@ -65,6 +75,10 @@ class Classifies(HasGroups):
 
     def group_sizes(self, mle: Values) -> np.ndarray:
         return self.class_sizes
+
+    def observations_behind(self, name: str) -> int:
+        group = self.layout.group_of(name)
+        return self.size if group is None else round(self.class_sizes[group])
 
     def class_log_likelihoods(self, X: np.ndarray, values: Values) -> np.ndarray:
         """Each row's log-likelihood if it were of each class, as (class, row), or from draws (class, draw, row).
@@ -131,6 +145,51 @@ class HasDesign(Predicts):
     @abstractmethod
     def mean_interval(self, X: np.ndarray, fits: Fits) -> np.ndarray:
         """The MLE of that mean and its confidence limits, as (3, row)."""
+
+    # What questions need
+
+    @property
+    def link(self) -> Link:
+        """How the linear predictor gives the mean."""
+        return LINKS[self.response_kind]
+
+    @property
+    def averaging_weights(self) -> np.ndarray | None:
+        """How much each row counts in an average of the mean."""
+        return self.weights
+
+    def coefficients(self, fits: Fits, centre: Values) -> Coefficients:
+        """The estimate of `beta` and its uncertainty. `centre` is the MLE or, if there is none, the `fallback`."""
+
+        def find_surface() -> tuple[Surface, np.ndarray]:
+            return self._solver.surface(
+                self._solver.fit(*self.data, weights=self.weights), *self.data, weights=self.weights
+            )
+
+        covariance = fits.state["covariance"] if fits.result.frequentist.exists else self.covariance(centre)
+        return Coefficients(centre["beta"].ravel(), covariance_root(covariance), np.inf, "wald", find_surface)
+
+    def maximum_on(self, columns: np.ndarray) -> float:
+        """The highest log-likelihood that these columns of the design can reach alone."""
+        if not len(columns):
+            return float(self.total_log_likelihood({"beta": np.zeros(self.layout.blocks["beta"].shape)}))
+        X, *rest = self.data
+        return self._solver.fit(X[:, columns], *rest, weights=self.weights).log_likelihood
+
+    @property
+    def saturated_log_likelihood(self) -> float:
+        """That of a model with a mean for each row. It is 0 if a row is one class, which such a model is sure of."""
+        return 0.0
+
+    def deviances(self, maximum: float) -> tuple[float, float]:
+        """The deviance of a fit with this log-likelihood, and that of an intercept alone."""
+        _, *rest = self.data
+        weights = self.weights
+        if isinstance(self, Classifies):  # whose rows then differ only by class
+            rest, weights = [np.arange(len(self.classes))], self.class_sizes
+        alone = self._solver.fit(np.ones((len(rest[0]), 1)), *rest, weights=weights).log_likelihood
+        saturated = self.saturated_log_likelihood
+        return 2 * max(saturated - maximum, 0), 2 * (saturated - alone)
 
 
 class HasSandwich(HasDesign):

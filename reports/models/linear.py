@@ -5,6 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from mle_reference import linear
+from mle_reference.hypotheses.coefficients import Coefficients
+from mle_reference.numerics.design import invert_triangular
 from ppl_models.summaries import bayesian_bootstrap
 from ppl_models.summaries.predictive_interval import predictive_interval
 from reports.checks.regression import normal_statistics
@@ -76,6 +78,10 @@ class Model(Regression, HasSandwich):
         """The solver's record again, from the arrays that `estimate` gave to be saved."""
         df, residual_sd = fits.state["spread"]
         return linear.Fit(self.params(fits.mle), fits.state["root"], df, residual_sd)
+
+    def coefficients(self, fits: Fits, centre: Values) -> Coefficients:
+        fit = self._saved_fit(fits)
+        return Coefficients(fit.params.beta, fit.residual_sd * invert_triangular(fit.root), fit.df, "t")
 
     def mean(self, X: np.ndarray, values: Values) -> np.ndarray:
         return self.linear_predictor(X, values)

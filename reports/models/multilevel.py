@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from mle_reference import multilevel
+from mle_reference.hypotheses.coefficients import Coefficients, covariance_root
+from mle_reference.uncertainty.interval import Interval
 from ppl_models.summaries import group_effects
 from reports.checks import rows as checked_rows
 from reports.checks.groups import GroupedDesign, group_statistics, whole_groups
@@ -124,6 +126,17 @@ class Model(Regression):
             solver=SolverSummary(solver="profile"),
             p_values={"beta": multilevel.p_values(fit)},
             alternatives={"reml": self.layout.shaped(fit.reml._asdict())},
+        )
+
+    def intervals(self, mle: Values, level: float) -> dict[str, Interval]:
+        return multilevel.intervals(self._fit, level)
+
+    def coefficients(self, fits: Fits, centre: Values) -> Coefficients:
+        """They are REML's, as the intervals are."""
+        uncertainty = self._fit.uncertainty
+        root = uncertainty.inverse_root @ covariance_root(uncertainty.inflation)
+        return Coefficients(
+            self._fit.reml.beta, root, lambda functions: uncertainty.error(functions).df, "kenward-roger"
         )
 
     def extras(self, estimate: Estimate, draws: Values | None, scales: Values | None) -> Extras:

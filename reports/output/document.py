@@ -14,6 +14,7 @@ _environment = Environment(
     lstrip_blocks=True,
 )
 _environment.filters |= {"show": numbers.show, "fixed": numbers.fixed, "counted": numbers.count}
+_environment.globals["named"] = str  # a report gives its own, which puts labels for the parameters' names
 
 
 def document(template: str, **context: Any) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
-from reports.core.numbers import interval_in, percent, show_in
+from reports.core.numbers import interval_in, p_value, percent, probability, show_in
 from reports.core.results import ALTERNATIVE_LABELS, DerivedRow, ParameterRow, Result, Row
 
 
@@ -50,6 +50,17 @@ def robust_intervals(level: float) -> tuple[Field[Row], Field[Row]]:
     )
 
 
+def posterior_probability(value: float | None, result: Result) -> str:
+    """A share of the posterior's draws, to no finer a step than one of them."""
+    sampler = result.bayesian
+    draws = (sampler.chains or 1) * (sampler.draws or 1) if sampler else 1
+    return probability(value, max(0.001, 1 / draws))
+
+
+def above_zero(result: Result) -> Field[Row]:
+    return Field("P(above 0 | data)", lambda row: posterior_probability(row.prob_positive, result), "posterior")
+
+
 def robust_rows(result: Result) -> list[Row]:
     """The coefficients that have a robust interval, and the ratios that follow from them."""
     rows: list[Row] = [*result.parameters, *result.derived]
@@ -69,6 +80,7 @@ FIRTH_RATIO: Field[DerivedRow] = number(ALTERNATIVE_LABELS["firth"], lambda row:
 WITHOUT: Field[ParameterRow] = number("without those rows", lambda row: row.mle_without, "mle")
 SE: Field[Row] = _of_parameter("SE", lambda row: row.se)
 ROBUST_SE: Field[Row] = _of_parameter("robust SE", lambda row: row.robust_se)
+P_VALUE: Field[ParameterRow] = Field("p-value", lambda row: p_value(row.p_value), "mle")
 MAP: Field[ParameterRow] = number("MAP", lambda row: row.map, "posterior")
 MEAN: Field[ParameterRow] = number("posterior mean", lambda row: row.mean, "posterior")
 SD: Field[ParameterRow] = number("sd", lambda row: row.sd, "posterior")

@@ -6,21 +6,24 @@ import numpy as np
 from latex2mathml.converter import convert
 from matplotlib.figure import Figure
 
+from ppl_models.summaries.bayes_factors import WIDTHS
 from reports.analysis import gap
 from reports.analysis.misfit import ModelChecks
 from reports.analysis.run import Run
-from reports.core.results import ParameterRow
-from reports.figures import parameter_figures
+from reports.core.results import ParameterRow, Result
+from reports.figures import answer_figures, parameter_figures
 from reports.figures.canvas import data_uri, styled
+from reports.figures.panels import Panel
 from reports.figures.parameter_figures import Draws
 from reports.figures.sheet import Sheet
-from reports.output import criticism, gap_sentences, tables
+from reports.output import answer_tables, criticism, gap_sentences, tables
 from reports.output.document import document
 from reports.output.summary_html import opening
 
 MOST_EXPLAINED = 3
 MOST_BARS = 8
 RANK_PANELS = 3
+MOST_ANSWERS = 15  # in one figure, or figures of one kind
 
 
 def render(run: Run, checks: ModelChecks) -> str:
@@ -39,7 +42,8 @@ def render(run: Run, checks: ModelChecks) -> str:
             **opening(result),
             intervals=parameter_figures.intervals(shown, draws, model.request.level),
             undrawn=len(drawable) - len(shown),
-            signs=tables.signs(result),
+            answer_intervals=_answer_intervals(result),
+            by_width=_bayes_factor_curves(result),
             account=_gap_section(run, draws),
             picture={"image": data_uri(figure), "caption": caption},
             fit=criticism.fit_section(run, checks, rng),
@@ -51,6 +55,25 @@ def render(run: Run, checks: ModelChecks) -> str:
             derivation=[(sentence, convert(latex, display="block")) for sentence, latex in model.derivation],
             command=model.request.command(),
         )
+
+
+def _answer_intervals(result: Result) -> list[Panel]:
+    """A figure for each question about levels, if it has few enough rows."""
+    return [
+        answer_figures.intervals(block.question, block.rows, from_zero=block.rows[0].p_value is not None)
+        for block in answer_tables.blocks(result.answers, result)
+        if block.question and 1 < len(block.rows) <= MOST_ANSWERS and any(row.se for row in block.rows)
+    ]
+
+
+def _bayes_factor_curves(result: Result) -> list[Panel]:
+    rows = [row for row in result.answers if sum(one is not None for one in row.log_bayes_factor_by_width) > 1]
+    return [
+        answer_figures.against_width(
+            f"{row.label} has no effect" if row.label else row.question, WIDTHS, row.log_bayes_factor_by_width
+        )
+        for row in rows[:MOST_ANSWERS]
+    ]
 
 
 def picture(run: Run) -> tuple[Figure, str]:
@@ -93,7 +116,7 @@ def _gap_section(run: Run, draws: Draws) -> dict[str, Any] | None:
         "overview": gap_sentences.overview(gaps, unsplit=len(draws) - len(gaps)),
         "sentences": {one.name: gap_sentences.explain(one, causes[one.name]) for one in explained},
         "causes": [f"{words.name} ({words.meaning})" for words in met],
-        "bars": parameter_figures.gap_bars([one.name for one in largest], *parts.T),
+        "bars": parameter_figures.gap_bars([run.result.labels.get(one.name, one.name) for one in largest], *parts.T),
         "more": len(gaps) > MOST_BARS,
         "table": tables.gaps(gaps, causes),
     }

@@ -1,10 +1,12 @@
 """The top of a report, which is also its short form for a notebook. It needs no figure and no further computation."""
 
+import re
+from collections.abc import Callable
 from typing import Any
 
 from reports.analysis import gap
 from reports.core.results import Result
-from reports.output import tables
+from reports.output import answer_tables, tables
 from reports.output.document import document
 from reports.output.headline import IN_HEADLINE, counsel, headline
 
@@ -25,5 +27,19 @@ def opening(result: Result) -> dict[str, Any]:
         "robust": tables.robust(result),
         "estimates": tables.estimates(result),
         "derived": tables.derived(result),
+        "answers": [(block, tables.of_answers(block)) for block in answer_tables.blocks(result.answers, result)],
+        "terms": tables.terms(result),
+        "about_terms": answer_tables.about_terms(answer_tables.unasked_terms(result)),
+        "summary": answer_tables.summary_sentences(result),
+        "named": _relabelling(result.labels),
         "changed": gap.changed_conclusions(result),
     }
+
+
+def _relabelling(labels: dict[str, str]) -> Callable[[str], str]:
+    """A function that puts labels for names in a text. A quoted question, or a prior to be typed, keeps its names."""
+    if not labels:
+        return str
+    names = "|".join(map(re.escape, sorted(labels, key=len, reverse=True)))
+    pattern = re.compile(f"“[^”]*”|(?:{names})(?!=)")
+    return lambda text: labels.get(text) or pattern.sub(lambda found: labels.get(found[0], found[0]), text)

@@ -8,9 +8,9 @@ from reports.analysis.gap import AveragingCause, Gap
 from reports.analysis.sensitivity import is_prior_sensitive
 from reports.analysis.verdict import differs, interval_gap
 from reports.checks.verdicts import Check
-from reports.core.numbers import MISSING, fixed, probability, show
-from reports.core.results import DerivedRow, ParameterRow, Result, Row
-from reports.output import fields
+from reports.core.numbers import MISSING, fixed, show
+from reports.core.results import DerivedRow, ParameterRow, Result
+from reports.output import answer_tables, fields
 from reports.output.fields import Field
 from reports.output.gap_sentences import AVERAGING
 
@@ -52,7 +52,8 @@ def by_importance(rows: Sequence[ParameterRow]) -> Sequence[ParameterRow]:
 def estimates(result: Result) -> Table | None:
     confidence, credible = fields.intervals(result.request.level)
     columns: list[Field[ParameterRow]] = [NAME, fields.MLE, fields.WITHOUT, *fields.ALTERNATIVES, fields.SE, confidence]
-    columns += [fields.MAP, fields.MEAN, fields.SD, credible, Field("ends apart (sd)", _ends_apart)]
+    columns += [fields.P_VALUE, fields.MAP, fields.MEAN, fields.SD, credible, fields.above_zero(result)]
+    columns += [Field("ends apart (sd)", _ends_apart)]
     return table(by_importance(result.parameters), columns, differs)
 
 
@@ -69,21 +70,15 @@ def robust(result: Result) -> Table | None:
 def derived(result: Result) -> Table | None:
     confidence, credible = fields.intervals(result.request.level)
     columns: list[Field[DerivedRow]] = [NAME.headed("quantity"), fields.MLE, fields.FIRTH_RATIO, confidence]
-    return table(result.derived, [*columns, fields.MEDIAN, credible, _positive(result)], in_view=12)
+    return table(result.derived, [*columns, fields.MEDIAN, credible, fields.above_zero(result)], in_view=12)
 
 
-def _positive(result: Result) -> Field[Row]:
-    """The posterior probability of a positive value, to no finer a step than one draw."""
-    sampler = result.bayesian
-    draws = (sampler.chains or 1) * (sampler.draws or 1) if sampler else 1
-    resolution = max(0.001, 1 / draws)
-    return Field("P(above 0 | data)", lambda row: probability(row.prob_positive, resolution), "posterior")
+def of_answers(block: answer_tables.Block) -> Table | None:
+    return table(block.rows, [block.name, *block.frequentist, *block.bayesian])
 
 
-def signs(result: Result) -> Table | None:
-    rows = [row for row in result.parameters if row.p_value is not None or row.prob_positive is not None]
-    p_value = Field[ParameterRow]("p-value", lambda row: probability(row.p_value), "mle")
-    return table(by_importance(rows), [NAME, p_value, _positive(result)], in_view=12)
+def terms(result: Result) -> Table | None:
+    return table(answer_tables.unasked_terms(result), answer_tables.TERM_FIELDS)
 
 
 def gaps(found: Sequence[Gap], causes: Mapping[str, AveragingCause]) -> Table | None:

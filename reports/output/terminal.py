@@ -11,8 +11,8 @@ from rich.text import Text
 
 from reports.core.errors import printable
 from reports.core.numbers import MISSING
-from reports.core.results import DerivedRow, Result
-from reports.output import fields
+from reports.core.results import Answer, DerivedRow, Finding, Result
+from reports.output import answer_tables, fields
 from reports.output.fields import Field
 from reports.output.headline import IN_HEADLINE, counsel, headline
 
@@ -54,13 +54,13 @@ def _print_estimates[R](
 ) -> None:
     """Print the two schools side by side or, if the terminal is too narrow for that, one above the other.
 
-    A column with nothing in it is dropped, except the first of the frequentist's, which is the MLE.
+    A column with nothing in it is dropped, except the MLE's.
     """
 
     def filled(columns: list[Field[R]]) -> list[Field[R]]:
-        return [field for field in columns if any(field.cell(row) != MISSING for row in rows)]
+        return [field for field in columns if field is fields.MLE or any(field.cell(row) != MISSING for row in rows)]
 
-    first = [frequentist[0], *filled(frequentist[1:])]
+    first = filled(frequentist)
     second = filled(bayesian)
     both = _estimates(rows, [name, *first, *second])
     if not second or out.measure(both, options=out.options.update_width(10_000)).maximum <= out.width:
@@ -75,22 +75,28 @@ def print_result(out: Console, result: Result) -> None:
     counted = f", {rows.observations:,} observations" if rows.observations != rows.used else ""
     say(out, f"{result.model}: {result.subject} ({rows.used:,} rows{counted})\n", "bold")
     confidence, credible = fields.intervals(result.request.level)
+    above_zero = fields.above_zero(result).headed("P(> 0)")
     _print_estimates(
         out,
         result.parameters,
         fields.name("parameter"),
-        [fields.MLE, *fields.ALTERNATIVES, confidence],
-        [fields.MAP, fields.MEAN.headed("post. mean"), credible],
+        [fields.MLE, *fields.ALTERNATIVES, confidence, fields.P_VALUE],
+        [fields.MAP, fields.MEAN.headed("post. mean"), credible, above_zero],
     )
     if result.derived:
         frequentist: list[Field[DerivedRow]] = [fields.MLE, fields.FIRTH_RATIO, confidence]
-        bayesian: list[Field[DerivedRow]] = [fields.MEDIAN.headed("post. median"), credible]
+        bayesian: list[Field[DerivedRow]] = [fields.MEDIAN.headed("post. median"), credible, above_zero]
         _print_estimates(out, result.derived, fields.name("derived"), frequentist, bayesian)
     if robust := fields.robust_rows(result):
         sandwich, bootstrap = fields.robust_intervals(result.request.level)
         _print_estimates(
             out, robust, fields.name("robust"), [fields.MLE, fields.SE, fields.ROBUST_SE, sandwich], [bootstrap]
         )
+    if terms := answer_tables.unasked_terms(result):
+        out.print(_estimates(terms, answer_tables.TERM_FIELDS), "")
+    if summary := answer_tables.summary_sentences(result):
+        say(out, " ".join(summary) + "\n")
+    _print_answers(out, result.answers, result)
     for statement in result.statements:
         say(out, statement)
     for finding in result.findings:
@@ -102,6 +108,24 @@ def print_result(out: Console, result: Result) -> None:
     advice = counsel(result)
     say(out, f"Advice: {advice.instruction}", f"bold {ADVICE_COLOURS.get(advice.quote, 'yellow')}")
     say(out, advice.reason)
+
+
+def _print_answers(out: Console, answers: Sequence[Answer], result: Result) -> None:
+    for block in answer_tables.blocks(answers, result):
+        _print_estimates(out, block.rows, block.name, block.frequentist, block.bayesian)
+        say(out, "\n".join([block.meaning, *block.notes]).strip() + "\n")
+
+
+def print_asked(out: Console, answers: Sequence[Answer], conflict: Finding | None, result: Result) -> None:
+    """Print the answers to questions about a saved run, and what the run's advice says of trusting them."""
+    say(out, f"{result.model}: {result.subject}\n", "bold")
+    _print_answers(out, answers, result)
+    if conflict:
+        say(out, f"{conflict.code}: {conflict.message}")
+    advice = counsel(result)
+    say(out, f"Advice: {advice.instruction}", f"bold {ADVICE_COLOURS.get(advice.quote, 'yellow')}")
+    if advice.quote == "neither":
+        say(out, advice.reason)
 
 
 def as_text(result: Result) -> str:

@@ -1,0 +1,147 @@
+"""Linear hypotheses about a regression's coefficients β, whose estimate is nearly normal with covariance V = C Cᵀ.
+
+    one function     (aᵀβ̂ − aᵀβ) / |Cᵀa|  has a t distribution                                      (1)
+    q functions      if the rows of LC are orthonormal, t = Lβ̂ are q uncorrelated t statistics,
+                     and F = |t|²/q tests Lβ = 0                                                    (2)
+
+A Type II test asks whether a term adds to a model of all the others but those that contain it. Its L is the term's
+coefficients, less their regression on the containing terms'. For least squares, (2) is then exactly the F test from
+the two residual sums of squares.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+from scipy.linalg import solve_triangular
+from scipy.linalg.lapack import dpotrf
+
+from mle_reference.hypotheses.pivots import Fieller, Pivot, Profile, Student
+from mle_reference.numerics.arrays import Codes, Matrix, Vector
+from mle_reference.numerics.design import row_lengths
+from mle_reference.uncertainty.profile_search import Surface
+
+SINGULAR = 1e-7  # a function with less than this share of its standard error to itself is a combination of others
+
+
+class JointTest(NamedTuple):
+    """An F test or, if `df_error` is ∞, a chi-square test."""
+
+    statistic: float
+    df: int
+    df_error: float
+    p_value: float
+
+
+@dataclass
+class Coefficients:
+    estimate: Vector
+    root: Matrix  # C; a row is NaN for a coefficient whose variance is not known
+    df: float | Callable[[Matrix], Vector]  # of (1): one number, or a function that gives them for each row a
+    method: str
+
+    # For a likelihood that is far from quadratic: a function that gives it as a surface in θ, and the T in β = Tθ.
+    find_surface: Callable[[], tuple[Surface, Matrix]] | None = None
+    is_from_few_units: bool = False  # whether V is the spread of df + 1 units, such as clusters
+
+    @cached_property
+    def _surface(self) -> tuple[Surface, Matrix] | None:
+        return self.find_surface() if self.find_surface else None
+
+    def degrees(self, functions: Matrix) -> Vector:
+        return self.df(functions) if callable(self.df) else np.full(len(functions), self.df)
+
+    def roots_of(self, functions: Matrix) -> Matrix:
+        """A root of the functions' covariance. Its row is NaN for one that uses a coefficient of unknown variance."""
+        unknown = np.isnan(self.root).any(axis=1)
+        roots = functions[:, ~unknown] @ self.root[~unknown]
+        roots[functions[:, unknown].any(axis=1)] = np.nan
+        return roots
+
+    def student(self, function: Vector, offset: float = 0.0) -> Student:
+        """(1), for aᵀβ + offset."""
+        (se,), (df,) = row_lengths(self.roots_of(function[None])), self.degrees(function[None])
+        return Student(float(function @ self.estimate) + offset, se, df, self.method)
+
+    def pivot(self, function: Vector, offset: float = 0.0) -> Pivot:
+        """The best pivot for aᵀβ + offset: the profile likelihood if there is one, and otherwise (1)."""
+        if self._surface is None:
+            return self.student(function, offset)
+        surface, to_beta = self._surface
+        return Profile(surface, function @ to_beta, offset, "profile")
+
+    def ratio(self, functions: Matrix, offsets: Vector) -> Fieller:
+        """The pivot for the first of two such functions, over the second."""
+        estimates = functions @ self.estimate + offsets
+        (df,) = self.degrees(functions[:1] - np.nan_to_num(estimates[0] / estimates[1]) * functions[1:])
+        return Fieller(estimates, self.roots_of(functions), df)
+
+    def type_two(self, term: Codes, containing: Codes) -> Matrix:
+        """L in (2), for the coefficients of a term and of those that contain it. NaN if V is singular or unknown."""
+        both = np.concatenate([containing, term])
+        functions = np.zeros((len(term), len(self.estimate)))
+        functions[:, both] = _whitening(self.root[both], skipped=len(containing))
+        return functions
+
+    def standardised(self, functions: Matrix) -> Matrix:
+        """Combinations of these functions that are an L for (2). NaN if their covariance is singular or unknown."""
+        return _whitening(self.roots_of(functions)) @ functions
+
+    def joint_test(self, functions: Matrix) -> JointTest:
+        """(2), for the L that `type_two` gives."""
+        q = len(functions)
+        squares = float(np.square(functions @ self.estimate).sum())
+        df = _common_degrees(self.degrees(functions))
+        if np.isinf(df):
+            return chi_square_test(squares, q)
+        if self.is_from_few_units:  # Hotelling's T², which allows for the whole covariance matrix being an estimate
+            squares, df = (squares * (df - q + 1) / df, df - q + 1) if df >= q else (np.nan, df)
+        return JointTest(squares / q, q, df, special.fdtrc(q, df, squares / q))
+
+
+def _whitening(roots: Matrix, skipped: int = 0) -> Matrix:
+    """The rows, past the first few, of the lower triangular matrix that makes the rows of `roots` orthonormal."""
+    if not np.isnan(roots).any():
+        R = np.linalg.qr(roots.T, mode="r")
+        if (np.abs(R.diagonal()) > SINGULAR * row_lengths(roots)).all():
+            return solve_triangular(R, np.eye(len(R))[:, skipped:]).T
+    return np.full((len(roots) - skipped, len(roots)), np.nan)
+
+
+def chi_square_test(statistic: float, df: int) -> JointTest:
+    """The test of a Wald statistic, or of twice the log of a likelihood ratio."""
+    statistic = float(np.maximum(statistic, 0))
+    return JointTest(statistic, df, np.inf, special.chdtrc(df, statistic))
+
+
+def _common_degrees(df: Vector) -> float:
+    """The degrees of freedom of the F that has the same mean as the mean square of t statistics with these."""
+    if not 2 < df.min() < df.max():
+        return float(df.min())
+    mean = np.mean(df / (df - 2))
+    return float(2 * mean / (mean - 1))
+
+
+def common_variance_degrees(variances: Vector, df: Vector) -> float:
+    """The degrees of freedom of a sum of independent variance estimates (Welch and Satterthwaite)."""
+    return float(1 / ((variances / variances.sum()) ** 2 / df).sum())
+
+
+def covariance_root(covariance: Matrix) -> Matrix:
+    """A square C with C Cᵀ = covariance, even if that is singular. A row is NaN where the variance is."""
+    known = ~np.isnan(covariance.diagonal())
+    root = np.zeros_like(covariance)
+    root[~known] = np.nan
+    if known.any():
+        se = np.sqrt(covariance.diagonal()[known])
+        se[se == 0] = 1
+        correlation = covariance[np.ix_(known, known)] / np.outer(se, se)
+        factor, failed = dpotrf(correlation, lower=True)
+        if failed or factor.diagonal().min() < 1e-6:
+            variances, directions = np.linalg.eigh(correlation)
+            factor = directions * np.sqrt(np.where(variances > 1e-15 * len(se), variances, 0))
+        root[np.ix_(known, known)] = se[:, None] * factor
+    return root

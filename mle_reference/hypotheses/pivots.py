@@ -1,0 +1,267 @@
+"""What is known of one quantity ψ: its interval, the test of any value, and its likelihood.
+
+A pivot is a function of the data and ψ whose distribution is known, such as (estimate − ψ)/se. An interval holds the
+values of ψ at which the pivot is not extreme, and a p-value says how extreme it is at one value. So the two agree.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from mle_reference.numerics.arrays import Matrix, Vector
+from mle_reference.uncertainty import profile_likelihood
+from mle_reference.uncertainty.interval import tail_probability
+from mle_reference.uncertainty.profile_search import Surface
+
+type Curve = Callable[[Vector], Vector]
+
+KNOTS = np.array([0.5, 1, 1.5, 2, 3, 4, 6])  # in standard errors on each side: where a costly likelihood is computed
+
+
+class Pivot(ABC):
+    method: str
+
+    @abstractmethod
+    def interval(self, level: float) -> tuple[float, float]:
+        """The two-sided confidence interval."""
+
+    @abstractmethod
+    def tails(self, value: float) -> tuple[float, float]:
+        """The one-sided p-values of ψ = value: against ψ < value, and against ψ > value."""
+
+    def p_value(self, value: float) -> float:
+        """The two-sided p-value of ψ = value."""
+        return float(np.minimum(1, 2 * np.min(self.tails(value))))
+
+    def log_likelihood(self, tested: float) -> Curve | None:
+        """The log-likelihood of ψ alone, up to a constant; None if it is not known. It is accurate at `tested` too."""
+        return None
+
+
+@dataclass
+class Student(Pivot):
+    """(estimate − ψ)/se has a t distribution, which is normal if df = ∞."""
+
+    estimate: float
+    se: float
+    df: float
+    method: str
+
+    def statistic(self, value: float) -> float:
+        return (self.estimate - value) / self.se if self.se > 0 else np.nan
+
+    def interval(self, level: float) -> tuple[float, float]:
+        half_width = -special.stdtrit(self.df, tail_probability(level)) * (self.se or np.nan)
+        return self.estimate - half_width, self.estimate + half_width
+
+    def tails(self, value: float) -> tuple[float, float]:
+        t = self.statistic(value)
+        return special.stdtr(self.df, t), special.stdtr(self.df, -t)
+
+    def log_likelihood(self, tested: float) -> Curve:
+        def curve(values: Vector) -> Vector:
+            squares = ((self.estimate - values) / self.se) ** 2
+            return -squares / 2 if np.isinf(self.df) else -(self.df + 1) / 2 * np.log1p(squares / self.df)
+
+        return curve
+
+
+class OnScale(Pivot):
+    """A pivot of an increasing function of ψ, such as its logarithm, on which the estimate is more nearly normal."""
+
+    def __init__(self, pivot: Pivot, to_scale: Callable, from_scale: Callable) -> None:
+        self.pivot, self.to_scale, self.from_scale = pivot, to_scale, from_scale
+        self.method = pivot.method
+
+    def interval(self, level: float) -> tuple[float, float]:
+        low, high = self.pivot.interval(level)
+        return self.from_scale(low), self.from_scale(high)
+
+    def tails(self, value: float) -> tuple[float, float]:
+        return self.pivot.tails(self.to_scale(value))
+
+    def log_likelihood(self, tested: float) -> Curve | None:
+        curve = self.pivot.log_likelihood(self.to_scale(tested))
+        return None if curve is None else lambda values: curve(self.to_scale(values))
+
+
+def on_log_scale(estimate: float, se: float, df: float) -> Pivot:
+    """The delta method for a positive quantity, whose logarithm has the standard error se/estimate."""
+    return OnScale(Student(np.log(estimate), np.divide(se, estimate), df, "delta, log scale"), np.log, np.exp)
+
+
+def on_logit_scale(estimate: float, se: float, df: float) -> Pivot:
+    """The delta method for a probability p, whose log odds have the standard error se/(p(1 − p))."""
+    pivot = Student(special.logit(estimate), np.divide(se, estimate * (1 - estimate)), df, "delta, logit scale")
+    return OnScale(pivot, special.logit, special.expit)
+
+
+@dataclass
+class Gamma(Pivot):
+    """total × ψ^power has a Gamma(shape, 1) distribution.
+
+    For a rate the power is 1. For a standard deviation it is −2, since half a chi-square is a Gamma(df/2, 1).
+    """
+
+    shape: float
+    total: float
+    power: float
+    method: str
+
+    def interval(self, level: float) -> tuple[float, float]:
+        tail = tail_probability(level)
+        quantiles = np.array([special.gammaincinv(self.shape, tail), special.gammainccinv(self.shape, tail)])
+        low, high = np.sort((quantiles / self.total) ** (1 / self.power))
+        return low, high
+
+    def tails(self, value: float) -> tuple[float, float]:
+        x = self.total * np.float64(value) ** self.power
+        below, above = special.gammainc(self.shape, x), special.gammaincc(self.shape, x)
+        return (above, below) if self.power > 0 else (below, above)
+
+    def log_likelihood(self, tested: float) -> Curve:
+        return lambda values: self.shape * self.power * np.log(values) - self.total * values**self.power
+
+
+@dataclass
+class Correlation(Pivot):
+    """Fisher's z = atanh r is nearly normal, with variance 1/(n − 3). The test of no correlation is the exact t."""
+
+    r: float
+    n: float
+    method: str = "fisher-z"
+
+    @property
+    def _fisher(self) -> Pivot:
+        return OnScale(Student(np.arctanh(self.r), (self.n - 3) ** -0.5, np.inf, self.method), np.arctanh, np.tanh)
+
+    def interval(self, level: float) -> tuple[float, float]:
+        return self._fisher.interval(level)
+
+    def tails(self, value: float) -> tuple[float, float]:
+        if value == 0:
+            return Student(self.r, np.sqrt((1 - self.r**2) / (self.n - 2)), self.n - 2, "t").tails(0)
+        return self._fisher.tails(value)
+
+    def log_likelihood(self, tested: float) -> Curve:
+        """Jeffreys' approximation, with the means and spreads integrated out."""
+        return lambda rho: (self.n - 1) / 2 * np.log1p(-(rho**2)) - (self.n - 1.5) * np.log1p(-rho * self.r)
+
+
+@dataclass
+class Fieller(Pivot):
+    """A ratio ψ = a/b of two normal estimates. Then a − ψb is normal with mean 0, which is a t test for each ψ."""
+
+    estimates: Vector  # a and b
+    root: Matrix  # of their covariance, root rootᵀ
+    df: float
+    method: str = "fieller"
+
+    def _student(self, factors: list[float]) -> Student:
+        return Student(
+            np.dot(factors, self.estimates), float(np.linalg.norm(factors @ self.root)), self.df, self.method
+        )
+
+    def interval(self, level: float) -> tuple[float, float]:
+        """The roots of (a − ψb)² = t² Var(a − ψb). They are NaN if b may be 0, since ψ is then unbounded."""
+        t = special.stdtrit(self.df, tail_probability(level))
+        a, b = self.estimates
+        of_residual, of_b = self.root[0] - a / b * self.root[1], self.root[1]  # about the estimate, to keep digits
+        curvature = b**2 - t**2 * (of_b @ of_b)
+        if not curvature > 0:
+            return np.nan, np.nan
+        shift = -(t**2) * (of_residual @ of_b) / curvature
+        half_width = np.sqrt(shift**2 + t**2 * (of_residual @ of_residual) / curvature)
+        return a / b + shift - half_width, a / b + shift + half_width
+
+    def p_value(self, value: float) -> float:
+        return self._student([1, -value]).p_value(0)
+
+    def tails(self, value: float) -> tuple[float, float]:
+        """The side of `value` that ψ is on depends on the sign of b, so neither tail is surer than that sign."""
+        sign = np.sign(self.estimates[1])
+        _, of_sign = self._student([0, sign]).tails(0)
+        below, above = np.maximum(self._student([sign, -sign * value]).tails(0), of_sign)
+        return below, above
+
+
+@dataclass
+class Profile(Pivot):
+    """For ψ = functionᵀθ + offset, the signed root of twice the profile likelihood's drop is nearly normal."""
+
+    surface: Surface
+    function: Vector
+    offset: float
+    method: str
+
+    def _signed_roots(self, values: Vector) -> Vector:
+        return profile_likelihood.signed_roots(self.surface, self.function, values - self.offset)
+
+    def interval(self, level: float) -> tuple[float, float]:
+        _, low, high, _ = profile_likelihood.intervals(self.surface, self.function[None], level)
+        return low[0] + self.offset, high[0] + self.offset
+
+    def tails(self, value: float) -> tuple[float, float]:
+        (z,) = self._signed_roots(np.array([value]))
+        return special.ndtr(-z), special.ndtr(z)
+
+    def log_likelihood(self, tested: float) -> Curve:
+        estimate = self.function @ self.surface.mode + self.offset
+        se = np.linalg.norm(self.function @ self.surface.covariance_root)
+        values = np.unique([*(estimate - se * KNOTS), *(estimate + se * KNOTS), tested])
+        return _through(values, self._signed_roots(values))
+
+
+@dataclass
+class Inverted(Pivot):
+    """A quantity that has only its intervals. The two-sided p-value is 1 less the level at which they reach a value."""
+
+    estimate: float
+    interval_at: Callable[[float], tuple[float, float]]
+    method: str
+    least: float = -np.inf  # the edge of its range
+
+    def interval(self, level: float) -> tuple[float, float]:
+        return self.interval_at(level)
+
+    def _ends(self, z: float) -> tuple[float, float]:
+        return self.interval_at(1 - 2 * special.ndtr(-z))
+
+    def _signed_root(self, value: float) -> float:
+        """The z whose interval ends at the value, by bisection. Past 8, a level cannot be told from 1."""
+        near, far = 0.0, 8.0
+        for _ in range(20):
+            low, high = self._ends(middle := (near + far) / 2)
+            near, far = (near, middle) if low <= value <= high else (middle, far)
+        return np.sign(value - self.estimate) * (near + far) / 2
+
+    def tails(self, value: float) -> tuple[float, float]:
+        z = self._signed_root(value)
+        return special.ndtr(-z), special.ndtr(z)
+
+    def p_value(self, value: float) -> float:
+        """On the edge of the range there is only one side to test."""
+        if value == self.least < self.estimate:
+            return self.tails(value)[1]
+        return super().p_value(value)
+
+    def log_likelihood(self, tested: float) -> Curve:
+        low, high = np.array([self._ends(z) for z in KNOTS]).T
+        values = np.concatenate([[tested, self.estimate], low, high])
+        roots = np.concatenate([[self._signed_root(tested), 0], -KNOTS, KNOTS])
+        values, first = np.unique(values, return_index=True)
+        return _through(values[np.isfinite(values)], roots[first][np.isfinite(values)])
+
+
+def _through(knots: Vector, signed_roots: Vector) -> Curve:
+    """A log-likelihood −z²/2, from its signed root z at some increasing values. That root is nearly a straight line."""
+    left, right = np.diff(signed_roots)[[0, -1]] / np.diff(knots)[[0, -1]]
+
+    def curve(values: Vector) -> Vector:
+        beyond = left * np.minimum(values - knots[0], 0) + right * np.maximum(values - knots[-1], 0)
+        return -((np.interp(values, knots, signed_roots) + beyond) ** 2) / 2
+
+    return curve

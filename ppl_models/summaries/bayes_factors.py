@@ -1,0 +1,84 @@
+"""Bayes factors against a point hypothesis, where they have a closed form or nearly so.
+
+A Bayes factor is the likelihood averaged over the alternative's prior, over the likelihood at the hypothesis. A prior
+that is wide enough to be harmless in estimation wastes its mass, and favours the hypothesis whatever the data say. So
+each function returns the natural logarithm for the prior made `WIDTHS` times as wide, as a vector.
+
+For q estimates t with unit variance, on df degrees of freedom, take the prior Normal(0, g Λ), where g is
+InverseGamma(½, ½). That is a Cauchy prior (Jeffreys; Zellner and Siow). With flat priors on the other coefficients and
+on log σ, and in coordinates where Λ is diagonal,
+
+    factor(g) = Π (1 + gλ)^(−½) × [(df + Σ t²/(1 + gλ)) / (df + Σ t²)]^(−(df + q)/2)                (1)
+
+which leaves one integral, over g.
+"""
+
+import numpy as np
+from scipy import special
+
+from ppl_models.arrays import Array
+
+WIDTHS = 2.0 ** np.linspace(-3, 3, 13)
+STATED = 6  # the position of the width 1
+
+# The default scales of R's BayesFactor and of JASP, in standard deviations of the noise.
+DIFFERENCE_SCALE = np.sqrt(2) / 2  # of a mean, or the difference of two
+LEVEL_SCALE = 1 / 2  # of each level's effect, which gives a difference of two that same scale
+SLOPE_SCALE = np.sqrt(2) / 4  # for each standard deviation of a predictor
+
+
+def of_cauchy(t: Array, prior_root: Array, df: float) -> Array:
+    """(1) averaged over g, where Λ = root rootᵀ. If σ is known, df is ∞."""
+    directions, scales, _ = np.linalg.svd(prior_root)
+    squares = (t @ directions) ** 2
+    largest = np.log1p(squares.sum() / (WIDTHS[0] * scales.min()) ** 2)
+    log_g, step = np.linspace(-7, largest + 25, 600, retstep=True)
+    log_prior = -log_g / 2 - np.exp(-log_g) / 2 - np.log(2 * np.pi) / 2  # the density of log g
+    factors = []
+    for width in WIDTHS:
+        variances = np.exp(log_g)[:, None] * (width * scales) ** 2
+        if np.isinf(df):
+            fit = variances / (1 + variances) @ squares / 2
+        else:
+            fit = -(df + len(t)) / 2 * np.log((df + 1 / (1 + variances) @ squares) / (df + squares.sum()))
+        factors.append(special.logsumexp(log_prior + fit - np.log1p(variances).sum(axis=1) / 2))
+    return np.array(factors) + np.log(step)
+
+
+def of_proportion(counts: Array, alpha: Array, value: float) -> Array:
+    """For (successes, failures) and a Beta prior with the parameters `alpha`. A wider prior has fewer pseudo-counts."""
+    a, b = np.outer(alpha, WIDTHS**-2)
+    at_value = special.xlogy(counts[0], value) + special.xlog1py(counts[1], -value)
+    return special.betaln(counts[0] + a, counts[1] + b) - special.betaln(a, b) - at_value
+
+
+def of_two_proportions(counts: Array, alpha: Array, value: float) -> Array:
+    """Against p₁ − p₂ = value, for arrays (group, success or failure) of counts and of Beta parameters.
+
+    It is the Savage-Dickey ratio: the difference's prior density at the value, over its posterior density there. It is
+    NaN for a prior so wide that its density there is infinite.
+    """
+    priors = [alpha / width**2 for width in WIDTHS]
+    return np.array([_log_difference_density(a, value) - _log_difference_density(a + counts, value) for a in priors])
+
+
+def _log_difference_density(alpha: Array, value: float) -> float:
+    """log ∫ Beta(p + value | α₁) Beta(p | α₂) dp."""
+    constants = special.betaln(*alpha.T).sum()
+    if value == 0:
+        pooled = alpha.sum(axis=0) - 1
+        return special.betaln(*pooled) - constants if (pooled > 0).all() else np.nan
+    (a1, b1), (a2, b2) = alpha if value > 0 else alpha[::-1]
+    gap = abs(value)
+
+    def log_integrand(x: Array) -> Array:
+        """In the log odds x of p's place within its range, from 0 to 1 − gap."""
+        p, room = (1 - gap) * special.expit([x, -x])
+        return a2 * np.log(p) + b1 * np.log(room) + (a1 - 1) * np.log(p + gap) + (b2 - 1) * np.log(room + gap)
+
+    x = np.linspace(-600, 600, 4001)
+    for _ in range(3):  # close in on where the mass is
+        heights = log_integrand(x)
+        high = np.flatnonzero(heights > heights.max() - 30)
+        x = np.linspace(x[max(high[0] - 1, 0)], x[min(high[-1] + 1, len(x) - 1)], len(x))
+    return special.logsumexp(log_integrand(x)) + np.log((x[1] - x[0]) / (1 - gap)) - constants

@@ -1,0 +1,132 @@
+"""What kind of question a text is. Every fault that needs no fit to find is found here."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from reports.core.errors import InputError
+from reports.core.wording import closest
+from reports.inputs import Column
+from reports.inputs.levels import number_label
+from reports.inputs.names import fold
+from reports.models.adapter import Adapter
+from reports.models.capabilities import HasDesign
+from reports.models.origin import FormulaOrigin, Origin
+from reports.questions import expressions
+from reports.questions.expressions import Expression
+from reports.questions.trees import FUNCTIONS
+
+LONGEST = 5000  # characters
+MOST_VALUES = 20  # of a numeric column, for `means` to take them as levels
+MOST_COMPARED = 50  # levels, for `effect`
+MOST_NUMBERS = 3e9  # levels × rows × the coefficients of an interaction
+OF_A_COLUMN = re.compile(r"(?P<verb>[a-z]+)\s*\((?P<column>.*)\)", re.IGNORECASE | re.DOTALL)
+
+
+class AtLevels(NamedTuple):
+    """`means(C)` or, if it `compares` them, `effect(C)`."""
+
+    text: str
+    column: Column
+    labels: tuple[str, ...]
+    values: np.ndarray  # of each level, as the rows hold it
+    compares: bool
+
+
+class Slope(NamedTuple):
+    """`effect(x)`, for a number."""
+
+    text: str
+    column: Column
+
+
+class Terms(NamedTuple):
+    text: str
+
+
+type Question = Expression | AtLevels | Slope | Terms
+
+
+def parse_all(texts: Iterable[str], model: Adapter, origin: Origin) -> list[Question]:
+    """The distinct questions. Raises InputError for the first that cannot be asked of this model."""
+    return [parse(text, model, origin) for text in dict.fromkeys(text.strip() for text in texts)]
+
+
+def parse(text: str, model: Adapter, origin: Origin) -> Question:
+    if not 0 < len(text) <= LONGEST:
+        raise InputError(f"A question has from 1 to {LONGEST:,} characters, as in '{model.layout.names[-1]}'.")
+    call = OF_A_COLUMN.fullmatch(text)
+    word = (call["verb"] if call else text).lower()
+    is_expression = word in FUNCTIONS or word in model.layout.blocks
+    verb = None if is_expression else closest(word, ["means", "effect"] if call else ["terms"], cutoff=0.75)
+    if verb is None:
+        _refuse_column_question_within(text)
+        return expressions.read(text, model.layout)
+    if not (isinstance(model, HasDesign) and isinstance(origin, FormulaOrigin) and origin.predictors):
+        first, *others = model.layout.names
+        example = (
+            f"{others[0]} - {first}" if len(model.layout.positions_of(model.layout.block_of(first).name)) > 1 else first
+        )
+        raise InputError(f"{verb} needs a formula with a predictor; ask about the parameters, as in '{example}'.")
+    if call is None:
+        if word != verb:
+            raise InputError(f"There is no question {text!r}; did you mean 'terms'?")
+        return Terms(text)
+    column = _predictor(call["column"], verb, origin)
+    if word != verb:
+        raise InputError(f"There is no question {text!r}; did you mean '{verb}({column.name})'?")
+    return _of_column(text, column, origin, compares=verb == "effect")
+
+
+def _refuse_column_question_within(text: str) -> None:
+    if found := re.search(r"(?<![\w\[])(means|effect)\s*\([^()]*\)", text):
+        raise InputError(f"{found[1]} cannot be part of a longer question; did you mean {found[0]!r}?")
+
+
+def _predictor(typed: str, verb: str, origin: FormulaOrigin) -> Column:
+    """The predictor that the text names: as the table does, in quotes or backticks, or inside C()."""
+    typed = typed.strip()
+    columns = {column.name: column for column in origin.predictors}
+    spellings = [typed, typed.removeprefix("C(").removesuffix(")").strip("`'\"")]
+    for key in (str, fold):
+        known = {key(name): column for name, column in columns.items()}
+        for spelling in spellings:
+            if key(spelling) in known:
+                return known[key(spelling)]
+    close = closest(typed, columns, cutoff=0)
+    raise InputError(f"The formula has no predictor column {typed!r}; did you mean '{verb}({close})'?")
+
+
+def _of_column(text: str, column: Column, origin: FormulaOrigin, compares: bool) -> AtLevels | Slope:
+    if column.levels:
+        labels, values = column.levels, np.arange(len(column.levels))
+    else:
+        values = np.unique(origin.rows.values[column.name])
+        if compares and values.tolist() != [0, 1]:
+            return Slope(text, column)
+        if len(values) > MOST_VALUES:
+            raise InputError(
+                f"{column.name!r} is a number with {len(values):,} different values, so it has no levels to take "
+                f"means at; did you mean 'effect({column.name})'?"
+            )
+        labels = tuple(map(number_label, values.tolist()))
+    if compares and len(values) > MOST_COMPARED:
+        raise InputError(
+            f"{column.name!r} has {len(values):,} levels, and effect compares at most {MOST_COMPARED}; "
+            f"did you mean 'means({column.name})'?"
+        )
+    _check_size(text, column, len(values), origin)
+    return AtLevels(text, column, labels, values, compares)
+
+
+def _check_size(text: str, column: Column, levels: int, origin: FormulaOrigin) -> None:
+    design = origin.design
+    own = [design.variables(j) for j in design.columns_using(column.name)]
+    partners = {name for variables in own for name in variables} - {column.name}
+    if partners and levels * len(origin.rows) * len(own) > MOST_NUMBERS:
+        raise InputError(
+            f"{text!r} would set {len(own):,} columns of {len(origin.rows):,} rows to each of {levels:,} levels, which "
+            "is too much to compute; use fewer levels or rows, or ask 'terms'."
+        )
