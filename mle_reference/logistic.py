@@ -32,11 +32,10 @@ from scipy.special import expit as sigmoid
 
 from mle_reference.numerics.arrays import Array, Codes, Matrix, Vector, row_weights
 from mle_reference.numerics.blocks import in_blocks_of_draws
-from mle_reference.numerics.errors import NoEstimate
 from mle_reference.numerics.observations import new_rows
 from mle_reference.numerics.one_thread import one_thread
 from mle_reference.regression import firth as firth_penalty
-from mle_reference.regression import limits, logit_fit
+from mle_reference.regression import limit_fit, limits, logit_fit
 from mle_reference.regression.solvers import Fit, Params, Settings
 from mle_reference.uncertainty import profile_likelihood
 from mle_reference.uncertainty.interval import Interval, normal_quantile
@@ -202,7 +201,7 @@ def predict(fit: Fit, X_new: ArrayLike) -> Vector:
     """P(y = 1) for each row. Under separation it is its limit as β grows, or NaN where that is not unique."""
     X = new_rows(X_new, len(fit.params.beta))
     if fit.separation:
-        return limits.probability(fit.separation.limit, X)
+        return sigmoid(limits.linear_predictor(fit.separation.limit, X))
     return probability(fit.params, X)
 
 
@@ -225,17 +224,14 @@ def intervals(
     values of a coefficient that a likelihood-ratio test accepts.
     """
     problem = logit_fit.prepare(X, y, weights)
-    interval = profile_likelihood.intervals(logit_fit.surface(fit, problem), problem.to_beta, level)
-    if fit.separation:
-        interval = interval._replace(se=np.sqrt(fit.covariance.diagonal()), method="firth-profile")
-    return {"beta": interval}
+    return limit_fit.intervals(fit, limit_fit.surface(fit, problem, firth_penalty.surface), problem.to_beta, level)
 
 
 @one_thread()
 def p_values(fit: Fit, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Vector:
     """The p-values of likelihood-ratio tests that each coefficient is zero, on the same likelihood as `intervals`."""
     problem = logit_fit.prepare(X, y, weights)
-    return profile_likelihood.p_values(logit_fit.surface(fit, problem), problem.to_beta)
+    return profile_likelihood.p_values(limit_fit.surface(fit, problem, firth_penalty.surface), problem.to_beta)
 
 
 @one_thread()
@@ -252,8 +248,7 @@ def robust(
 
     By (5) and (8), a row's score in xᵀβ is y − p, and its information is p(1 − p).
     """
-    if np.isnan(params.beta).any():
-        raise NoEstimate("under separation there is no estimate to find a covariance of")
+    limit_fit.require_estimate(params)
     p = probability(params, X)
     return sandwich(params.beta, X, np.asarray(y) - p, p * (1 - p), weights, clusters)
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from mle_reference.numerics.arrays import EPSILON, Codes, Matrix, Vector
+from mle_reference.numerics.arrays import EPSILON, Array, Codes, Matrix, Vector
 from mle_reference.numerics.blocks import design_blocks
 from mle_reference.numerics.errors import Collinear
 
@@ -143,6 +143,18 @@ def gram(X: Matrix, w: Vector) -> Matrix:
         for rows in design_blocks(*X.shape):
             columns = X[rows].T
             total += blas.dgemm(1.0, columns * w[rows] if weighted else columns, columns, trans_b=True)
+    return total
+
+
+def grams(X: Matrix, weights: Matrix) -> Array:
+    """XᵀWX for each row of `weights`, as (weighting, column, column), for one block of rows."""
+    columns = np.ascontiguousarray(X.T)
+    p = len(columns)
+    if 2 * len(weights) <= p:
+        return np.array([(columns * w) @ X for w in weights])
+    total = np.empty((len(weights), p, p))
+    for j in range(p):  # with many weightings, it is quicker to multiply the columns by one another
+        total[:, j, j:] = total[:, j:, j] = weights @ (columns[j:] * columns[j]).T
     return total
 
 

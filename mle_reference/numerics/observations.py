@@ -68,6 +68,16 @@ def regression_data(X: ArrayLike, y: ArrayLike, weights: ArrayLike | None) -> tu
     return X, y, w
 
 
+def sizes_of_rows(name: str, sizes: ArrayLike | None, rows: int) -> Vector:
+    """Each row's checked exposure or number of trials, by default 1."""
+    if sizes is None:
+        return np.ones(rows)
+    sizes = np.asarray(sizes, dtype=float)
+    if sizes.shape != (rows,) or not (np.isfinite(sizes) & (sizes > 0)).all():
+        raise ValueError(f"{name} must be {rows} finite numbers above 0")
+    return sizes
+
+
 def new_rows(X: ArrayLike, columns: int) -> Matrix:
     """Checked rows of a design matrix, to predict for."""
     X = np.asarray(X, dtype=float)

@@ -2,10 +2,13 @@
 
     family, glm             a regression's log-likelihood, from the distribution of one row
     maximum, solvers        Newton's method and gradient descent on it, their stopping rules, and the record of a fit
-    logit, logit_fit        the logistic family, and its fits and profiles
-    sgd, sgd_kernel         its stochastic gradient descent
     separation, limits      whether its maximum exists, and what has a limit if not
-    firth                   its penalised likelihood
+    limit_fit               the fit and the profiles in that limit
+    firth…                  its penalised likelihood, whose maximum always exists
 
-Only the first two lines serve any family.
+Those serve any family. The rest are particular to one:
+
+    logit…, sgd…            logistic regression, and its stochastic gradient descent
+    log_rate…               Poisson regression
+    multinomial…            softmax regression, which has several linear predictors in each row
 """

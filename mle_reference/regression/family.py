@@ -33,3 +33,13 @@ class Family(Protocol):
     @property
     def information(self) -> Array:
         """Minus its second derivative in η, which must not be negative."""
+
+    # Firth's penalty has the same score as some more data in each row, in proportion to the row's leverage.
+
+    @property
+    def penalty_score(self) -> Array:
+        """Half the derivative of log `information` in η: the score of those data, for a leverage of 1."""
+
+    @staticmethod
+    def padding(y: Vector) -> tuple[float, Vector]:
+        """The log-likelihood of those data, as (a, b) in a log p(y | η) + b η."""

@@ -1,7 +1,8 @@
-"""Firth's (1993) penalised logistic likelihood, ℓ*(θ) = ℓ(θ) + ½ log det H(θ), with H the information.
+"""Firth's (1993) penalised likelihood, ℓ*(θ) = ℓ(θ) + ½ log det H(θ), with H the information.
 
-Its maximum is always finite, and is free of the MLE's bias of order 1/n. With v = w p(1 − p) and the leverage
-h = v zᵀH⁻¹z of each row, the score is Σ (w(y − p) + h(½ − p)) z: that of the data with h/2 more of each outcome.
+Its maximum is always finite, and is free of the MLE's bias of order 1/n. Each row has the leverage
+h = v zᵀH⁻¹z, where v is its weight in H. In logistic regression the score is Σ (w(y − p) + h(½ − p)) z: that of the
+data with h/2 more of each outcome. In Poisson regression it is that of the data with h/2 more events.
 """
 
 from itertools import islice
@@ -9,7 +10,6 @@ from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from mle_reference.numerics import design
 from mle_reference.numerics.arrays import Matrix, Vector
@@ -19,7 +19,6 @@ from mle_reference.optimize.likelihood import Objective, Quadratic, Standardised
 from mle_reference.regression import maximum
 from mle_reference.regression.firth_many_levels import ManyLevelsPenalised, level_columns
 from mle_reference.regression.glm import Glm
-from mle_reference.regression.logit import Logit
 from mle_reference.uncertainty.profile_search import Surface
 
 # The penalty is not concave, and with few rows a profile can have several maxima. The budget is on restarts × n p².
@@ -40,7 +39,8 @@ class Penalised(NamedTuple):
             for i, theta in enumerate(thetas):
                 point = self.likelihood.quadratic(theta)
                 values[i] = point.value - np.log(point.covariance_root.diagonal()).sum()
-                scores[i] = point.score + (self.likelihood.leverages(point) * (0.5 - expit(Z @ theta))) @ Z
+                penalty_score = self.likelihood.terms(Z @ theta).penalty_score
+                scores[i] = point.score + (self.likelihood.leverages(point) * penalty_score) @ Z
         return values, scores
 
 
@@ -56,19 +56,20 @@ def estimate(likelihood: Glm) -> tuple[Vector, float]:
     A far row adds much to det H while its probability is middling, which can give ℓ* a second maximum where that
     column has no effect. So the search also starts from a fit without such rows.
     """
-    start = _rough_fit(likelihood)
-    maxima = [_maximum_near(likelihood, start)]
+    penalised = _penalised(likelihood)
+    start = rough_fit(likelihood)
+    maxima = [maximum_near(penalised, start)]
     far = design.outlier_weights(likelihood.Z) < 1
     if far.any() and not far.all() and likelihood.of_rows(far).leverages(start).sum() > 0.01:
         with np.errstate(all="ignore"):  # the other rows may be collinear, or their fit absurd for the far ones
-            maxima.append(_maximum_near(likelihood, _rough_fit(likelihood.of_rows(~far))))
+            maxima.append(maximum_near(penalised, rough_fit(likelihood.of_rows(~far))))
     finite = [(theta, value) for theta, value in maxima if np.isfinite(value)]
     if not finite:
         raise NoEstimate("X is too ill-conditioned for Firth's estimate")
     return max(finite, key=itemgetter(1))
 
 
-def _rough_fit(likelihood: Glm) -> Quadratic:
+def rough_fit(likelihood: maximum.Regression) -> Quadratic:
     """The first of Newton's points on ℓ whose step is under a standard error. There is one even under separation."""
     for point in islice(newton.iterates(likelihood, maximum.start(likelihood)), 30):
         if point.decrement < 1:
@@ -76,10 +77,10 @@ def _rough_fit(likelihood: Glm) -> Quadratic:
     return point
 
 
-def _maximum_near(likelihood: Glm, start: Quadratic) -> tuple[Vector, float]:
+def maximum_near(penalised: Objective, start: Quadratic) -> tuple[Vector, float]:
     """The local maximum of ℓ* that BFGS reaches from `start`, and the value there."""
-    standardised = Standardised(_penalised(likelihood), start.theta, start.covariance_root)
-    u, value = bfgs.maximise(standardised, np.zeros(likelihood.parameters), 1e-8)
+    standardised = Standardised(penalised, start.theta, start.covariance_root)
+    u, value = bfgs.maximise(standardised, np.zeros(len(start.theta)), 1e-8)
     return standardised.theta(u), value
 
 
@@ -94,16 +95,13 @@ def surface(likelihood: Glm) -> Surface:
 
 
 class _FixedLeverages:
-    """ℓ* with the leverages held as they are at its mode. That is an ordinary likelihood, and much cheaper.
-
-    Each row gains h copies of its own outcome, and half of those are then turned over. Turning an outcome over lowers
-    its log-likelihood by its margin, which is linear in θ.
-    """
+    """ℓ* with the leverages held as they are at its mode. That is that of padded data, and much cheaper."""
 
     def __init__(self, likelihood: Glm, mode: Vector, value: float) -> None:
         h = likelihood.leverages(likelihood.quadratic(mode))
-        self.padded = Glm(Logit, likelihood.Z, likelihood.y, likelihood.w + h)
-        self.slope = -(h / 2 * likelihood.y) @ likelihood.Z
+        copies, slope = likelihood.family.padding(likelihood.y)
+        self.padded = Glm(likelihood.family, likelihood.Z, likelihood.y, likelihood.w + copies * h, likelihood.offset)
+        self.slope = (h * slope) @ likelihood.Z
         self.at_mode = self.padded.quadratic(mode)
         self.value_at_mode = value
 
@@ -118,14 +116,14 @@ class _SmallPenalised:
 
     def __init__(self, likelihood: Glm, covariance_root: Matrix) -> None:
         self.Z = likelihood.Z @ covariance_root
-        self.sign = likelihood.y
+        self.terms = likelihood.terms
         self.w = likelihood.w
         self.inverse_root = design.invert_triangular(covariance_root)
         self.log_det_root = np.log(covariance_root.diagonal()).sum()
 
     def values_and_scores(self, thetas: Matrix) -> tuple[Vector, Matrix]:
         Z, w = self.Z, self.w
-        terms = Logit(thetas @ self.inverse_root.T @ Z.T, self.sign)
+        terms = self.terms(thetas @ self.inverse_root.T @ Z.T)
         v = w * terms.information
         H = Z.T @ (v[:, :, None] * Z)
         det_sign, log_det = np.linalg.slogdet(H)
@@ -133,5 +131,4 @@ class _SmallPenalised:
         H[singular] = np.eye(Z.shape[1])
         h = v * np.vecdot(Z @ np.linalg.inv(H), Z)
         values = np.where(singular, np.nan, log_det / 2 - self.log_det_root + terms.log_likelihood @ w)
-        half_less_p = terms.score - self.sign / 2  # the score is y − p, and the sign is 2y − 1
-        return values, (w * terms.score + h * half_less_p) @ Z @ self.inverse_root
+        return values, (w * terms.score + h * terms.penalty_score) @ Z @ self.inverse_root

@@ -1,7 +1,7 @@
 """Firth's penalised likelihood ℓ* = ℓ + ½ log det H, for a design with a category of many levels.
 
 No row has two of the levels' columns, so their block of H is diagonal, and they can be eliminated. Write a row as its
-entry d in the column of its level g, and its other entries z. With the working weights v = w p(1 − p):
+entry d in the column of its level g, and its other entries z. With the rows' weights v in H:
 
     each level's information    D_g = Σ v d²,  over its rows
     the other entries, centred  r = z − d (Σ v d z)/D_g
@@ -12,8 +12,9 @@ entry d in the column of its level g, and its other entries z. With the working 
 So the cost of ℓ* does not grow with the number of levels, where the plain formula's grows with its square.
 """
 
+from functools import partial
+
 import numpy as np
-from scipy.special import expit
 
 from mle_reference.numerics.arrays import Codes, Matrix, Vector
 from mle_reference.numerics.design import MANY_INDICATORS
@@ -38,14 +39,13 @@ class ManyLevelsPenalised:
     """ℓ* as an `Objective`. The rows are sorted by level, and those with none of the levels come last."""
 
     def __init__(self, likelihood: Glm, levels: Codes) -> None:
-        self.family = likelihood.family
         self.levels = levels
         self.others = np.setdiff1d(np.arange(likelihood.parameters), levels)
         level, has_level = np.nonzero((likelihood.Z != 0)[:, levels].T)
         order = np.r_[has_level, np.setdiff1d(np.arange(len(likelihood.w)), has_level)]
         self.d = likelihood.Z[has_level, levels[level]]
         self.Z = likelihood.Z[np.ix_(order, self.others)].T.copy()  # (other column, row)
-        self.y = likelihood.y[order]
+        self.terms = partial(likelihood.terms, rows=order)
         self.w = likelihood.w[order]
         self.sizes = np.bincount(level)
         self.first_rows = np.cumsum(self.sizes) - self.sizes
@@ -67,7 +67,7 @@ class ManyLevelsPenalised:
         grouped = slice(len(d))
         eta = theta[self.others] @ self.Z
         eta[grouped] += d * self._for_rows(theta[self.levels])
-        terms = self.family(eta, self.y)
+        terms = self.terms(eta)
         v = self.w * terms.information
 
         vd = v[grouped] * d
@@ -80,7 +80,7 @@ class ManyLevelsPenalised:
         h[grouped] += vd * d / self._for_rows(D)
 
         value = terms.log_likelihood @ self.w + np.log(D).sum() / 2 + np.log(root.diagonal()).sum()
-        residual = self.w * terms.score + h * (0.5 - expit(eta))
+        residual = self.w * terms.score + h * terms.penalty_score
         return value, self._level_sums(residual[grouped] * d), self.Z @ residual
 
     def _level_sums(self, terms: np.ndarray) -> np.ndarray:

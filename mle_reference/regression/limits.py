@@ -7,7 +7,6 @@ those rows identify it. The directions that they leave undetermined are called f
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from mle_reference.numerics import design
 from mle_reference.numerics.arrays import Codes, Mask, Matrix, Vector
@@ -17,10 +16,11 @@ CONE_TOLERANCE = 1e-8  # an angle
 
 
 class Limit(NamedTuple):
-    """What predictions need. Along a free direction, the overlapping rows' log-odds do not change."""
+    """What predictions need. Along a free direction, the overlapping rows' linear predictors do not change."""
 
     kept: Codes  # independent columns of the overlapping rows
     beta: Vector  # their coefficients in the fit of those rows
+    covariance: Matrix  # of those coefficients
     inverse_root: Matrix  # R⁻¹ of those rows and columns
     free: Matrix  # a column for each free direction
     noise: Vector  # the rounding in each
@@ -38,12 +38,17 @@ class Separation(NamedTuple):
 
 def describe(X: Matrix, sign: Vector, rows: Mask) -> Separation:
     """What the separation of these rows leaves undetermined. The limit's `beta` is zero, for the caller to fit."""
-    p = X.shape[1]
     overlapping = X[~rows]
-    if len(overlapping):
-        factor = design.factorise(overlapping, np.ones(len(overlapping)))
-    else:
-        factor = design.Factor(np.zeros((p, p)), np.zeros(p))
+    factors = [design.factorise(overlapping, np.ones(len(overlapping)))] if len(overlapping) else []
+    infinite, limit = undetermined(factors, X.shape[1])
+    separated = free_parts(limit, X[rows]) * sign[rows, None]
+    return Separation(bool(rows.all()), infinite, rows, limit._replace(separated=separated))
+
+
+def undetermined(factors: list[design.Factor], p: int) -> tuple[Mask, Limit]:
+    """Which of the p coefficients have no limit, and the free directions, from factors of the overlapping rows."""
+    root = design.qr_root(np.vstack([np.empty((0, p)), *(part.root for part in factors)]))
+    factor = design.Factor(root, design.row_lengths(np.reshape([part.noise for part in factors], (-1, p)).T))
     kept, dependencies = design.independent_columns(factor)
     infinite = np.zeros(p, dtype=bool)
     for dependence in dependencies:
@@ -55,12 +60,11 @@ def describe(X: Matrix, sign: Vector, rows: Mask) -> Separation:
     inverse_root = design.invert_triangular(R[:k, :k])
     free = np.eye(p)[:, dropped]
     free[kept] = -inverse_root @ R[:k, k:]
-    limit = Limit(kept, np.zeros(k), inverse_root, free, factor.noise @ np.abs(free), np.empty((0, p - k)))
-    separated = _free_parts(limit, X[rows]) * sign[rows, None]
-    return Separation(bool(rows.all()), infinite, rows, limit._replace(separated=separated))
+    noise = factor.noise @ np.abs(free)
+    return infinite, Limit(kept, np.zeros(k), np.zeros((k, k)), inverse_root, free, noise, np.empty((0, p - k)))
 
 
-def _free_parts(limit: Limit, X: Matrix) -> Matrix:
+def free_parts(limit: Limit, X: Matrix) -> Matrix:
     """Each row's components along the free directions, with those that are only rounding set to zero."""
     parts = X @ limit.free
     leverage = np.linalg.norm(X[:, limit.kept] @ limit.inverse_root, axis=1)
@@ -68,14 +72,14 @@ def _free_parts(limit: Limit, X: Matrix) -> Matrix:
     return np.where(np.abs(parts) > rounding, parts, 0.0)
 
 
-def probability(limit: Limit, X: Matrix) -> Vector:
-    """The limit of each row's probability as the likelihood nears its supremum, or NaN if it depends on the path.
+def linear_predictor(limit: Limit, X: Matrix) -> Vector:
+    """The limit of each row's xᵀβ as the likelihood nears its supremum, or NaN if it depends on the path.
 
-    A row with no free part has a finite limit. Otherwise it goes to 1 on every path exactly when its free part is a
-    sum of separated rows with no negative multiple (Farkas' lemma), and to 0 when minus its free part is.
+    A row with no free part has a finite limit. Otherwise it goes to +∞ on every path exactly when its free part is a
+    sum of separated rows with no negative multiple (Farkas' lemma), and to −∞ when minus its free part is.
     """
-    result = expit(X[:, limit.kept] @ limit.beta)
-    parts = _free_parts(limit, X)
+    result = X[:, limit.kept] @ limit.beta
+    parts = free_parts(limit, X)
     moving = parts.any(axis=1)
     if moving.any():
         factor = design.factorise(limit.separated, design.outlier_weights(limit.separated))
@@ -87,11 +91,11 @@ def probability(limit: Limit, X: Matrix) -> Vector:
 
 
 def _limit_along(direction: Vector, cone: "_Cone") -> float:
-    """The limiting probability of a row whose free part has this direction."""
+    """The limit of xᵀβ for a row whose free part has this direction."""
     if direction in cone:
-        return 1.0
+        return np.inf
     if -direction in cone:
-        return 0.0
+        return -np.inf
     return np.nan
 
 

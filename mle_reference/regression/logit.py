@@ -21,6 +21,7 @@ class Logit:
     most_information: ClassVar[float] = 0.25
 
     def __init__(self, eta: Array, y: Vector) -> None:
+        self._sign = y
         minus_margin = eta * -y
         odds = np.minimum(minus_margin, LARGEST_EXPONENT)
         np.exp(odds, out=odds)
@@ -35,3 +36,13 @@ class Logit:
     @property
     def information(self) -> Array:
         return self._q / self._one_plus_odds
+
+    @property
+    def penalty_score(self) -> Array:
+        """½ − p."""
+        return self.score - self._sign / 2
+
+    @staticmethod
+    def padding(y: Vector) -> tuple[float, Vector]:
+        """Half of each outcome: a copy of the row's own, less half of the margin by which that leads the other."""
+        return 1.0, -y / 2

@@ -1,25 +1,23 @@
-"""The logistic regression's fits and profiles: the general machinery, and what happens instead under separation."""
+"""The logistic regression's fit: the general machinery, and what happens instead under separation."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mle_reference.numerics.arrays import Mask, Matrix, Vector
+from mle_reference.numerics.arrays import Matrix, Vector
 from mle_reference.numerics.errors import NoEstimate
 from mle_reference.numerics.observations import regression_data
-from mle_reference.regression import firth, glm, limits, maximum, sgd, solvers
+from mle_reference.regression import glm, limit_fit, limits, sgd, solvers
 from mle_reference.regression.logit import Logit
-from mle_reference.regression.separation import SeparationCheck
-from mle_reference.regression.solvers import Fit, Params
-from mle_reference.uncertainty import profile_likelihood
-from mle_reference.uncertainty.profile_search import Surface
+from mle_reference.regression.separation import SeparationCheck, separated_rows
+from mle_reference.regression.solvers import Fit
 
 
-def prepare(X: ArrayLike, y: ArrayLike, weights: ArrayLike | None) -> glm.Problem:
+def prepare(X: ArrayLike, y: ArrayLike, weights: ArrayLike | None) -> glm.Problem[glm.Glm]:
     """The checked data as a problem to solve."""
     return _problem(*_signed(X, y, weights))
 
 
-def _problem(X: Matrix, sign: Vector, w: Vector) -> glm.Problem:
+def _problem(X: Matrix, sign: Vector, w: Vector) -> glm.Problem[glm.Glm]:
     problem = glm.prepare(Logit, X, sign, w)
     problem.likelihood.value_at_zero = -np.log(2) * problem.likelihood.n  # every p is ½, so no pass over the rows
     return problem
@@ -39,55 +37,15 @@ def fit(X: ArrayLike, y: ArrayLike, weights: ArrayLike | None, settings: solvers
     """The chosen solver's fit or, if the outcomes are separated, the limit that it tends to."""
     settings.check()
     X, sign, w = _signed(X, y, weights)
-    check = SeparationCheck(X, sign)
+    check = SeparationCheck(lambda: separated_rows(X, sign))
     found = solvers.solve(_problem(X, sign, w), settings, check.is_separated, sgd.epochs)
     if check.rows is None or not check.rows.any():
         return found
 
     separation = limits.describe(X, sign, check.rows)
-    overlapping = ~check.rows
-    found = _limit(found, separation, X[overlapping], sign[overlapping], w[overlapping])
-    return found if weights is None else _with_all_rows(found, np.asarray(weights) > 0)
-
-
-def _limit(unfinished: Fit, separation: limits.Separation, X: Matrix, sign: Vector, w: Vector) -> Fit:
-    """The limit under separation. The separated rows' terms rise to zero, which leaves the fit of the rows given."""
-    kept, infinite = separation.limit.kept, separation.infinite
-    beta = np.zeros(X.shape[1])
-    covariance = np.zeros((len(beta), len(beta)))
+    kept, rest = separation.limit.kept, ~check.rows
     if kept.size:
-        problem = _problem(X[:, kept], sign, w)
-        best = maximum.find(problem.likelihood, maximum.start(problem.likelihood))
-        beta[kept] = problem.to_beta @ (best.theta + best.newton_step)
-        covariance[np.ix_(kept, kept)] = problem.covariance(best)
-        supremum = best.value
+        found = limit_fit.at_limit(found, separation, _problem(X[np.ix_(rest, kept)], sign[rest], w[rest]))
     else:  # any rows that are left hold only zeros, and have probability ½
-        supremum = -np.log(2) * w.sum()
-    return unfinished._replace(
-        params=Params(np.where(infinite, np.nan, beta)),
-        covariance=np.where(infinite | infinite[:, None], np.nan, covariance),
-        log_likelihood=float(supremum),
-        converged=False,
-        distance=np.inf,
-        separation=separation._replace(limit=separation.limit._replace(beta=beta[kept])),
-    )
-
-
-def _with_all_rows(found: Fit, has_weight: Mask) -> Fit:
-    """The same fit, with its separated rows marked among all of the caller's rows, those of weight zero included."""
-    assert found.separation is not None
-    rows = np.zeros_like(has_weight)
-    rows[has_weight] = found.separation.rows
-    return found._replace(separation=found.separation._replace(rows=rows))
-
-
-def surface(found: Fit, problem: glm.Problem) -> Surface:
-    """The likelihood to profile, about its exact maximum. Under separation it is Firth's."""
-    likelihood = problem.likelihood
-    if found.separation:
-        return firth.surface(likelihood)
-    if found.distance < 1:
-        start = likelihood.quadratic(problem.to_theta @ found.params.beta)
-    else:
-        start = maximum.start(likelihood)
-    return profile_likelihood.surface_at(likelihood, maximum.find(likelihood, start))
+        found = limit_fit.at_limit(found, separation, -np.log(2) * w[rest].sum())
+    return limit_fit.with_all_rows(found, weights)

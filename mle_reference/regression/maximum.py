@@ -3,7 +3,7 @@
 A small score is not enough, because it also tends to zero while some coefficients run off to infinity. The proof is in
 Newton's step δ. By its definition, the fitted means, moved linearly along δ, solve the score equations. If δ changes no
 row's linear predictor by much, those means are still strictly inside their range, and then no direction can raise the
-likelihood for ever. For the logistic and Poisson families, any change under 1 will do.
+likelihood for ever. For the logistic and Poisson families any change under 1 will do, and for softmax under ½.
 """
 
 from collections.abc import Callable, Iterator
@@ -28,6 +28,8 @@ class Regression(Likelihood, Protocol):
     w: Vector  # the rows' frequency weights
     n: float  # their sum
     parameters: int
+    first_guess: Vector  # a θ for Newton's method to start from
+    most_information: float  # a bound on one row's information in its linear predictors, or ∞
 
     @property
     def value_at_zero(self) -> float:
@@ -51,7 +53,7 @@ def tolerance_scale(likelihood: Regression) -> float:
 
 
 def start(likelihood: Regression) -> Quadratic:
-    """The first point: zero or, for a long table, the fit of a sample of its rows, which saves half of the passes."""
+    """The first guess or, for a long table, the fit of a sample of its rows, which saves half of the passes."""
     rows = len(likelihood.w)
     if rows >= THINNING * max(500, 30 * likelihood.parameters):
         picked = np.random.default_rng(0).integers(rows, size=rows // THINNING)  # a stride could match a period
@@ -60,7 +62,7 @@ def start(likelihood: Regression) -> Quadratic:
             point = likelihood.quadratic(theta)
             if point.value > likelihood.value_at_zero:
                 return point
-    return likelihood.quadratic(np.zeros(likelihood.parameters))
+    return likelihood.quadratic(likelihood.first_guess)
 
 
 def _rough_maximum(sample: Regression) -> Vector | None:

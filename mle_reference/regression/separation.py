@@ -5,6 +5,8 @@ likelihood rises for ever along b, and the rows with aᵀb > 0 are predicted per
 Finding b is a linear program. `limits` has what can still be estimated.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from mle_reference.numerics import design
@@ -19,14 +21,14 @@ SOLVER_ERROR = 1e-11  # in a margin
 class SeparationCheck:
     """The search for separated rows, which is run only if a solver asks for it, and at most once."""
 
-    def __init__(self, X: Matrix, sign: Vector) -> None:
-        self.X, self.sign = X, sign
+    def __init__(self, search: Callable[[], Mask]) -> None:
+        self._search = search
         self.rows: Mask | None = None  # the separated rows, once they have been looked for
 
     def is_separated(self) -> bool:
         """Whether any row can be predicted perfectly."""
         if self.rows is None:
-            self.rows = separated_rows(self.X, self.sign)
+            self.rows = self._search()
         return bool(self.rows.any())
 
 

@@ -14,14 +14,14 @@ import numpy as np
 
 from mle_reference.numerics.arrays import Codes, Matrix, Vector
 from mle_reference.optimize.gradient_descent import Epoch
-from mle_reference.regression.glm import Problem
+from mle_reference.regression.glm import Glm, Problem
 from mle_reference.regression.solvers import Settings
 
 MOST_EXPANDED_ROWS = 10_000_000
 ROWS_AT_ONCE = 8192
 
 
-def epochs(problem: Problem, settings: Settings) -> Iterator[Epoch]:
+def epochs(problem: Problem[Glm], settings: Settings) -> Iterator[Epoch]:
     """The average position in each epoch, without end. The rows are shuffled afresh for each.
 
     Large steps jitter about the maximum. With no rate given, the step size after k epochs is at most 1.5/kμ, where μ is

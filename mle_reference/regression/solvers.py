@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mle_reference.numerics import design
-from mle_reference.numerics.arrays import Codes, Matrix, Vector
+from mle_reference.numerics.arrays import Array, Codes, Matrix, Vector
 from mle_reference.optimize import gradient_descent
 from mle_reference.optimize.gradient_descent import Epoch
 from mle_reference.optimize.likelihood import Quadratic
@@ -23,7 +23,7 @@ MOST_UPDATES = 50_000_000
 
 
 class Params(NamedTuple):
-    beta: Vector  # one coefficient for each column of X
+    beta: Array  # one coefficient for each column of X; for softmax, a row of them for each class but the first
 
 
 class Fit(NamedTuple):
@@ -116,7 +116,7 @@ def _run_newton(problem: Problem, settings: Settings, path: _Path, is_separated:
 def _gradient_descent(problem: Problem, settings: Settings) -> Iterator[Epoch]:
     """The epochs of gradient descent on whitened columns, where the family's bound on curvature holds in any units."""
     likelihood = problem.likelihood
-    safe_rate = 1 / likelihood.family.most_information
+    safe_rate = 1 / likelihood.most_information
     return gradient_descent.iterates(likelihood, problem.whitening, likelihood.n, settings.learning_rate, safe_rate)
 
 
@@ -125,7 +125,7 @@ def _run_descent(problem: Problem, settings: Settings, path: _Path, epochs: Iter
     likelihood = problem.likelihood
     tolerance = 0.8 * TOLERANCE[settings.solver] * maximum.tolerance_scale(likelihood)
     # The decrement needs the information. This matrix turns the score into a lower bound on it, for nothing.
-    to_bound = problem.whitening / np.sqrt(likelihood.n * likelihood.family.most_information)
+    to_bound = problem.whitening / np.sqrt(likelihood.n * likelihood.most_information)
     updates = 0
     for epoch in islice(epochs, settings.epochs or MOST_EPOCHS[settings.solver]):
         path.add(epoch)
