@@ -32,6 +32,7 @@ from scipy.special import expit as sigmoid
 
 from mle_reference.numerics.arrays import Array, Codes, Matrix, Vector, row_weights
 from mle_reference.numerics.blocks import in_blocks_of_draws
+from mle_reference.numerics.errors import NoEstimate
 from mle_reference.numerics.observations import new_rows
 from mle_reference.numerics.one_thread import one_thread
 from mle_reference.regression import firth as firth_penalty

@@ -18,14 +18,13 @@ from ppl_models.engine.hamiltonian import Gradient
 from ppl_models.parts import MvNormal, MvStudentT, coefficients, containers, weighted
 from ppl_models.preparation import propriety
 from ppl_models.preparation.compression import distinct_rows
-from ppl_models.preparation.log_odds import log_odds_scales, near_maximum
+from ppl_models.preparation.log_odds import JEFFREYS, preset_scales
+from ppl_models.preparation.near_maximum import near_maximum
 from ppl_models.preparation.propriety import Improper
-from ppl_models.preparation.regression import coefficient_scales
-from ppl_models.priors import DEFAULT, PriorError, Priors
+from ppl_models.priors import DEFAULT, Priors
 from ppl_models.problem import Hooks, Problem
 from ppl_models.samplers import linear_predictor
-
-JEFFREYS = "Jeffreys: √det(information)"
+from ppl_models.summaries import bayesian_bootstrap
 
 
 def build(
@@ -43,30 +42,19 @@ def build(
             "beta", data.beta_mean, intercept_and_levels, slopes, data=data, priors=priors, jeffreys=JEFFREYS
         )
         if priors.preset == "jeffreys":
-            pm.Potential("jeffreys", _log_det_information(data.design @ beta, data.orthogonal) / 2)
+            pm.Potential("jeffreys", log_det_information(data.design @ beta, data.orthogonal) / 2)
         pm.Bernoulli("y", logit_p=data.X @ beta, observed=data.y)
     return weighted(model, weights)
 
 
-def _log_det_information(logit: Tensor, orthogonal: Tensor) -> Tensor:
+def log_det_information(logit: Tensor, orthogonal: Tensor) -> Tensor:
     """log det(XᵀWX), up to a constant. It is taken on the orthogonalised design, where it is well conditioned."""
     variance = pt.sigmoid(logit) * pt.sigmoid(-logit)
     return pt.log(pt.linalg.det((4 * variance * orthogonal.T) @ orthogonal))
 
 
 def prior_scales(X: Array, y: Array, *, weights: Array, priors: Priors) -> Named:
-    """The mean and root of β's prior and, for Jeffreys' prior, the design."""
-    if priors.preset == "default":
-        return log_odds_scales(X, weights, priors)
-    scales = coefficient_scales(X, weights, 0.0, 2.5, priors)  # for a flat prior, only a choice of coordinates
-    scales["beta_t_root"] = np.zeros((X.shape[1], 0))
-    if priors.preset == "flat":
-        return scales
-    if priors.custom:
-        raise PriorError("Jeffreys' prior for logistic is one joint density, so no coefficient can have its own.")
-    first, totals = distinct_rows(X, weights)
-    orthogonal = np.sqrt(totals / totals.sum())[:, None] * (X[first] @ scales["beta_root"]) / 2.5
-    return {**scales, "design": X[first], "orthogonal": orthogonal}
+    return preset_scales(X, weights, priors)
 
 
 def compress(X: Array, y: Array, *, weights: Array) -> Named:
@@ -78,24 +66,25 @@ def compress(X: Array, y: Array, *, weights: Array) -> Named:
 
 
 def starts(rows: Named, scales: Named) -> list[Named]:
+    beta = np.zeros(rows["X"].shape[1])
     if scales["beta_carry"].size:  # the user's priors may be in conflict with the data, so find where those point
-        return [{"beta": near_maximum(rows["X"], rows["y"], rows["weights"])}]
-    return [{"beta": np.zeros(rows["X"].shape[1])}]
+        beta = near_maximum(bayesian_bootstrap.bernoulli, rows["X"], rows["y"], weights=rows["weights"], start=beta)
+    return [{"beta": beta}]
 
 
 def improper(rows: Named, scales: Named, priors: Priors) -> Improper | None:
-    if priors.preset == "jeffreys":
-        return None
-    own = priors.own("beta", scales["slopes"])
-    flat = [j for j in range(rows["X"].shape[1]) if (own[j].improper if j in own else priors.preset == "flat")]
-    one_sided = np.array([j in own and own[j].lower == 0 for j in flat], dtype=bool)
+    flat, one_sided = propriety.flat_coefficients(scales, priors)
     if flat and propriety.separable(rows["X"][:, flat], rows["y"], one_sided):
         return Improper("the classes are separated along coefficients whose prior is flat", has_mode=False)
     return None
 
 
+def sigmoid(logit: Array) -> Array:
+    return 1 / (1 + np.exp(-logit))
+
+
 def rough_gradient(problem: Problem, centre: Array) -> Gradient | None:
-    return linear_predictor.rough_gradient(problem, centre, mean=lambda logit: 1 / (1 + np.exp(-logit)))
+    return linear_predictor.rough_gradient(problem, centre, mean=sigmoid)
 
 
 HOOKS = Hooks(prior_scales, starts, compress, improper, rough_gradient=rough_gradient)

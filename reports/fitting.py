@@ -64,7 +64,7 @@ def read_model(request: Request, source: Any) -> tuple[Adapter, Origin]:
     """The model on the rows of a file or a frame, and those rows, after every check that needs no fit."""
     table = read_table(located(source), Reading.of(request))
     request = replace(request, data=str(source) if isinstance(source, str | Path) else None, sha256=table.sha256)
-    adapter = adapter_class(request.model)
+    adapter = adapter_class(request.variant)
     origin = read_origin(table, request, adapter.wanted(request), classifies=issubclass(adapter, Classifies))
     model = adapter.from_origin(request, origin)
     model.check(origin.rows)
@@ -74,10 +74,11 @@ def read_model(request: Request, source: Any) -> tuple[Adapter, Origin]:
 
 
 def demo_model(name: str, **options: Any) -> tuple[Adapter, Origin]:
-    """As `read_model`, for a model's demo with any options changed."""
-    demo = catalogue.MODELS[catalogue.model_name(name)].demo | options
-    data = demo.pop("data")
-    return read_model(Request.checked(name, **demo), data)
+    """As `read_model`, for a demo with any options changed."""
+    demo = catalogue.DEMOS[catalogue.demo_name(name)]
+    keywords = demo.request | options
+    data = keywords.pop("data")
+    return read_model(Request.checked(demo.model, **keywords), data)
 
 
 def baseline_model(baseline: Result, path: Path, data: str | None = None) -> tuple[Adapter, Origin, str]:

@@ -97,3 +97,12 @@ def distinct_rows(X: Array, weights: Array, labels: Array | None = None) -> tupl
     starts = np.flatnonzero(new)
     totals = np.add.reduceat(weights[order], starts)
     return order[starts][totals > 0], totals[totals > 0]
+
+
+def distinct_totals(X: Array, y: Array, sizes: Array, weights: Array) -> tuple[Array | slice, Array]:
+    """As `distinct_rows`, for counts y out of an exposure or some trials. If a long table has no repeats, all of it."""
+    _, labels = np.unique(y + 1j * sizes, return_inverse=True)
+    first, totals = distinct_rows(X, weights, labels)
+    if len(first) == len(X) > 10_000:  # nothing to gain, and a copy would double the memory
+        return slice(None), weights
+    return first, totals

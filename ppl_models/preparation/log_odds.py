@@ -9,21 +9,36 @@ common one's. So a column with two values has its scale bounded, and the levels 
 
 import numpy as np
 from scipy.linalg import solve_triangular
-from scipy.special import expit
 
 from ppl_models.arrays import Array, Named
 from ppl_models.parts.custom import custom_priors
-from ppl_models.preparation.compression import triangular_root
-from ppl_models.preparation.regression import intercept_column
+from ppl_models.preparation.compression import distinct_rows, triangular_root
+from ppl_models.preparation.regression import coefficient_scales, intercept_column
 from ppl_models.preparation.requirements import require_independent_columns
-from ppl_models.priors import Priors
+from ppl_models.priors import PriorError, Priors
 
+JEFFREYS = "Jeffreys: √det(information)"
 INTERCEPT_SD = 10.0  # with the predictors at their means
 LEVEL_SD = 2.0  # of each level's effect, the reference's included
 TWO_VALUED_SCALE = 3.0  # the most, for the step from one value to the other
 
 
-def log_odds_scales(X: Array, weights: Array, priors: Priors) -> Named:
+def preset_scales(X: Array, weights: Array, priors: Priors, intercept_sd: float = INTERCEPT_SD) -> Named:
+    """The mean and roots of β's prior and, for Jeffreys' prior, the design."""
+    if priors.preset == "default":
+        return log_odds_scales(X, weights, priors, intercept_sd)
+    scales = coefficient_scales(X, weights, 0.0, 2.5, priors)  # for a flat prior, only a choice of coordinates
+    scales["beta_t_root"] = np.zeros((X.shape[1], 0))
+    if priors.preset == "flat":
+        return scales
+    if priors.custom:
+        raise PriorError("Jeffreys' prior for this model is one joint density, so no coefficient can have its own.")
+    first, totals = distinct_rows(X, weights)
+    orthogonal = np.sqrt(totals / totals.sum())[:, None] * (X[first] @ scales["beta_root"]) / 2.5
+    return {**scales, "design": X[first], "orthogonal": orthogonal}
+
+
+def log_odds_scales(X: Array, weights: Array, priors: Priors, intercept_sd: float) -> Named:
     """The arrays of `coefficient_scales`, with "beta_root" for the normal part and "beta_t_root" for the Student t."""
     columns = X.shape[1]
     intercept = intercept_column(X)
@@ -53,7 +68,7 @@ def log_odds_scales(X: Array, weights: Array, priors: Priors) -> Named:
         means = weights @ X / weights.sum()
         for matrix in (root, t_root, carry):
             matrix[intercept] = -(means @ matrix) / X[0, intercept]
-        root = np.column_stack([np.eye(columns)[intercept] * INTERCEPT_SD / X[0, intercept], root])
+        root = np.column_stack([np.eye(columns)[intercept] * intercept_sd / X[0, intercept], root])
     return {
         "beta_mean": np.zeros(columns),
         "beta_root": root,
@@ -62,24 +77,6 @@ def log_odds_scales(X: Array, weights: Array, priors: Priors) -> Named:
         "beta_unit": 2.5 / np.linalg.norm(R, axis=0),
         "slopes": slopes,
     }
-
-
-def near_maximum(X: Array, y: Array, weights: Array) -> Array:
-    """β near the logistic likelihood's maximum, by Newton's method. A slight ridge keeps it finite."""
-    R = triangular_root([X], weights) / np.sqrt(weights.sum())
-    require_independent_columns(R)
-    Z = solve_triangular(R, X.T, trans="T").T
-    ridge = 0.05
-    theta = np.zeros(X.shape[1])
-    for _ in range(20):
-        p = expit(Z @ theta)
-        information = (Z.T * (weights * p * (1 - p))) @ Z + ridge * np.eye(len(theta))
-        score = Z.T @ (weights * (y - p)) - ridge * theta
-        step = np.linalg.solve(information, score)
-        theta += step / max(1.0, np.abs(step).max() / 2)
-        if step @ score < 0.01:
-            break
-    return solve_triangular(R, theta)
 
 
 def _indicators(X: Array, slopes: Array) -> tuple[Array, list[list[int]]]:

@@ -78,6 +78,14 @@ def of_covariances(groups: Groups, priors: Priors) -> Improper | None:
     return None if regular else Improper(f"under {priors.preset} priors a singular covariance attracts its mass", False)
 
 
+def flat_coefficients(scales: Named, priors: Priors) -> tuple[list[int], Array]:
+    """The positions in `beta` whose prior is flat, and which of those are held above 0."""
+    own = priors.own("beta", scales["slopes"])
+    positions = range(len(scales["beta_mean"]))
+    flat = [j for j in positions if (own[j].improper if j in own else priors.preset == "flat")]
+    return flat, np.array([j in own and own[j].lower == 0 for j in flat], dtype=bool)
+
+
 def separable(X: Array, y: Array, one_sided: Array) -> bool:
     """Whether some direction b ≠ 0 has (2y − 1) x·b ≥ 0 in every row, and b ≥ 0 where `one_sided`.
 

@@ -25,6 +25,18 @@ def intercept_column(X: Array) -> int | None:
     return next((int(j) for j in suspects if (X[:, j] == X[0, j]).all()), None)
 
 
+def constant_coefficients(X: Array) -> Array:
+    """The β for which Xβ is 1 in every row, as an intercept or a factor's full set of levels gives; or else zeros."""
+    beta = np.zeros(X.shape[1])
+    if (intercept := intercept_column(X)) is not None:
+        beta[intercept] = 1 / X[0, intercept]
+        return beta
+    ones = np.ones(len(X))
+    R = triangular_root([X, ones], ones)
+    require_independent_columns(R[:-1, :-1])
+    return solve_triangular(R[:-1, :-1], R[:-1, -1]) if R[-1, -1] < 1e-8 * np.sqrt(len(X)) else beta
+
+
 def coefficient_scales(X: Array, weights: Array, centre: float, scale: float, priors: Priors) -> Named:
     """The prior of β, as the arrays in β = mean + root @ z + carry @ (the coefficients with priors of their own).
 

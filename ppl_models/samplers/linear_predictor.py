@@ -18,15 +18,20 @@ from ppl_models.problem import Problem
 ROWS_AT_ONCE = 8192
 
 
-def rough_gradient(problem: Problem, centre: Array, mean: Callable[[Array], Array]) -> Gradient | None:
+def rough_gradient(
+    problem: Problem, centre: Array, mean: Callable[[Array], Array], sizes: Array | None = None
+) -> Gradient | None:
     """The gradient of the log density, for points near `centre`. `mean` is the inverse link.
 
+    If y counts events in an exposure, or successes in some trials, those are the `sizes`.
     None if the rows are too few to gain by it, or if `beta` is not linear in the unconstrained point.
     """
     density = problem.density
     if density.cost <= COSTLY or any(density.graph.model.rvs_to_transforms.values()):
         return None
     X, y, weights = (problem.rows[name] for name in ("X", "y", "weights"))
+    if sizes is not None:
+        y, weights = y / sizes, weights * sizes
     at_origin, *at_axes = density.parameters(np.vstack([np.zeros(density.size), np.eye(density.size)]))["beta"]
     to_beta = np.array(at_axes) - at_origin
 

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import solve_triangular
-from scipy.special import expit
+from scipy.special import expit, log_softmax
 
 from ppl_models.arrays import Array, row_weights
 
@@ -49,6 +49,26 @@ def normal(eta: Array, y: Array) -> Terms:
 def bernoulli(eta: Array, y: Array) -> Terms:
     p = expit(eta)
     return Terms(y * eta - np.logaddexp(0, eta), y - p, p * (1 - p))
+
+
+def binomial(eta: Array, y: Array, trials: Array) -> Terms:
+    return Terms(*(trials * term for term in bernoulli(eta, y / trials)))
+
+
+def poisson(eta: Array, y: Array, exposure: Array) -> Terms:
+    log_mean = eta + np.log(exposure)
+    mean = np.exp(log_mean)
+    return Terms(y * log_mean - mean, y - mean, mean)
+
+
+def categorical(eta: Array, y: Array) -> Terms:
+    """η is of each class but the first."""
+    others = eta.shape[1]
+    log_p = log_softmax(np.insert(eta, 0, 0.0, axis=1), axis=1)
+    p = np.exp(log_p[:, 1:])
+    is_class = np.arange(1, others + 1)[:, None] == y
+    information = p[:, :, None] * (np.eye(others)[:, :, None] - p[:, None])
+    return Terms(log_p[:, y, np.arange(len(y))], is_class - p, information)
 
 
 @dataclass(frozen=True)

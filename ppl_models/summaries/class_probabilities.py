@@ -16,6 +16,18 @@ def logistic(X: np.ndarray, beta: np.ndarray) -> np.ndarray:
     return np.concatenate([expit(block @ columns).mean(axis=1) for block in blocks])
 
 
+def softmax(X: np.ndarray, beta: np.ndarray) -> np.ndarray:
+    """The probabilities (row, class): the softmax's mean over draws (draw, class but the first, coefficient)."""
+    by_class = np.insert(beta, 0, 0.0, axis=1).transpose(1, 2, 0).copy()
+
+    def mean_over_draws(block: np.ndarray) -> np.ndarray:
+        eta = block @ by_class  # (class, row, draw)
+        p = np.exp(eta - eta.max(axis=0))
+        return (p / p.sum(axis=0)).mean(axis=2).T
+
+    return np.vstack([mean_over_draws(block) for block in np.array_split(X, len(X) // ROWS_AT_ONCE + 1)])
+
+
 def generative(log_joints: Iterable[np.ndarray]) -> np.ndarray:
     """The probabilities (class, row), from log p(x, k | θ) as arrays (draw, class, row) for a few draws at a time.
 

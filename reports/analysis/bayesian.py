@@ -29,7 +29,7 @@ def problem_of(model: Adapter, frozen: Values | None = None) -> "Problem":
     """The PyMC twin on the model's arrays. Its priors take their scales from those, unless `frozen` holds them."""
     from ppl_models.problem import Problem
 
-    twin = catalogue.module("ppl_models", model.request.model)
+    twin = catalogue.module("ppl_models", model.request.variant)
     return Problem(twin, (*model.data, *model.structure), model.weights, priors_of(model), frozen)
 
 

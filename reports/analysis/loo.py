@@ -83,6 +83,8 @@ def total(terms: np.ndarray, weights: np.ndarray | None, groups: np.ndarray | No
     if groups is not None:
         deviations = np.bincount(groups, w * (terms - elpd / n))
         return float(elpd), float(np.sqrt(len(deviations) * deviations.var(ddof=1)))
+    if n < 2:  # one row of totals
+        return float(elpd), math.nan
     return float(elpd), float(np.sqrt(n / (n - 1) * w @ (terms - elpd / n) ** 2))
 
 

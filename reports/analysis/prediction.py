@@ -1,5 +1,6 @@
 """Predictions for new rows, each with a note if something is amiss."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -10,10 +11,10 @@ from reports.analysis.run import Run
 from reports.core import options
 from reports.core.errors import InputError
 from reports.core.request import Request
-from reports.inputs import Reading, Rows, read_table, select_like
+from reports.inputs import Column, Reading, Rows, Table, read_table, select_like
 from reports.inputs.bundled import located
 from reports.inputs.distinct import distinct
-from reports.models.capabilities import TOO_LARGE, Predicts
+from reports.models.capabilities import TOO_LARGE, CountsEvents, Predicts
 
 DOUBTS = {  # by the code of the finding that raises them
     "unconverged": "the fit did not converge, so this may be wrong",
@@ -35,15 +36,32 @@ def predict(run: Run, data: Any, sheet: str | None, encoding: str | None, decima
     names = tuple(column.name for column in run.origin.needed_to_predict)
     request = Request(model.request.model, missing=model.request.missing, keep_na=model.request.keep_na, columns=names)
     table = read_table(located(data), Reading.of(replace(request, **of_file)))
-    new, cell_notes = select_like(table, run.origin.needed_to_predict)
+    exposure = _exposure_in(table, run)
+    wanted = dict.fromkeys([*run.origin.needed_to_predict, *filter(None, [exposure])])
+    new, cell_notes = select_like(table, list(wanted))
     first, places = distinct(new)
     with np.errstate(all="ignore"):  # a row that overflows gets a note
-        columns = model.predict(run.origin.matrix_to_predict(new.take(first)), run)
+        X = run.origin.matrix_to_predict(new.take(first))
+        columns = model.predict(X, run)
+        if exposure and isinstance(model, CountsEvents):
+            columns |= model.predict_counts(X, new.values[exposure.name][first], run)
+            for position in np.flatnonzero(new.values[exposure.name] < 0).tolist():
+                cell_notes.setdefault(position, f"column {exposure.name!r} is negative")
     index = data.index if isinstance(data, pd.DataFrame) else pd.Index(new.lines, name="row")
     frame = pd.DataFrame({name: _without_infinities(column)[places] for name, column in columns.items()}, index=index)
     frame["note"] = _notes(run, model, new, frame.isna(), cell_notes)
     frame.attrs["notes"] = [note.message for note in new.notes]
     return frame
+
+
+def _exposure_in(table: Table, run: Run) -> Column | None:
+    """The run's column of exposures, if it has one and the new rows have it too."""
+    if role := run.origin.role("exposure"):
+        column, _ = role
+        with suppress(InputError):
+            table.resolve(column.name)
+            return column
+    return None
 
 
 def _without_infinities(column: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The list of models. Each has a file of its name in mle_reference, ppl_models and reports.models."""
 
+from collections.abc import Mapping
 from importlib import import_module
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -14,11 +15,18 @@ class Entry(NamedTuple):
     takes: tuple[str, ...]  # options that may be, besides those of every model
     demo: dict[str, Any]  # a request on bundled data
     has_group_term: bool = False  # whether its formula has a term (1 | g)
+    variants: Mapping[str, str] = {}  # options that change the likelihood, and the files that then serve
 
 
 BILL = ["bill_length_mm", "bill_depth_mm"]
 MODELS = {
-    "exponential": Entry("waiting times", ("columns",), (), {"data": "demo:strikes", "columns": ["days"]}),
+    "exponential": Entry(
+        "waiting times, censored or not",
+        ("columns",),
+        ("status", "event"),
+        {"data": "demo:strikes", "columns": ["days"]},
+        variants={"status": "censored_exponential"},
+    ),
     "normal": Entry("a mean and a spread", ("columns",), (), {"data": "demo:nile", "columns": ["volume"]}),
     "mvnormal": Entry(
         "means, covariances and correlations",
@@ -33,10 +41,23 @@ MODELS = {
         {"data": "demo:penguins", "formula": "body_mass_g ~ flipper_length_mm + species + sex"},
     ),
     "logistic": Entry(
-        "regression of a yes or no",
+        "regression of a yes or no, or of successes in trials",
         ("formula",),
-        ("categorical", "event", "solver", "cluster", "robust"),
+        ("categorical", "event", "trials", "solver", "cluster", "robust"),
         {"data": "demo:election", "formula": "vote ~ views + degree + age"},
+        variants={"trials": "binomial"},
+    ),
+    "softmax": Entry(
+        "regression of a class, among any number",
+        ("formula",),
+        ("categorical", "cluster", "robust"),
+        {"data": "demo:election", "formula": "party ~ degree + age"},
+    ),
+    "poisson": Entry(
+        "regression of a count or a rate",
+        ("formula",),
+        ("categorical", "exposure", "cluster", "robust"),
+        {"data": "demo:seatbelts", "formula": "van_drivers_killed ~ law + year", "exposure": "distance"},
     ),
     "multilevel": Entry(
         "regression with a random intercept, and meta-analysis",
@@ -76,6 +97,45 @@ MODELS = {
         {"data": "demo:election", "columns": ["party", "views", "sees_clinton", "sees_dole"], "components": 2},
     ),
 }
+
+
+class Demo(NamedTuple):
+    model: str
+    summary: str
+    request: dict[str, Any]
+
+
+# Each model's own demo, and then more cases: the variants, and data on which the two schools part.
+DEMOS = {name: Demo(name, entry.summary, entry.demo) for name, entry in MODELS.items()} | {
+    "censoring": Demo(
+        "exponential",
+        "waiting times of which most are censored",
+        {"data": "demo:fans", "columns": ["hours"], "status": "failed"},
+    ),
+    "overdispersion": Demo(
+        "logistic",
+        "totals that vary more than binomial counts can",
+        {"data": "demo:cane", "formula": "diseased ~ block", "trials": "shoots"},
+    ),
+    "no-events": Demo(
+        "poisson",
+        "a level with no events",
+        {"data": "demo:nitrofen", "formula": "third_brood ~ C(dose)"},
+    ),
+    "separation": Demo(
+        "softmax",
+        "a class that a line cuts off from the others",
+        {"data": "demo:penguins", "formula": "species ~ bill_depth_mm + flipper_length_mm"},
+    ),
+}
+
+
+def demo_name(typed: str) -> str:
+    """The name of a demo, which may be typed as a model's may."""
+    name = typed.strip().lower().replace("_", "-")
+    if name in DEMOS:
+        return name
+    raise InputError(f"There is no model called {typed!r}; {suggestion(name, list(DEMOS), cutoff=0.5)}")
 
 
 def model_name(typed: str) -> str:

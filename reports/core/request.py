@@ -67,8 +67,13 @@ class Request:
     ] = None
     event: Annotated[
         str | None,
-        Option("the outcome that logistic models (default: the last level)", "LEVEL", group=MODELLING),
+        Option("of logistic's response, or of --status (default: the last level)", "LEVEL", group=MODELLING),
     ] = None
+    trials: Annotated[str | None, Option("the response counts successes out of these", "COLUMN", group=MODELLING)] = (
+        None
+    )
+    exposure: Annotated[str | None, Option("what the counts are per, such as years", "COLUMN", group=MODELLING)] = None
+    status: Annotated[str | None, Option("whether the event was seen, or censored", "COLUMN", group=MODELLING)] = None
     se: Annotated[str | None, Option("each row's standard error, for a meta-analysis", "COLUMN", group=MODELLING)] = (
         None
     )
@@ -137,6 +142,12 @@ class Request:
             example = Request(request.model, **entry.demo).command()
             raise InputError(f"{request.model} needs {flag(missing[0])}, as in: {example}")
         return request
+
+    @property
+    def variant(self) -> str:
+        """The name of the three files that answer this request: the model's own, unless an option chooses others."""
+        variants = MODELS[self.model].variants if self.model in MODELS else {}
+        return next((name for option, name in variants.items() if getattr(self, option) is not None), self.model)
 
     def rechecked(self) -> "Request":
         """The same request, after the checks that a typed one passes. It is for one that was read from a file."""

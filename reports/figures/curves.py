@@ -32,9 +32,9 @@ def grid_for(x: np.ndarray, levels: Sequence[str] | None) -> np.ndarray:
     return np.sort(np.argsort(-np.bincount(x, minlength=len(levels)), kind="stable")[:MOST_LEVELS])
 
 
-def draw(sheet: Sheet, curves: Sequence[Curve], mean_name: str, binary: bool) -> None:
+def draw(sheet: Sheet, curves: Sequence[Curve], mean_name: str, binary: bool, height: float = 3.5) -> None:
     """One panel for each curve, on the same vertical scale. `binary` says that each y is 0 or 1."""
-    panels = sheet.panels(len(curves), 3.5)
+    panels = sheet.panels(len(curves), height)
     for axes, curve in zip(panels, curves, strict=True):
         if curve.levels:
             _at_levels(sheet, axes, curve, curve.levels, binary)

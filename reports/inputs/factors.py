@@ -60,6 +60,11 @@ OPERATORS: dict[type, np.ufunc] = {
     ast.BitAnd: np.logical_and,
     ast.BitOr: np.logical_or,
 }
+GIVEN_AS_OPTIONS = {  # R's functions that say what kind of response a model has
+    "cbind": "put the successes alone on the left, and name the column of all trials: logistic --trials COLUMN",
+    "offset": "name the column of exposures, without its log: poisson --exposure COLUMN",
+    "Surv": "for censored times with no predictors, use exponential --columns TIME --status COLUMN",
+}
 MAX_LENGTH = 500
 OTHER_NAMES_FOR_C = re.compile(r"(?:(?:as[._])?factor|ordered|category|(?:pd\.)?Categorical|c)\s*\((`[^`]*`|[^,]*).*\)")
 
@@ -78,6 +83,8 @@ def read_factor(text: str, resolve: Callable[[str], str]) -> Factor:
         raise InputError(f"The term {show(text)} is over {MAX_LENGTH} characters long; compute it in the table.")
     if call := OTHER_NAMES_FOR_C.fullmatch(text):
         raise InputError(f"The term {show(text)} calls an unknown function; write C({call[1]}) for a category.")
+    if advice := GIVEN_AS_OPTIONS.get(text.partition("(")[0].strip()):
+        raise InputError(f"The term {show(text)} is not for a formula here; {advice}.")
     try:
         return _Reader(text, resolve).factor()
     except InputError:

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -51,7 +51,7 @@ class Adapter(ABC):
         self.columns = columns
         self.data = data
         self.weights = weights
-        self._solver = catalogue.module("mle_reference", request.model)
+        self._solver = catalogue.module("mle_reference", request.variant)
 
     def with_data(self, data: Data, weights: np.ndarray | None = None) -> Self:
         """The same model and labels on other arrays, such as simulated ones."""
@@ -76,7 +76,10 @@ class Adapter(ABC):
             raise InputError(
                 f"Too few rows: {names} has only one complete row, and this model needs at least two.{rows.loss}"
             )
-        for column in rows.columns:
+        self._refuse_constant(rows, rows.columns)
+
+    def _refuse_constant(self, rows: Rows, columns: Iterable[Column]) -> None:
+        for column in columns:
             values = rows.values[column.name]
             if values.min() == values.max() and len(column.levels or ()) < 2:
                 value = repr(column.levels[0]) if column.levels else f"{values[0]:.15g}"
@@ -264,7 +267,7 @@ class Adapter(ABC):
 
 
 def adapter_class(model: str) -> type[Adapter]:
-    """The adapter of a model in the catalogue."""
+    """The adapter of a model in the catalogue, or of a variant of one."""
     return catalogue.module("reports.models", model).Model
 
 

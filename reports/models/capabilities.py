@@ -26,6 +26,9 @@ LINKS: dict[str, Link] = {
     "classes": "softmax",
 }
 
+# A "rate" or a "proportion" is a count over the row's exposure or trials, which follow it in the data.
+type ResponseKind = Literal["continuous", "binary", "classes", "rate", "proportion"]
+
 
 class Predicts(Adapter):
     """It predicts something of a new row. `X` holds such rows, with the columns of the model's own matrix."""
@@ -39,6 +42,14 @@ class Predicts(Adapter):
     @abstractmethod
     def why_no_plug_in(self, X: np.ndarray, mle: Values) -> np.ndarray | str:
         """For rows that the MLE left unanswered: the cause for each, or one for all."""
+
+
+class CountsEvents(Predicts):
+    """With --exposure, it predicts rates. If new rows have an exposure too, it also predicts their counts."""
+
+    @abstractmethod
+    def predict_counts(self, X: np.ndarray, exposure: np.ndarray, fits: Fits) -> dict[str, np.ndarray]:
+        """More columns like those of `predict`. They are NaN where the exposure is missing or negative."""
 
 
 class HasGroups(Predicts):
@@ -123,7 +134,8 @@ class Descends(Adapter):
 class HasDesign(Predicts):
     """It models a response given a design matrix, which is held fixed."""
 
-    response_kind: Literal["continuous", "binary"]  # it decides how the fit and the residuals are drawn
+    response_kind: ResponseKind  # it decides how the fit and the residuals are drawn
+    spare_rows = 1  # that a fit needs, beyond one for each coefficient
     ratio_name: str | None = None  # what the exponential of a coefficient is, if it means anything: "odds ratio"
 
     @property
@@ -140,7 +152,10 @@ class HasDesign(Predicts):
 
     @abstractmethod
     def mean(self, X: np.ndarray, values: Values) -> np.ndarray:
-        """The mean of the response for each row, or from draws an array (draw, row)."""
+        """The mean of the response for each row, or from draws an array (draw, row).
+
+        For "classes" it is each one's probability, along a last axis, here and in `mean_interval`.
+        """
 
     @abstractmethod
     def mean_interval(self, X: np.ndarray, fits: Fits) -> np.ndarray:

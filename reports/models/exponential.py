@@ -9,6 +9,7 @@ from reports.checks.statistic import Statistic
 from reports.core.errors import InputError
 from reports.core.parameters import Block, Values
 from reports.inputs import Rows
+from reports.models.faults import refuse_any
 from reports.models.origin import Data
 from reports.models.sample import SingleColumn
 
@@ -24,14 +25,15 @@ class Model(SingleColumn):
     )
 
     def check(self, rows: Rows) -> None:
-        (x,) = self.data
-        if x.min() < 0:
-            row = np.flatnonzero(x < 0)[0]
-            raise InputError(
-                f"Column {self.names[0]!r} holds {x[row]:g} in row {rows.lines[row]}, but an exponential "
-                "variable cannot be negative; correct the value or choose another model."
-            )
+        if self.request.event is not None:
+            raise InputError("--event names a level of the column that says which waits ended; name that in --status.")
+        self._refuse_negative(rows)
         super().check(rows)
+
+    def _refuse_negative(self, rows: Rows) -> None:
+        x = self.data[0]
+        cause = "an exponential variable cannot be negative; correct the value or choose another model"
+        refuse_any(x < 0, self.names[0], x, rows, cause)
 
     def blocks(self) -> list[Block]:
         return [Block("rate", "rate")]

@@ -34,15 +34,19 @@ class Regression(HasDesign):
 
     def check(self, rows: Rows) -> None:
         p = len(self.coefficient_names)
-        if self.size <= p:
+        if self.size < p + self.spare_rows:
             raise InputError(
                 f"Too few rows: {self.response.name!r} has {self.size} complete, and {p} coefficients need at "
-                f"least {p + 1}; add rows or drop terms.{rows.loss}"
+                f"least {p + self.spare_rows}; add rows or drop terms.{rows.loss}"
             )
         if not p:
             raise InputError("The formula has no terms; add a predictor or an intercept.")
         if self.request.cluster and np.ptp(rows.values[rows.column(self.request.cluster).name]) == 0:
             raise InputError(f"Every row used has the same {self.request.cluster!r}, and --cluster needs two or more.")
+        self._check_variation(rows)
+
+    def _check_variation(self, rows: Rows) -> None:
+        """Raise InputError for a column or a response that is the same in every row."""
         super().check(rows)
         if np.ptp(self.data[1]) == 0:
             raise InputError(f"The response {self.response.name!r} is the same in every row used.{rows.loss}")
@@ -65,11 +69,7 @@ class Regression(HasDesign):
 
     def predict(self, X: np.ndarray, fits: Fits) -> dict[str, np.ndarray]:
         known = ~np.isnan(X).any(axis=1)
-        columns = {}
-        for name, predicted in self._predict_known(X[known], fits).items():
-            columns[name] = np.full(len(X), np.nan if predicted.dtype.kind == "f" else None)
-            columns[name][known] = predicted
-        return columns
+        return with_gaps(self._predict_known(X[known], fits), known)
 
     @abstractmethod
     def _predict_known(self, X: np.ndarray, fits: Fits) -> dict[str, np.ndarray]:
@@ -83,3 +83,12 @@ class Regression(HasDesign):
         from reports.models import regression_picture
 
         regression_picture.draw(sheet, self, fits, origin, self.mean_name)
+
+
+def with_gaps(predicted: dict[str, np.ndarray], known: np.ndarray) -> dict[str, np.ndarray]:
+    """Columns of predictions for the `known` rows, with NaN or None put in for the others."""
+    columns = {}
+    for name, values in predicted.items():
+        columns[name] = np.full(len(known), np.nan if values.dtype.kind == "f" else None)
+        columns[name][known] = values
+    return columns

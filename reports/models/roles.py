@@ -10,7 +10,13 @@ from reports.inputs import Kind
 type Roles = dict[str, str]  # from an option of the request, to the table's name for the column that it gives
 
 # The options that name such a column, and how it is read.
-KINDS: dict[str, Kind] = {"se": "number", "cluster": "group"}
+KINDS: dict[str, Kind] = {
+    "se": "number",
+    "cluster": "group",
+    "exposure": "number",
+    "trials": "number",
+    "status": "either",
+}
 CONFLICTS = ({"number", "category"}, {"number", "group"})
 
 

@@ -82,7 +82,7 @@ def _predictive_panels(run: Run, checks: ModelChecks, rng: np.random.Generator) 
     """The real data against sets from the posterior."""
     if not run.draws:
         return []
-    kind = "kde" if len(checks.real[0]) >= LEAST_FOR_DENSITY else "ecdf"
+    kind = "kde" if len(checks.real[0]) >= LEAST_FOR_DENSITY and not run.model.discrete else "ecdf"
     return check_figures.predictive(_simulated(run, run.model.as_sampled(run.draws), checks, rng), POSTERIOR, kind)
 
 

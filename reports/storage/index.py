@@ -1,11 +1,11 @@
-"""The demo's index page, which lists every model that has a run in the folder."""
+"""The demo's index page, which lists every demo that has a run in the folder."""
 
 import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from reports.core.catalogue import MODELS
+from reports.core.catalogue import DEMOS
 from reports.core.errors import InputError
 from reports.output.document import document
 from reports.output.headline import counsel, headline
@@ -23,16 +23,16 @@ def check_index(folder: Path) -> None:
 
 def write_index(folder: Path) -> Path:
     check_index(folder)
-    runs = [run for name in MODELS if (run := _listing(folder, name))]
+    runs = [run for name in DEMOS if (run := _listing(folder, name))]
     files.write_text(folder / INDEX, f"{MARK}\n{document(INDEX, title='ppl-compare demo', runs=runs)}")
     return folder / INDEX
 
 
 def _listing(folder: Path, name: str) -> dict[str, Any] | None:
-    """What the index shows of a model; None if it has no run there, or a damaged one."""
+    """What the index shows of a demo; None if it has no run there, or a damaged one."""
     with suppress(InputError):
         result = run_folder.read_result(folder / name)
-        if result.model == name and (folder / name / run_folder.PAGE).is_file():
-            entry = {"name": name, "link": f"{name}/{run_folder.PAGE}", "summary": MODELS[name].summary}
+        if result.model == DEMOS[name].model and (folder / name / run_folder.PAGE).is_file():
+            entry = {"name": name, "link": f"{name}/{run_folder.PAGE}", "summary": DEMOS[name].summary}
             return entry | {"result": result, "headline": headline(result), "advice": counsel(result)}
     return None

@@ -173,7 +173,7 @@ def _group(arrays: Values, group: str) -> Values:
 def _restore(result: Result, encoding: dict[str, Any], arrays: Values) -> tuple[Adapter, Origin]:
     request = result.request.rechecked()
     origin = restore_origin(request, Rows.from_saved(encoding["rows"], arrays), encoding["model"])
-    model = adapter_class(request.model).from_origin(request, origin)
+    model = adapter_class(request.variant).from_origin(request, origin)
     _require([row.name for row in result.parameters] == model.layout.names)
     _require(result.rows.digest == origin.rows.digest())
     return model, origin

@@ -84,9 +84,9 @@ class Experiment(ABC):
 
     @property
     def least_size(self) -> int:
-        """The fewest rows that can be fitted. A regression needs more rows than coefficients."""
+        """The fewest rows that can be fitted. A regression needs at least a row for each coefficient."""
         if isinstance(self.model, HasDesign):
-            return len(self.model.coefficient_names) + 1
+            return max(len(self.model.coefficient_names) + self.model.spare_rows, 2)
         return 2
 
     @property

@@ -16,6 +16,6 @@ def optimizers_experiment(source: Source, request: StudyRequest) -> Experiment:
     if isinstance(source.model, HasComponents):
         return EmStarts(source, request)
     raise InputError(
-        f"{source.model.request.model} is solved in one step, so there are no optimisers to compare; "
+        f"{source.model.request.model} has only one solver, so there are no optimisers to compare; "
         "this study takes a logistic regression or a mixture."
     )

@@ -1,0 +1,53 @@
+"""The prior of a softmax regression's coefficients, made from that of one logistic regression.
+
+Give each class, the first included, coefficients γₖ of its own, all alike beforehand, and let βₖ = (γₖ − γ₀)/√2. Any
+two classes are then compared under the logistic regression's prior, so it does not matter which class comes first.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ppl_models.arrays import Array, Named
+from ppl_models.parts.custom import custom_priors
+from ppl_models.preparation.log_odds import preset_scales
+from ppl_models.preparation.regression import intercept_column
+from ppl_models.priors import Priors
+
+
+def class_scales(X: Array, weights: Array, classes: int, priors: Priors) -> Named:
+    """The arrays of `preset_scales`, for the coefficients of every class but the first, one class after another."""
+    others, columns = classes - 1, X.shape[1]
+    one = preset_scales(X, weights, priors if priors.preset == "jeffreys" else replace(priors, custom={}))
+    slopes = (columns * np.arange(others)[:, None] + one["slopes"]).ravel()
+    own = [j for custom in custom_priors("beta", priors, slopes) for j in custom.positions]
+
+    # The user's priors replace coefficients of centred predictors, whose intercept is independent of their slopes.
+    normal, student = one["beta_root"].copy(), one["beta_t_root"].copy()
+    uncentre = np.eye(columns)
+    if (intercept := intercept_column(X)) is not None:
+        normal[intercept, 1:] = student[intercept] = 0
+        uncentre[intercept, one["slopes"]] = -(weights @ X)[one["slopes"]] / weights.sum() / X[0, intercept]
+    uncentre = np.kron(np.eye(others), uncentre)
+    uncentre[own] = np.eye(others * columns)[own]
+
+    differences = np.linalg.cholesky((np.eye(others) + 1) / 2)
+    return one | {
+        "beta_mean": np.zeros(others * columns),
+        "beta_root": uncentre @ _without(np.kron(differences, normal), own),
+        "beta_t_root": uncentre @ _without(np.kron(differences, student), own),
+        "beta_carry": uncentre[:, own],
+        "beta_unit": np.tile(one["beta_unit"], others),
+        "slopes": slopes,
+    }
+
+
+def _without(root: Array, positions: list[int]) -> Array:
+    """A root that gives the other coefficients the same covariance, and these none, with no column to spare."""
+    if not positions:
+        return root
+    kept = np.setdiff1d(np.flatnonzero(root.any(axis=1)), positions)
+    smaller = np.zeros((len(root), len(kept)))
+    if len(kept):
+        smaller[kept] = np.linalg.qr(root[kept].T, mode="r").T
+    return smaller

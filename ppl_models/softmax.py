@@ -1,0 +1,120 @@
+"""Softmax regression. Frequentist twin: mle_reference.softmax.
+
+    each class's β, less any other's ~ as in `logistic`, with one width of the Student t for all classes
+    the first class's β              = 0
+    y                                ~ Categorical(softmax(X β))
+
+`beta` is flat: the coefficients of each class but the first, in turn. `preparation.class_coefficients` makes the prior.
+Jeffreys' prior is the root of the determinant of the information. Its MAP is Firth's estimate.
+"""
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+
+from ppl_models.arrays import Array, Named, Tensor, as_columns, row_weights
+from ppl_models.parts import MvNormal, MvStudentT, coefficients, containers, weighted
+from ppl_models.preparation import propriety
+from ppl_models.preparation.class_coefficients import class_scales
+from ppl_models.preparation.compression import distinct_rows
+from ppl_models.preparation.log_odds import JEFFREYS
+from ppl_models.preparation.near_maximum import near_maximum
+from ppl_models.preparation.propriety import Improper
+from ppl_models.priors import DEFAULT, Priors
+from ppl_models.problem import Hooks
+from ppl_models.summaries import bayesian_bootstrap
+
+
+def build(
+    X: Array,
+    y: Array,
+    classes: int,
+    *,
+    weights: Array | None = None,
+    priors: Priors = DEFAULT,
+    scales: Named | None = None,
+) -> pm.Model:
+    """The PyMC model of classes y, numbered from 0, given a design X (n, p) that includes any intercept."""
+    X = as_columns(X)
+    y = np.asarray(y, dtype=int)
+    scales = scales or prior_scales(X, y, classes, weights=row_weights(weights, len(y)), priors=priors)
+    with pm.Model() as model:
+        data = containers(X=X, y=y, **scales)
+        intercepts_and_levels = MvNormal(data.beta_root)
+        slopes = MvStudentT(3.0, data.beta_t_root)
+        beta = coefficients(
+            "beta", data.beta_mean, intercepts_and_levels, slopes, data=data, priors=priors, jeffreys=JEFFREYS
+        )
+        by_class = np.eye(classes)[:, 1:] @ beta.reshape((classes - 1, -1))  # with a first row of zeros
+        if priors.preset == "jeffreys":
+            pm.Potential("jeffreys", _log_det_information(by_class @ data.design.T, data.orthogonal, classes) / 2)
+        # This is pm.Categorical("y", logit_p=…), in a form that is quick, and cannot round a probability to 0.
+        logits = (by_class @ data.X.T).T
+        pm.CustomDist("y", logits, logp=_logp, random=_draw, signature="(k)->()", dtype="int64", observed=data.y)
+    return weighted(model, weights)
+
+
+def _log_softmax(eta: Tensor) -> Tensor:
+    """log P(class), from linear predictors (class, row)."""
+    shifted = eta - eta.max(axis=0)
+    return shifted - pt.log(pt.exp(shifted).sum(axis=0))
+
+
+def _logp(y: Tensor, logits: Tensor) -> Tensor:
+    is_class = pt.eq(pt.arange(logits.shape[1])[:, None], y).astype("float64")
+    return (is_class * _log_softmax(logits.T)).sum(axis=0)
+
+
+def _draw(logits: Array, rng: np.random.Generator, size: tuple[int, ...] | None) -> Array:
+    """The class whose logit is largest once Gumbel noise is added, which is a draw from the softmax."""
+    shape = logits.shape if size is None else (*size, logits.shape[-1])
+    return (logits + rng.gumbel(size=shape)).argmax(axis=-1)
+
+
+def _log_det_information(eta: Tensor, orthogonal: Tensor, classes: int) -> Tensor:
+    """log det Σ pₖ sₖsₖᵀ, up to a constant, where sₖ is the score that a row would have if it were of class k."""
+    log_p = _log_softmax(eta)
+    residuals = np.eye(classes)[:, None, 1:] - pt.exp(log_p[1:]).T  # (class seen, row, class)
+    scores = (pt.exp(log_p / 2)[:, :, None] * residuals)[..., None] * orthogonal[:, None, :]
+    stacked = scores.reshape((-1, (classes - 1) * orthogonal.shape[1]))
+    return pt.log(pt.linalg.det(classes * stacked.T @ stacked))
+
+
+def prior_scales(X: Array, y: Array, classes: int, *, weights: Array, priors: Priors) -> Named:
+    return class_scales(X, weights, classes, priors)
+
+
+def compress(X: Array, y: Array, classes: int, *, weights: Array) -> Named:
+    """The distinct rows, each with its total weight."""
+    y = np.asarray(y, dtype=int)
+    first, totals = distinct_rows(X, weights, labels=y)
+    if len(first) == len(X) > 10_000:  # nothing to gain, and a copy would double the memory
+        return {"X": X, "y": y, "weights": weights}
+    return {"X": X[first], "y": y[first], "weights": totals}
+
+
+def starts(rows: Named, scales: Named) -> list[Named]:
+    zeros = np.zeros(len(scales["beta_mean"]))
+    if not scales["beta_carry"].size:
+        return [{"beta": zeros}]
+    X, y, weights = rows["X"], rows["y"], rows["weights"]  # the user's priors may be in conflict with these
+    start = zeros.reshape(-1, X.shape[1])
+    return [{"beta": near_maximum(bayesian_bootstrap.categorical, X, y, weights=weights, start=start)}]
+
+
+def improper(rows: Named, scales: Named, priors: Priors) -> Improper | None:
+    """A direction may raise the likelihood for ever if, in every row, no other class gains on the row's own."""
+    flat, one_sided = propriety.flat_coefficients(scales, priors)
+    if not flat:
+        return None
+    X, y = rows["X"], rows["y"]
+    unit = np.eye(len(scales["beta_mean"]) // X.shape[1] + 1)[:, 1:]
+    row, other = np.nonzero(y[:, None] != np.arange(len(unit)))
+    of_class, column = np.divmod(flat, X.shape[1])
+    margins = (unit[y[row]] - unit[other])[:, of_class] * X[np.ix_(row, column)]
+    if propriety.separable(margins, np.ones(len(row)), one_sided):
+        return Improper("the classes are separated along coefficients whose prior is flat", has_mode=False)
+    return None
+
+
+HOOKS = Hooks(prior_scales, starts, compress, improper)

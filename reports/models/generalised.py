@@ -1,0 +1,85 @@
+"""What the regressions that Newton's method solves share: profile intervals, separation, and Firth's estimate."""
+
+from functools import cached_property
+
+import numpy as np
+
+from mle_reference.regression.limits import Separation
+from mle_reference.regression.solvers import Fit
+from reports.core.counts import weighted_sum
+from reports.core.numbers import count
+from reports.core.results import Finding, SolverSummary, finite
+from reports.core.wording import listed
+from reports.models.adapter import SolverPath
+from reports.models.capabilities import HasSandwich
+from reports.models.fits import Estimate, Fits
+from reports.models.regression import Regression
+
+MOST_NAMED = 12  # coefficients, in a finding
+
+
+class Generalised(Regression, HasSandwich):
+    """Its solver has `fit`, `intervals`, `p_values` and `firth`, as `mle_reference.logistic` has."""
+
+    fallback = "firth"
+
+    @cached_property
+    def _newton_fit(self) -> Fit:
+        return self._solver.fit(*self.data, weights=self.weights)
+
+    def estimate(self) -> Estimate:
+        solver, data, weights, request = self._solver, self.data, self.weights, self.request
+        fit = chosen = self._newton_fit
+        state = {"covariance": fit.covariance, "losses": fit.losses}
+        if request.solver != "newton":
+            chosen = solver.fit(*data, weights=weights, solver=request.solver, seed=request.seed)
+            state["solver_losses"] = chosen.losses
+        return Estimate(
+            values=fit.params._asdict(),
+            intervals=solver.intervals(fit, *data, weights=weights, level=request.level),
+            log_likelihood=fit.log_likelihood,
+            exists=fit.separation is None,
+            findings=[self._separation_finding(fit.separation)] if fit.separation else [],
+            solver=SolverSummary(
+                solver=request.solver,
+                converged=bool(chosen.converged),
+                iterations=int(chosen.iterations),
+                gradient_norm=finite(chosen.gradient_norm),
+                distance=finite(chosen.distance),
+            ),
+            training_errors=self._training_errors(fit),
+            alternatives={"firth": solver.firth(*data, weights=weights)._asdict()},
+            p_values={"beta": solver.p_values(fit, *data, weights=weights)},
+            state=state,
+        )
+
+    def _training_errors(self, fit: Fit) -> int | None:
+        """How many observations the fitted rule misclassifies, if the model is one of classes."""
+        return None
+
+    def _separation_finding(self, separation: Separation) -> Finding:
+        names = listed([self.layout.names[j] for j in np.flatnonzero(separation.infinite)], MOST_NAMED)
+        return Finding(
+            "separation",
+            f"{self._what_is_separated(separation)}, so there is no finite estimate of {names}. "
+            "The intervals are Firth's penalised profile intervals.",
+        )
+
+    def _what_is_separated(self, separation: Separation) -> str:
+        """The clause that begins the finding."""
+        if separation.complete:
+            return "Complete separation: every row is predicted perfectly"
+        rows, is_one = self._separated_rows(separation)
+        return f"Quasi-complete separation: {rows} {'is' if is_one else 'are'} predicted perfectly"
+
+    def _separated_rows(self, separation: Separation) -> tuple[str, bool]:
+        """Their number in words, and whether it is 1."""
+        size = round(weighted_sum(separation.rows, self.weights))
+        return count(size, "row" if self.weights is None else "observation"), size == 1
+
+    def solver_paths(self, fits: Fits) -> list[SolverPath]:
+        losses = {"newton": fits.state["losses"]}
+        if "solver_losses" in fits.state:
+            losses[fits.result.frequentist.solver] = fits.state["solver_losses"]
+        best = np.concatenate(list(losses.values())).min(initial=np.inf)
+        return [SolverPath(f"Excess loss: {name}", "epoch", path - best) for name, path in losses.items()]

@@ -1,0 +1,144 @@
+"""Adapter for softmax regression."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import logit
+
+from mle_reference import softmax
+from mle_reference.regression.limits import Separation
+from mle_reference.regression.solvers import Fit
+from ppl_models.summaries import bayesian_bootstrap, class_probabilities
+from reports.checks.design import FittedDesign
+from reports.checks.regression import mean_statistics
+from reports.checks.statistic import Statistic
+from reports.core.counts import weighted_sum
+from reports.core.errors import InputError
+from reports.core.parameters import Block, Values, thinned
+from reports.core.request import Request
+from reports.inputs import Column, Rows
+from reports.models.capabilities import Classifies
+from reports.models.decisions import decisions
+from reports.models.faults import refuse_any, refuse_totals
+from reports.models.fits import Fits
+from reports.models.generalised import Generalised
+from reports.models.origin import Data, Origin
+
+PREDICTIVE_DRAWS = 1000
+MOST_CHECKED = 8  # classes
+MOST_COEFFICIENTS = 1000
+
+
+class Model(Generalised, Classifies):
+    """The first class is the reference, and has no coefficients."""
+
+    response_kind = "classes"
+    ratio_name = "odds ratio"
+    bootstrap_family = staticmethod(bayesian_bootstrap.categorical)
+    derivation = (
+        (
+            "The log odds of each class against the first are linear in the predictors. With β = 0 for that class,",
+            r"p_{ik} = \frac{\exp(x_i^\top \beta_k)}{\sum_j \exp(x_i^\top \beta_j)}",
+        ),
+        (
+            "Each row adds the log probability of its own class, where y is 1. The gradient is",
+            r"g_k = \frac{\partial \ell}{\partial \beta_k} = \sum_i (y_{ik} - p_{ik}) x_i",
+        ),
+        (
+            "It has no closed-form root. Newton's method repeats β ← β + H⁻¹g, where H has the blocks",
+            r"H_{kj} = \sum_i p_{ik} (\delta_{kj} - p_{ij}) x_i x_i^\top",
+        ),
+    )
+
+    @classmethod
+    def from_origin(cls, request: Request, origin: Origin) -> Self:
+        (*coefficients, response), (X, y) = origin.arrays()
+        refuse_totals(response, X, y, origin.rows, request.counts)
+        cause = "softmax needs classes; use linear for a number, or name the column in --categorical"
+        refuse_any(y != np.floor(y), response.name, y, origin.rows, cause)
+        values, codes = np.unique(y, return_inverse=True)
+        levels = response.levels or tuple(f"{value:.15g}" for value in values)
+        return cls(request, (*coefficients, Column(response.name, levels)), (X, codes), origin.rows.weights)
+
+    def check(self, rows: Rows) -> None:
+        name, classes = self.response.name, len(self.classes)
+        if classes < 2:
+            raise InputError(
+                f"The response {name!r} has only one class, {self.classes[0]!r}, and softmax needs two.{rows.loss}"
+            )
+        coefficients = (classes - 1) * len(self.coefficient_names)
+        if coefficients > MOST_COEFFICIENTS:
+            raise InputError(
+                f"The {classes:,} classes of {name!r} would need {coefficients:,} coefficients, and softmax's limit is "
+                f"{MOST_COEFFICIENTS:,}; merge classes or drop terms, or use linear or poisson if it holds numbers."
+            )
+        if classes > max(2, self.size / 2):
+            raise InputError(
+                f"The response {name!r} has {classes:,} classes in {self.size:,} rows, too many to tell apart; "
+                f"merge classes, or use linear or poisson if it holds numbers.{rows.loss}"
+            )
+        super().check(rows)
+
+    @property
+    def subject(self) -> str:
+        return f"{super().subject}, for the odds of each class against {self.classes[0]}"
+
+    def blocks(self) -> list[Block]:
+        return [Block("beta", "coefficient", {"class": self.classes[1:], "coefficient": self.coefficient_names})]
+
+    @property
+    def structure(self) -> tuple[Any, ...]:
+        return (len(self.classes),)
+
+    @cached_property
+    def _newton_fit(self) -> Fit:
+        X, y = self.data
+        return softmax.fit(X, y, self.weights, classes=len(self.classes))
+
+    def _training_errors(self, fit: Fit) -> int:
+        X, y = self.data
+        return int(weighted_sum(softmax.predict(fit, X).argmax(axis=1) != y, self.weights))
+
+    def _what_is_separated(self, separation: Separation) -> str:
+        if separation.complete:
+            return super()._what_is_separated(separation)
+        rows, _ = self._separated_rows(separation)
+        return f"Quasi-complete separation: in {rows} the predictors rule out some class altogether"
+
+    def check_statistics(self, sets: list[Data], values: Values) -> Iterator[Statistic]:
+        """Each of the commonest classes, against the rest. Of two classes, one tells all."""
+        X = sets[0][0]
+        labels = np.array([data[1] for data in sets])
+        probabilities = self.mean(X, values)
+        commonest = np.sort(np.argsort(-self.class_sizes, kind="stable")[:MOST_CHECKED])
+        for k in commonest if len(self.classes) > 2 else [1]:
+            p = probabilities[:, k].clip(1e-12, 1 - 1e-12)
+            design = FittedDesign(X, self.columns[:-1], logit(p), p * (1 - p))
+            yield from mean_statistics(
+                f"{self.response.name} = {self.classes[k]}", (labels == k) - p, design, "log odds"
+            )
+
+    def class_probabilities(self, X: np.ndarray, values: Values) -> np.ndarray:
+        if np.isnan(values["beta"]).any():  # the limit under separation is not a matter of coefficients alone
+            return softmax.predict(self._newton_fit, X)
+        return self.mean(X, values)
+
+    def predictive_probabilities(self, X: np.ndarray, draws: Values) -> np.ndarray:
+        return class_probabilities.softmax(X, thinned(draws, PREDICTIVE_DRAWS)["beta"])
+
+    def _predict_known(self, X: np.ndarray, fits: Fits) -> dict[str, np.ndarray]:
+        columns = decisions("mle", self.classes, self.class_probabilities(X, fits.mle))
+        if fits.draws:
+            columns |= decisions("posterior", self.classes, self.predictive_probabilities(X, fits.draws))
+        return columns
+
+    def mean(self, X: np.ndarray, values: Values) -> np.ndarray:
+        return softmax.probabilities(self.params(values), X)
+
+    def mean_interval(self, X: np.ndarray, fits: Fits) -> np.ndarray:
+        """Under separation there are only the limits of the probabilities, with no interval."""
+        if np.isnan(fits.mle["beta"]).any():
+            return np.multiply.outer([1, np.nan, np.nan], self.class_probabilities(X, fits.mle))
+        return softmax.mean_interval(self.params(fits.mle), fits.state["covariance"], X, self.request.level)

@@ -1,0 +1,89 @@
+"""What the regressions of counts share. Each row has a size: the exposure, or the trials, that its count is out of."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from typing import Self
+
+import numpy as np
+
+from reports.checks.regression import dispersion_statistics, mean_statistics
+from reports.checks.statistic import Statistic
+from reports.core.errors import InputError
+from reports.core.parameters import Values
+from reports.core.request import Request
+from reports.inputs import Column, Rows
+from reports.models.generalised import Generalised
+from reports.models.origin import Data, Origin
+
+LARGEST_COUNT = 1e15  # whole numbers are exact in floating point up to here
+
+
+class Totals(Generalised):
+    """The data are a design, the counts and the sizes. The model's `mean` is that of a count over its size."""
+
+    size_option: str  # the option that names the column of sizes
+    scale_name: str  # what the linear predictor is
+    spare_rows = 0  # the mean decides the variance, so a row for each coefficient is enough
+
+    @classmethod
+    def from_origin(cls, request: Request, origin: Origin) -> Self:
+        columns, (X, y) = origin.arrays()
+        _, sizes = origin.role(cls.size_option) or (None, np.ones(len(y)))
+        return cls(request, columns, (X, _whole_if_rounded(y), sizes), origin.rows.weights)
+
+    def size_column(self, rows: Rows) -> Column | None:
+        name = getattr(self.request, self.size_option)
+        return None if name is None else rows.column(name)
+
+    def check(self, rows: Rows) -> None:
+        if (size := self.size_column(rows)) and size.name == self.response.name:
+            raise InputError(f"--{self.size_option} names the response, {size.name!r}; give it a column of its own.")
+        self._check_counts(rows)
+        super().check(rows)
+
+    @abstractmethod
+    def _check_counts(self, rows: Rows) -> None:
+        """Raise InputError for a count or a size that cannot be."""
+
+    def _check_variation(self, rows: Rows) -> None:
+        """Only the predictors must vary. Equal counts, and equal sizes, are as informative as any others."""
+        names = {name for term in self.columns[:-1] for name in term.variables}
+        self._refuse_constant(rows, [c for c in rows.columns if c.name in names or c.levels])
+
+    @property
+    def discrete(self) -> bool:
+        return True
+
+    @property
+    def is_saturated(self) -> bool:
+        return self.size <= self.free_parameters
+
+    def simulate(self, values: Values, like: Data, rng: np.random.Generator) -> Data:
+        X, _, sizes = like
+        return X, self._solver.simulate(self.params(values), X, rng, sizes), sizes
+
+    @abstractmethod
+    def _variance(self, mean: np.ndarray) -> np.ndarray:
+        """The variance of a count of size 1 with this mean."""
+
+    def _can_be_overdispersed(self, sizes: np.ndarray) -> bool:
+        return True
+
+    def check_statistics(self, sets: list[Data], values: Values) -> Iterator[Statistic]:
+        X, _, sizes = sets[0]
+        mean = self.mean(X, values)
+        residuals = np.array([data[1] for data in sets]) - sizes * mean
+        design = self._fitted_design(X, values, sizes * self._variance(mean))
+        yield from mean_statistics(self.response.name, residuals, design, self.scale_name)
+        if self._can_be_overdispersed(sizes):
+            yield from dispersion_statistics(self.response.name, residuals, design)
+
+
+def _whole_if_rounded(y: np.ndarray) -> np.ndarray:
+    """The numbers, with those that miss a whole one only by the rounding of arithmetic set to it."""
+    whole = np.round(y)
+    return np.where(np.abs(y - whole) <= 1e-13 * np.abs(y), whole, y).astype(float)
+
+
+def is_not_count(x: np.ndarray) -> np.ndarray:
+    return (x < 0) | (x > LARGEST_COUNT) | (x != np.floor(x))
