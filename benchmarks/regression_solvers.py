@@ -1,4 +1,4 @@
-"""Linear and logistic fits beside scikit-learn, statsmodels and glum, on 500,000 rows by 20 columns."""
+"""The regressions' fits beside scikit-learn, statsmodels and glum, on 500,000 rows by 20 columns."""
 
 import warnings
 from collections.abc import Callable
@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from benchmarks.timing import Benchmark, Measurement, best_time
-from mle_reference import linear, logistic
+from mle_reference import linear, logistic, poisson, softmax
 from mle_reference.numerics.arrays import Matrix, Vector
 
 ROWS, COLUMNS = 500_000, 20
@@ -42,8 +42,8 @@ def _against_fastest(
     return Measurement(ours, times[fastest], fastest, ", ".join(f"{name} {t:.2f} s" for name, t in times.items()))
 
 
-def _near(fit: linear.Fit | logistic.Fit, beta: Vector) -> bool:
-    return bool((np.abs(beta - fit.params.beta) < SAME_ANSWER * np.sqrt(fit.covariance.diagonal())).all())
+def _near(fit: linear.Fit | logistic.Fit, beta: Vector, tolerance: float = SAME_ANSWER) -> bool:
+    return bool((np.abs(beta - fit.params.beta).ravel() < tolerance * np.sqrt(fit.covariance.diagonal())).all())
 
 
 def linear_fit() -> Measurement:
@@ -80,6 +80,45 @@ def logistic_fit() -> Measurement:
     return _against_fastest(seconds, peers, partial(_near, fit))
 
 
+def poisson_fit() -> Measurement:
+    from glum import GeneralizedLinearRegressor
+    from sklearn.linear_model import PoissonRegressor
+
+    features, X, log_rate, rng = _table()
+    y = rng.poisson(np.exp(log_rate / 2)).astype(float)
+    seconds, fit = best_time(lambda: poisson.fit(X, y))
+    peers = {
+        "scikit-learn": lambda: _coefficients(
+            PoissonRegressor(alpha=0, solver="newton-cholesky", tol=1e-8), features, y
+        ),
+        "glum": lambda: _coefficients(
+            GeneralizedLinearRegressor(family="poisson", alpha=0, gradient_tol=1e-7), features, y
+        ),
+    }
+    return _against_fastest(seconds, peers, partial(_near, fit))
+
+
+def softmax_fit(classes: int) -> Measurement:
+    """glum has no such model. L-BFGS stops short of the others' accuracy, so it may be 100 times as far off."""
+    from sklearn.linear_model import LogisticRegression
+
+    features, X, _, rng = _table()
+    y = softmax.simulate(softmax.Params(rng.normal(scale=0.3, size=(classes - 1, COLUMNS + 1))), X, rng)
+    seconds, fit = best_time(lambda: softmax.fit(X, y))
+
+    def peer(solver: str, tolerance: float) -> Vector:
+        with warnings.catch_warnings(action="ignore"):
+            model = LogisticRegression(C=np.inf, solver=solver, tol=tolerance, max_iter=1000).fit(features, y)
+        by_class = np.column_stack([model.intercept_, model.coef_])
+        return by_class[1:] - by_class[0]
+
+    peers = {
+        "scikit-learn's Newton": partial(peer, "newton-cholesky", 1e-6),
+        "scikit-learn's L-BFGS": partial(peer, "lbfgs", 1e-6),
+    }
+    return _against_fastest(seconds, peers, partial(_near, fit, tolerance=100 * SAME_ANSWER))
+
+
 def sgd_to_the_same_loss() -> Measurement:
     """Both sides run the fewest whole epochs that reach the loss. The peer gets the best of a grid of settings."""
     from sklearn.linear_model import SGDClassifier
@@ -109,5 +148,8 @@ def sgd_to_the_same_loss() -> Measurement:
 BENCHMARKS = [
     Benchmark("linear-fit", "linear.fit, 500,000 × 20", 3.0, linear_fit),
     Benchmark("logistic-fit", "logistic.fit, 500,000 × 20", 2.5, logistic_fit),
+    Benchmark("poisson-fit", "poisson.fit, 500,000 × 20", 2.0, poisson_fit),
+    Benchmark("softmax-fit", "softmax.fit, 500,000 × 20, 3 classes", 2.0, partial(softmax_fit, 3)),
+    Benchmark("softmax-fit-8", "softmax.fit, 500,000 × 20, 8 classes", 2.0, partial(softmax_fit, 8)),
     Benchmark("sgd", "SGD to the same loss, 500,000 × 20", 2.0, sgd_to_the_same_loss),
 ]

@@ -22,6 +22,7 @@ ROWS, NEW_ROWS = (5_000, 50_000), 10_000
 WIDTHS = {"mvnormal": (5, 18), "linear": (20, 200), "logistic": (20, 200), "categorical": (6, 20)}
 WIDTHS |= {"multilevel": (5, 50)}
 WIDTHS |= {"bayes-classifier": (4, 15), "naive-bayes": (20, 1000), "gaussian-mixture": (3, 10), "latent-class": (3, 10)}
+WIDTHS |= {"poisson": (20, 200), "softmax": (10, 100)}
 
 
 def simulated(model: str, rows: int, width: int) -> tuple[pd.DataFrame, dict[str, Any]]:
@@ -45,6 +46,10 @@ def simulated(model: str, rows: int, width: int) -> tuple[pd.DataFrame, dict[str
         group = rng.integers(rows // 10, size=rows)
         table = table.assign(g=group, y=(y + rng.normal(size=rows // 10)[group]).round(5))
         options["formula"] = "y ~ . + (1 | g)"
+    if model == "poisson":
+        table["y"] = rng.poisson(np.exp(X.sum(axis=1) / np.sqrt(columns) / 2))
+    if model == "softmax":
+        table["y"] = (X[:, :3] + rng.gumbel(size=(rows, 3))).argmax(axis=1)
     return table, {name: options[name] for name in needs}
 
 

@@ -14,6 +14,11 @@ def regression_table(model: str, rows: int, columns: int, seed: int = 0) -> tupl
     table = pd.DataFrame(Z * rng.uniform(0.5, 3, columns) + 1, columns=[f"x{j}" for j in range(columns)]).round(5)
     noisy = (signal + rng.normal(size=rows)).round(5)
     y = noisy if model == "linear" else (signal + rng.logistic(size=rows) > 0).astype(int)
+    if model == "poisson":
+        y = rng.poisson(np.exp(signal / 2))
+    if model == "softmax":
+        third = Z @ rng.normal(0, 1 / np.sqrt(columns), columns)
+        y = (np.column_stack([np.zeros(rows), signal, third]) + rng.gumbel(size=(rows, 3))).argmax(axis=1)
     return table.assign(y=y), "y ~ " + " + ".join(table.columns)
 
 

@@ -40,6 +40,17 @@ def small_report(model: str, cold: bool) -> Measurement:
     return Measurement(ours.seconds, peer.seconds, "a script with statsmodels, PyMC and ArviZ", note)
 
 
+def beside_logistic(model: str) -> Measurement:
+    """Small reports with six coefficients each, in turn. For softmax, those are three for each of two classes."""
+    with TemporaryDirectory() as folder:
+        columns = 2 if model == "softmax" else 5
+        rounds = [
+            (_fit(model, folder, 300, columns, seed), _fit("logistic", folder, 300, 5, seed)) for seed in range(4)
+        ]
+    ours, peer = (min(side) for side in zip(*rounds, strict=True))
+    return Measurement(ours.seconds, peer.seconds, "`fit logistic`")
+
+
 def _against_budget(runs: list[Finished], seconds: float) -> Measurement:
     return Measurement(
         min(runs).seconds, seconds, "the budget", f"the command alone takes {min(runs).peak / 1e9:.2f} GB"
@@ -78,4 +89,10 @@ BENCHMARKS = [
     Benchmark("demo", "`demo`, all ten models", 1, demo),
     Benchmark("million-linear", "`fit linear`, 1,000,000 × 20", 1, partial(million_rows, "linear", 30)),
     Benchmark("million-logistic", "`fit logistic`, 1,000,000 × 20", 1, partial(million_rows, "logistic", 90)),
+    *(
+        Benchmark(f"small-{model}", f"`fit {model}`, 300 rows", 1, partial(beside_logistic, model))
+        for model in ("poisson", "softmax")
+    ),
+    Benchmark("million-poisson", "`fit poisson`, 1,000,000 × 20", 1, partial(million_rows, "poisson", 90)),
+    Benchmark("million-softmax", "`fit softmax`, 1,000,000 × 20, 3 classes", 1, partial(million_rows, "softmax", 180)),
 ]

@@ -69,8 +69,9 @@ def prior_scales(X: Array, y: Array, exposure: Array | None = None, *, weights: 
     rate = weights @ y / (weights @ exposure)
     require_scale(rate)
     scales = preset_scales(X, weights * exposure, priors, INTERCEPT_SD)
-    has_own_prior = np.isin(np.arange(X.shape[1]), list(priors.own("beta", scales["slopes"])))
-    return scales | {"beta_mean": np.where(has_own_prior, 0.0, np.log(rate) * constant_coefficients(X))}
+    constant = constant_coefficients(X)
+    constant[list(priors.own("beta", scales["slopes"]))] = 0  # the user's priors have means of their own
+    return scales | {"beta_mean": np.where(constant == 0, 0.0, np.log(rate) * constant)}
 
 
 def compress(X: Array, y: Array, exposure: Array | None = None, *, weights: Array) -> Named:

@@ -4,7 +4,7 @@
     the first class's β              = 0
     y                                ~ Categorical(softmax(X β))
 
-`beta` is flat: the coefficients of each class but the first, in turn. `preparation.class_coefficients` makes the prior.
+`beta` has a row for each class but the first. `preparation.class_coefficients` makes the prior.
 Jeffreys' prior is the root of the determinant of the information. Its MAP is Firth's estimate.
 """
 
@@ -40,12 +40,10 @@ def build(
     scales = scales or prior_scales(X, y, classes, weights=row_weights(weights, len(y)), priors=priors)
     with pm.Model() as model:
         data = containers(X=X, y=y, **scales)
-        intercepts_and_levels = MvNormal(data.beta_root)
-        slopes = MvStudentT(3.0, data.beta_t_root)
-        beta = coefficients(
-            "beta", data.beta_mean, intercepts_and_levels, slopes, data=data, priors=priors, jeffreys=JEFFREYS
-        )
-        by_class = np.eye(classes)[:, 1:] @ beta.reshape((classes - 1, -1))  # with a first row of zeros
+        terms = MvNormal(data.beta_root), MvStudentT(3.0, data.beta_t_root)  # intercepts and levels; slopes
+        shape = (classes - 1, -1)
+        beta = coefficients("beta", data.beta_mean, *terms, data=data, priors=priors, jeffreys=JEFFREYS, shape=shape)
+        by_class = np.eye(classes)[:, 1:] @ beta  # with a first row of zeros
         if priors.preset == "jeffreys":
             pm.Potential("jeffreys", _log_det_information(by_class @ data.design.T, data.orthogonal, classes) / 2)
         # This is pm.Categorical("y", logit_p=…), in a form that is quick, and cannot round a probability to 0.

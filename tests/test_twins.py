@@ -29,6 +29,11 @@ def naive_bayes(v, X, y):
     return np.log(v["weight"][y]) + tables(v, X[:, :1], [3])[y, np.arange(len(y))] + numbers
 
 
+def censored(v, x, seen):
+    waits = stats.expon(scale=1 / v["rate"])
+    return np.where(seen, waits.logpdf(x), waits.logsf(x))
+
+
 def multilevel(v, X, y, group, se):
     return stats.multivariate_normal(X @ v["beta"], np.diag(se**2) + v["tau"] ** 2 * (group[:, None] == group)).logpdf(
         y
@@ -43,12 +48,17 @@ SCIPY = {
     "mvnormal": lambda v, X: stats.multivariate_normal(v["mu"], v["cov"]).logpdf(X),
     "linear": lambda v, X, y: stats.norm(X @ v["beta"], v["sigma"]).logpdf(y),
     "logistic": lambda v, X, y: stats.bernoulli(special.expit(X @ v["beta"])).logpmf(y),
+    "softmax": lambda v, X, y: special.log_softmax(X @ np.insert(v["beta"], 0, 0, axis=0).T, 1)[np.arange(len(y)), y],
+    "poisson": lambda v, X, y, exposure: stats.poisson(exposure * np.exp(X @ v["beta"])).logpmf(y),
+    "overdispersion": lambda v, X, y, trials: stats.binom(trials, special.expit(X @ v["beta"])).logpmf(y),
+    "censoring": censored,
     "categorical": lambda v, x: np.log(v["p"][tuple(x.T)]),
     "bayes-classifier": lambda v, X, y: np.log(v["weight"][y]) + normals(v, X)[y, np.arange(len(y))],
     "naive-bayes": naive_bayes,
     "gaussian-mixture": lambda v, X: special.logsumexp(normals(v, X), b=v["weight"][:, None], axis=0),
     "latent-class": lambda v, X: special.logsumexp(tables(v, X, [3] * 4), b=v["weight"][:, None], axis=0),
 }
+TWINS = [*MODELS, "overdispersion", "censoring"]  # the demos of each model, and of each variant
 
 
 @cache
@@ -74,7 +84,7 @@ def named_point(built, problem, point):
     return {v.name: piece.reshape(shape) for v, piece, shape in zip(built.value_vars, pieces, shapes, strict=True)}
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", TWINS)
 def test_both_sides_and_scipy_give_the_same_log_likelihood(name):
     model, problem, points, values = case(name)
     for i, compressed in enumerate(problem.density.terms(points)[:, 0]):
@@ -88,7 +98,7 @@ def test_both_sides_and_scipy_give_the_same_log_likelihood(name):
             assert total == pytest.approx(SCIPY[name](draw, *observations), rel=1e-9)
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", TWINS)
 def test_the_sampled_density_is_the_pymc_models_own_on_the_full_rows(name):
     _, problem, points, _ = case(name)
     with without_c_compiler():
@@ -99,7 +109,7 @@ def test_the_sampled_density_is_the_pymc_models_own_on_the_full_rows(name):
 
 
 @pytest.mark.parametrize("jacobian", [True, False])
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", TWINS)
 def test_the_gradient_matches_finite_differences(name, jacobian):
     _, problem, points, _ = case(name)
     density, steps = problem.density, 1e-4 * np.diag(problem.density.units)
@@ -108,7 +118,7 @@ def test_the_gradient_matches_finite_differences(name, jacobian):
     assert gradient * density.units == pytest.approx((ahead - behind) / 2e-4, rel=1e-5, abs=1e-6)
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", TWINS)
 def test_pymc_can_sample_the_model_and_predict_from_it(name):
     """A few uncompiled steps from the posterior mode: compiling is what would take the time."""
     model, problem, _, _ = case(name)
@@ -129,13 +139,13 @@ def test_pymc_can_sample_the_model_and_predict_from_it(name):
         assert predicted[rv.name].shape == (1, 6, *contents(built)[rv.name].shape)
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", TWINS)
 def test_the_flat_map_is_the_mle(name):
     flat, usual = (fitting.fit_both(*fitting.demo_model(name, priors=priors)).table for priors in ("flat", "default"))
     assert ((flat["map"] - flat["mle"]).abs() / usual["sd"] < 1e-4).all()
 
 
-@pytest.mark.parametrize("name", [name for name in MODELS if name != "categorical"])
+@pytest.mark.parametrize("name", [name for name in TWINS if name != "categorical"])
 def test_default_priors_are_weak(name):
     table = fitting.fit_both(*fitting.demo_model(name)).table
     measured = table[~table.index.str.startswith("p[")]  # a pseudo-count is meant to move a rare level

@@ -69,11 +69,12 @@ def coefficients(
     data: SimpleNamespace,
     priors: Priors,
     jeffreys: str = "Flat",
+    shape: tuple[int, int] | None = None,
 ) -> Tensor:
     """β = mean + the sum of the terms. `data` holds the containers made by `preparation.regression`.
 
     Both objective presets start from a flat prior. A model that adds a potential to make Jeffreys' prior describes
-    it in `jeffreys`.
+    it in `jeffreys`. β is a vector, unless it is given another `shape`.
     """
     customs = custom_priors(name, priors, data.slopes.get_value())
     used = {f"{name}_{term.suffix}": term for term in terms if term.root.get_value().size}
@@ -85,6 +86,7 @@ def coefficients(
         beta = beta + data.beta_carry @ pm.math.concatenate([custom.variable() for custom in customs])
 
     def start(value: Array, mean: Array, carry: Array, unit: Array, *roots: Array) -> dict[str, Start]:
+        value = value.ravel()
         starts = {custom.name: custom.start(value, unit) for custom in customs}
         if not roots:
             return starts
@@ -107,4 +109,4 @@ def coefficients(
         return with_custom_texts(texts, customs)
 
     inputs = (mean, data.beta_carry, data.beta_unit, *(term.root for term in used.values()))
-    return declare(name, beta, Declaration(inputs, start, describe))
+    return declare(name, beta.reshape(shape) if shape else beta, Declaration(inputs, start, describe))

@@ -43,6 +43,7 @@ class Fit(NamedTuple):
     se: np.ndarray
     log_likelihood: float  # NaN if there is no maximum, or the fit is perfect
     size: int
+    overdispersion: float = 1.0  # of counts; `se` allows for it
 
 
 @dataclass(frozen=True)
@@ -148,7 +149,9 @@ def _refit(model: Adapter, rows: np.ndarray, times: np.ndarray | None = None) ->
     if not estimate.exists:
         return None
     columns = frequentist_columns(model.layout, estimate)
-    return Fit(columns["mle"], columns["se"], estimate.log_likelihood, reduced.size)
+    overdispersion = reduced.overdispersion(estimate.values)
+    se = columns["se"] * np.sqrt(overdispersion)
+    return Fit(columns["mle"], se, estimate.log_likelihood, reduced.size, overdispersion)
 
 
 def _may_decide(model: Adapter, kept: np.ndarray, rest: np.ndarray, by_outcome: bool, is_code: bool) -> bool:
@@ -197,7 +200,8 @@ def _is_surprising(fit: Fit, without: Fit, outcomes: int, df: float) -> bool:
     if np.isnan(without.log_likelihood):  # the others fit perfectly
         return True
     n, k = fit.size, fit.size - without.size
-    statistic = 2 * (without.log_likelihood * n / without.size - fit.log_likelihood) + k * outcomes
+    cost = without.log_likelihood * n / without.size - fit.log_likelihood
+    statistic = 2 * cost / without.overdispersion + k * outcomes
     p_value = special.chdtrc(k * (outcomes + 1), max(statistic * df / n, 0))  # df/n corrects for a small sample
     log_choices = -np.log(n + 1) - special.betaln(n - k + 1, k + 1)
     return bool(np.log(p_value) + log_choices < np.log(SURPRISE_ALARM))

@@ -35,6 +35,7 @@ def find_suspects(run: Run, shifts: np.ndarray | None) -> list[Suspects]:
     model, rows = run.model, run.origin.rows
     sample = _sample(model.size, model.weights)
     given = {column.name for column in run.origin.predictors} if isinstance(model, HasDesign) else set()
+    given |= {name for option, name in run.origin.roles.items() if option in ("exposure", "trials")}
     found: list[Suspects] = []
     for column in rows.columns:
         if column.levels is None and column.name != run.origin.roles.get("cluster"):

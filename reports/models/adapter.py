@@ -222,6 +222,10 @@ class Adapter(ABC):
         """Whether the model can fit any data, so that no check could fail."""
         return False
 
+    def overdispersion(self, values: Values) -> float:
+        """How many times as much the outcomes vary as the model says, if its mean decides its variance; at least 1."""
+        return 1.0
+
     def rows_to_check(self, rng: np.random.Generator) -> Data:
         """The observations one by one, a count of 3 being three rows; a random subset of them if there are many."""
         most = checked_rows.for_width(len(self.outcomes(self.data)))

@@ -19,7 +19,7 @@ def refuse_totals(response: Column, X: np.ndarray, y: np.ndarray, rows: Rows, co
     With --counts, a table of classes has the same predictors in several rows, and a table of totals in only one.
     """
     values = np.unique(y)
-    if response.levels or np.isin(values, (-1, 0, 1)).all():
+    if response.levels or len(values) < 2 or np.isin(values, (0, 1)).all():
         return
     is_fraction = y != np.floor(y)
     are_rates = is_fraction.any() and (counts is not None or 0 <= values[0] <= values[-1] <= 1)

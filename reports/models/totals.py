@@ -8,6 +8,7 @@ import numpy as np
 
 from reports.checks.regression import dispersion_statistics, mean_statistics
 from reports.checks.statistic import Statistic
+from reports.core.counts import weighted_sum
 from reports.core.errors import InputError
 from reports.core.parameters import Values
 from reports.core.request import Request
@@ -68,6 +69,15 @@ class Totals(Generalised):
 
     def _can_be_overdispersed(self, sizes: np.ndarray) -> bool:
         return True
+
+    def overdispersion(self, values: Values) -> float:
+        """Pearson's chi-square over its degrees of freedom."""
+        X, y, sizes = self.data
+        if self.is_saturated or not self._can_be_overdispersed(sizes):
+            return 1.0
+        mean = self.mean(X, values)
+        squares = (y - sizes * mean) ** 2 / np.maximum(sizes * self._variance(mean), 1e-12)
+        return max(weighted_sum(squares, self.weights) / (self.size - self.free_parameters), 1.0)
 
     def check_statistics(self, sets: list[Data], values: Values) -> Iterator[Statistic]:
         X, _, sizes = sets[0]

@@ -19,6 +19,8 @@ from mle_reference import (
     mvnormal,
     naive_bayes,
     normal,
+    poisson,
+    softmax,
 )
 from mle_reference.numerics import level_tables
 from mle_reference.numerics.flat import flatten, parameters, unflatten
@@ -37,7 +39,7 @@ class Case(NamedTuple):
 
     def draw(self, n, seed=0):
         rng = np.random.default_rng(seed)
-        if self.model in (linear, logistic):
+        if self.model in (linear, logistic, poisson, softmax):
             X = np.column_stack([np.ones(n), rng.normal(size=(n, 2)) @ COV[0]])
             return X, self.model.simulate(self.truth, X, rng)
         data = self.model.simulate(self.truth, n, rng)
@@ -51,7 +53,7 @@ class Case(NamedTuple):
         fit = self.model.fit(*data, weights=weights, **self.options)
         if self.model is linear:
             return linear.intervals(fit, level=level)
-        estimate = fit if self.model is logistic else getattr(fit, "params", fit)
+        estimate = fit if self.model in (logistic, poisson, softmax) else getattr(fit, "params", fit)
         return self.model.intervals(estimate, *data, weights=weights, level=level)
 
     def nearby(self, shift):
@@ -81,6 +83,8 @@ CASES = [
     Case(mvnormal, mvnormal.Params(MU[0], COV[0]), {}),
     Case(linear, linear.Params(BETA, 2.0), {}),
     Case(logistic, logistic.Params(BETA), {}),
+    Case(poisson, poisson.Params(BETA / 2), {}),
+    Case(softmax, softmax.Params(np.array([BETA, -BETA / 2])), {}),
     Case(categorical, categorical.Params(np.array([[0.1, 0.2, 0.1], [0.3, 0.1, 0.2]])), {}),
     Case(bayes_classifier, bayes_classifier.Params(WEIGHT, MU, COV), {}),
     Case(naive_bayes, naive_bayes.Params(WEIGHT, P, MU, MU + 1, LEVELS), {"levels": LEVELS}),

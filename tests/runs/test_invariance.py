@@ -48,11 +48,14 @@ def reference(model):
 
 
 def measurements(model):
-    return [] if model == "latent-class" else list(table_of(model).select_dtypes("number"))
+    """The columns with a unit and an origin. A count has neither, and an exposure's unit has a test of its own."""
+    if model == "latent-class":
+        return []
+    return [name for name in table_of(model).select_dtypes("number") if name not in ("van_drivers_killed", "distance")]
 
 
 def categories(model):
-    return [name for name in table_of(model) if name not in measurements(model)]
+    return list(table_of(model) if model == "latent-class" else table_of(model).select_dtypes(exclude="number"))
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -106,13 +109,16 @@ def test_units_and_origins(model, rng):
     jacobian = len(table) * sum(np.log(units[name][0]) for name in ([response] if formula else names))
     for field, times in [("log_likelihood", -1), ("aic", 2), ("bic", 2)]:
         expected["frequentist"][field] += times * jacobian
-    if formula:  # the intercept takes up every origin, so its interval is that of another quantity
-        (old, *slopes), new = expected["parameters"], found["parameters"][0]
-        origins = [next((units[name][1] for name in names if f"[{name}]" in row["name"]), 0) for row in slopes]
-        for field in ("mle", "map"):
-            moved = old[field] + units[response][1] - np.dot(origins, [row[field] for row in slopes])
-            assert new[field] == pytest.approx(moved, rel=0, abs=1e-5 * new["se"])
-        expected["parameters"][0], expected["derived"] = new, found["derived"]
+    if formula:  # an intercept takes up every origin, so its interval is that of another quantity
+        for j, (old, new) in enumerate(zip(expected["parameters"], found["parameters"], strict=True)):
+            if old["name"].endswith("Intercept]"):
+                slopes = {old["name"].replace("Intercept", name): units[name][1] for name in names}
+                for field in ("mle", "map"):
+                    taken_up = sum(slopes.get(row["name"], 0) * row[field] for row in expected["parameters"])
+                    moved = old[field] + units[response][1] - taken_up
+                    assert new[field] == pytest.approx(moved, rel=0, abs=1e-5 * new["se"])
+                expected["parameters"][j] = new
+        expected["derived"] = found["derived"]
     assert changes(expected, found) == []
 
 

@@ -40,7 +40,7 @@ class Classifiers(Experiment):
         if not isinstance(model, Classifies) or not source.origin.predictors:
             raise InputError(
                 f"{model.request.model} here does not predict a class from features; this study takes "
-                "naive-bayes, bayes-classifier, or logistic with at least one predictor."
+                "naive-bayes, bayes-classifier, logistic or softmax, with at least one predictor."
             )
         self.rivals = rivals(model, source.origin)
         self.class_count = len(model.classes)
@@ -76,14 +76,7 @@ class Classifiers(Experiment):
     def _predict(self, rival: Rival, train: np.ndarray, test: np.ndarray, seed: int) -> np.ndarray:
         """Return the test rows' log probabilities as (method, class, row), up to a constant for each row."""
         X, y = rival.model.data
-        if not rival.against_rest:
-            return _log_probabilities(rival.model.with_data((X[train], y[train])), X[test], seed)
-        by_class = []
-        for k in range(self.class_count):
-            is_k = (y[train] == k).astype(int)
-            logs = _log_probabilities(rival.model.with_data((X[train], is_k)), X[test], seed)
-            by_class.append(logs[:, 1])
-        return np.stack(by_class, axis=1)
+        return _log_probabilities(rival.model.with_data((X[train], y[train])), X[test], seed)
 
     def summarise(self, by_size: dict[int, Measurements]) -> ClassifierResults:
         scores = self._scores(by_size)

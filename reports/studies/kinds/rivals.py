@@ -7,7 +7,7 @@ import numpy as np
 
 from reports.core.request import Request
 from reports.inputs import Column
-from reports.models import bayes_classifier, logistic, naive_bayes
+from reports.models import bayes_classifier, logistic, naive_bayes, softmax
 from reports.models.capabilities import Classifies
 from reports.models.origin import Origin
 
@@ -20,19 +20,18 @@ class Rival(NamedTuple):
     name: str
     model: Classifies  # on all the real rows
     note: str = ""
-    against_rest: bool = False  # whether it takes two classes only, and so is fitted once for each class
     unseen: tuple[str, ...] = ()  # the predictors that it cannot use
 
 
 def rivals(own: Classifies, origin: Origin) -> list[Rival]:
-    """Return naive Bayes, the Bayes classifier unless it is too large, and logistic regression. One is `own`."""
+    """Return naive Bayes, the Bayes classifier unless it is too large, and a regression. One is `own`."""
     features = {column: origin.rows.values[column.name] for column in origin.predictors}
-    candidates = [_naive_bayes(own, features), _bayes_classifier(own, features), _logistic(own, features)]
+    candidates = [_naive_bayes(own, features), _bayes_classifier(own, features), _regression(own, features)]
     return [Rival(rival.name, own) if rival.name == own.request.model else rival for rival in candidates if rival]
 
 
 def _naive_bayes(own: Classifies, features: Features) -> Rival:
-    return Rival("naive-bayes", _built(naive_bayes.Model, "naive-bayes", own, features, len(own.classes)))
+    return Rival("naive-bayes", _built(naive_bayes.Model, "naive-bayes", own, features))
 
 
 def _bayes_classifier(own: Classifies, features: Features) -> Rival | None:
@@ -42,7 +41,7 @@ def _bayes_classifier(own: Classifies, features: Features) -> Rival | None:
     """
     numeric = {column: values for column, values in features.items() if column.levels is None}
     if numeric:
-        model = _built(bayes_classifier.Model, "bayes-classifier", own, numeric, len(own.classes))
+        model = _built(bayes_classifier.Model, "bayes-classifier", own, numeric)
         unseen = tuple(column.name for column in features if column not in numeric)
         note = "The Bayes classifier sees only the numeric columns." if unseen else ""
         return Rival("bayes-classifier", model, note, unseen=unseen)
@@ -51,12 +50,15 @@ def _bayes_classifier(own: Classifies, features: Features) -> Rival | None:
         return None
     combination = Column("cell", _numbered(math.prod(shape)))
     one_feature = {combination: np.ravel_multi_index(list(features.values()), shape)}
-    model = _built(naive_bayes.Model, "naive-bayes", own, one_feature, len(own.classes))
+    model = _built(naive_bayes.Model, "naive-bayes", own, one_feature)
     return Rival("bayes-classifier", model, "The Bayes classifier has one table of all combinations for each class.")
 
 
-def _logistic(own: Classifies, features: Features) -> Rival:
-    """Return the regression on an intercept, each number, and an indicator for each level but the first."""
+def _regression(own: Classifies, features: Features) -> Rival:
+    """Return the regression on an intercept, each number, and an indicator for each level but the first.
+
+    It is logistic for two classes, unless the run's own model is softmax.
+    """
     terms = [np.ones(len(own.data[0]))]
     for column, values in features.items():
         if column.levels is None:
@@ -64,14 +66,12 @@ def _logistic(own: Classifies, features: Features) -> Rival:
         else:
             terms += [values == level for level in range(1, len(column.levels))]
     design = {Column(str(j)): term for j, term in enumerate(terms)}
-    model = _built(logistic.Model, "logistic", own, design, class_count=2)
-    if len(own.classes) == 2:
-        return Rival("logistic", model)
-    note = "Logistic regression fits each class against the rest, and the probabilities are normalised."
-    return Rival("logistic", model, note, against_rest=True)
+    if len(own.classes) == 2 and own.request.model != "softmax":
+        return Rival("logistic", _built(logistic.Model, "logistic", own, design))
+    return Rival("softmax", _built(softmax.Model, "softmax", own, design))
 
 
-def _built(adapter: type[Classifies], name: str, own: Classifies, features: Features, class_count: int) -> Classifies:
+def _built(adapter: type[Classifies], name: str, own: Classifies, features: Features) -> Classifies:
     """Return a model of the run's own labels, given these features.
 
     It has the default priors, since flat and Jeffreys' priors leave small training sets without a posterior.
@@ -79,7 +79,7 @@ def _built(adapter: type[Classifies], name: str, own: Classifies, features: Feat
     """
     request = Request(name, smoothing=own.request.smoothing, sampler=own.request.sampler)
     columns = [Column(f"x{j}", column.levels) for j, column in enumerate(features)]
-    response = Column("y", _numbered(class_count))
+    response = Column("y", _numbered(len(own.classes)))
     data = (np.column_stack(list(features.values())).astype(float), own.data[1].astype(int))
     return adapter(request, (*columns, response), data, own.weights)
 
