@@ -81,7 +81,7 @@ def _outcomes(y: Vector, trials: Vector) -> tuple[Codes, Vector, Vector]:
         raise ValueError("trials must be whole numbers, and y whole numbers from 0 to the row's trials")
     counts = np.array([y, trials - y])
     is_failure, rows = np.nonzero(counts)
-    return rows, 1.0 - is_failure, counts[is_failure, rows]
+    return rows.astype(np.int64), np.where(is_failure, 0.0, 1.0), counts[is_failure, rows]
 
 
 def fit(

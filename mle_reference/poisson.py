@@ -198,7 +198,7 @@ def prediction_interval(
     from scipy.stats import nbinom  # slow to import
 
     log_rate, variance = limit_fit.linear_predictor(fit, new_rows(X_new, len(fit.params.beta)))
-    mean = np.exp(log_rate) * exposure
+    mean = np.exp(log_rate) * np.asarray(exposure, dtype=float)
     events = 1 / np.maximum(variance, 1e-12)
     p = np.where(mean < LARGEST_MEAN, events / (events + mean), np.nan)
     tail = tail_probability(level)

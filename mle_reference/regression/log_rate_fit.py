@@ -60,10 +60,10 @@ def fit(counts: Counts) -> Fit:
         separation = limits.describe(X, -np.ones(len(y)), check.rows)
         kept, rest = separation.limit.kept, ~check.rows
         if kept.size:
-            overlapping = Counts(X[np.ix_(rest, kept)], y[rest], exposure[rest], w[rest])
+            overlapping = Counts(X[rest][:, kept], y[rest], exposure[rest], w[rest])
             found = limit_fit.at_limit(found, separation, overlapping.problem())
         else:  # the rows that are left hold only zeros, and have a rate of 1
-            found = limit_fit.at_limit(found, separation, w[rest] @ (y * np.log(exposure) - exposure)[rest])
+            found = limit_fit.at_limit(found, separation, float(w[rest] @ (y * np.log(exposure) - exposure)[rest]))
     constant = -float(w @ gammaln(y + 1))  # which `LogRate` leaves out
     return found._replace(log_likelihood=found.log_likelihood + constant, losses=found.losses - constant / w.sum())
 

@@ -45,7 +45,7 @@ def fit(X: ArrayLike, y: ArrayLike, weights: ArrayLike | None, settings: solvers
     separation = limits.describe(X, sign, check.rows)
     kept, rest = separation.limit.kept, ~check.rows
     if kept.size:
-        found = limit_fit.at_limit(found, separation, _problem(X[np.ix_(rest, kept)], sign[rest], w[rest]))
+        found = limit_fit.at_limit(found, separation, _problem(X[rest][:, kept], sign[rest], w[rest]))
     else:  # any rows that are left hold only zeros, and have probability ½
         found = limit_fit.at_limit(found, separation, -np.log(2) * w[rest].sum())
     return limit_fit.with_all_rows(found, weights)

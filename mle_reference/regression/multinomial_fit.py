@@ -1,9 +1,11 @@
 """The softmax regression's fit: the general machinery, and what happens instead under separation."""
 
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg import block_diag
 
 from mle_reference.numerics import design
 from mle_reference.numerics.arrays import Codes, Mask, Matrix, Vector
@@ -40,7 +42,7 @@ class Labelled(NamedTuple):
         Z, *matrices = design.well_conditioned(self.X, self.w)
         counts = np.zeros((self.classes, len(Z)))
         counts[self.y, np.arange(len(Z))] = self.w
-        to_beta, to_theta, root = (np.kron(np.eye(self.classes - 1), matrix) for matrix in matrices)
+        to_beta, to_theta, root = (block_diag(*repeat(matrix, self.classes - 1)) for matrix in matrices)
         return Problem(Multinomial(Z, counts), to_beta, to_theta, root)
 
 

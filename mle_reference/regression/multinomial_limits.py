@@ -6,6 +6,7 @@ raises some, which is the condition in `separation`. In the limit, each such con
 """
 
 from collections.abc import Iterator
+from itertools import combinations
 
 import numpy as np
 
@@ -86,7 +87,7 @@ def probabilities(limit: Limit, X: Matrix) -> Matrix:
     result = np.empty((len(X), classes))
     for rows in row_blocks(len(X), classes * max(classes, X.shape[1]), numbers=4_000_000):
         margins = np.zeros((len(X[rows]), classes, classes))
-        for k, j in zip(*np.triu_indices(classes, 1), strict=True):
+        for k, j in combinations(range(classes), 2):
             margins[:, k, j] = limits.linear_predictor(limit, contests(X[rows], j, k, classes))
             margins[:, j, k] = -margins[:, k, j]
         with np.errstate(over="ignore"):

@@ -24,11 +24,11 @@ def class_scales(X: Array, weights: Array, classes: int, priors: Priors) -> Name
 
     # The user's priors replace coefficients of centred predictors, whose intercept is independent of their slopes.
     normal, student = one["beta_root"].copy(), one["beta_t_root"].copy()
-    uncentre = np.eye(columns)
+    of_one_class = np.eye(columns)
     if (intercept := intercept_column(X)) is not None:
         normal[intercept, 1:] = student[intercept] = 0
-        uncentre[intercept, one["slopes"]] = -(weights @ X)[one["slopes"]] / weights.sum() / X[0, intercept]
-    uncentre = np.kron(np.eye(others), uncentre)
+        of_one_class[intercept, one["slopes"]] = -(weights @ X)[one["slopes"]] / weights.sum() / X[0, intercept]
+    uncentre = np.kron(np.eye(others), of_one_class)
     uncentre[own] = np.eye(others * columns)[own]
 
     differences = np.linalg.cholesky((np.eye(others) + 1) / 2)

@@ -111,7 +111,7 @@ def test_rates_are_predicted_for_any_rows_and_counts_for_those_with_an_exposure(
     assert found["mle_rate"].notna().all()
     assert list(found["note"][2:]) == ["column 'visitors' is missing", "column 'visitors' is negative"]
     for row, exposure in enumerate([4000, 41]):
-        means = exposure * np.exp(fit.draws["beta"] @ [1, row])
+        means = exposure * np.exp(fit.draws["beta"][::4] @ [1, row])
         cdf = stats.poisson.cdf(np.arange(600)[:, None], means).mean(axis=1)
         expected = cdf.searchsorted([0.025, 0.975])
         assert_allclose(found.loc[row, ["posterior_low", "posterior_high"]].astype(float), expected, rtol=0.02, atol=1)
