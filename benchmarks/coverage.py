@@ -137,6 +137,7 @@ DESIGNS: dict[str, Callable[[Rng], Replicate]] = {
     **{f"normal, {n} rows": partial(normal_sample, n) for n in (3, 5, 10)},
     "mvnormal, 7 × 2, correlation 0.5": partial(multivariate_sample, 7, 2, 0.5),
     "mvnormal, 7 × 3, uncorrelated": partial(multivariate_sample, 7, 3, 0.0),
+    "mvnormal, 7 × 2, correlation 0.95": partial(multivariate_sample, 7, 2, 0.95),
     "mvnormal, 10 × 2, correlation 0.99": partial(multivariate_sample, 10, 2, 0.99),
     "mvnormal, 15 × 8, correlation 0.3": partial(multivariate_sample, 15, 8, 0.3),
     "bayes-classifier, 7 + 7 rows × 2": partial(full_classifier, (7, 7), 2, 1.0),

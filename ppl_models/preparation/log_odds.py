@@ -1,7 +1,8 @@
 """The scales of the default prior for coefficients on the log odds, where the data give no unit to scale to.
 
 No fixed normal suits both weak and strong signals, so the slopes share a multivariate Student t, whose overall width
-the data can move. Its scale matrix is the inverse of the predictors' covariance, as in `preparation.regression`.
+the data can move. Its scale matrix is the inverse of the predictors' covariance, as in `preparation.regression`,
+widened if there are fewer than seven of them.
 
 That alone would give an indicator of a rare event a huge scale, although a rare level's effect is no larger than a
 common one's. So a column with two values has its scale bounded, and the levels of a factor get a fixed normal prior.
@@ -20,6 +21,7 @@ from ppl_models.priors import PriorError, Priors
 JEFFREYS = "Jeffreys: √det(information)"
 INTERCEPT_SD = 10.0  # with the predictors at their means
 LEVEL_SD = 2.0  # of each level's effect, the reference's included
+LEAST_TOTAL_SCALE = 2.5  # of the linear predictor, so that one or two slopes are not held back as many would be
 TWO_VALUED_SCALE = 3.0  # the most, for the step from one value to the other
 
 
@@ -60,7 +62,8 @@ def log_odds_scales(X: Array, weights: Array, priors: Priors, intercept_sd: floa
     if joint:
         anchor = [] if intercept is None else [intercept]
         centred = np.linalg.qr(R[:, anchor + joint], mode="r")[len(anchor) :, len(anchor) :]
-        penalised = np.linalg.qr(np.vstack([centred, np.diag(steps[joint] / TWO_VALUED_SCALE)]), mode="r")
+        width = max(1.0, LEAST_TOTAL_SCALE / np.sqrt(len(joint)))
+        penalised = np.linalg.qr(np.vstack([centred / width, np.diag(steps[joint] / TWO_VALUED_SCALE)]), mode="r")
         t_root[joint] = solve_triangular(penalised * np.sign(np.diag(penalised))[:, None], np.eye(len(joint)))
 
     carry = np.eye(columns)[:, own]

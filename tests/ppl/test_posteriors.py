@@ -87,7 +87,9 @@ def test_a_skewed_posterior_with_rare_events_matches_quadrature(rng, sampler):
     axes = np.linspace(-16, -2, 500), np.linspace(-2, 7, 500)
     grid = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
     log_density = np.array([special.log_expit((2 * y - 1) * (row @ X.T)).sum(axis=1) for row in grid])
-    log_density += stats.norm(0, 10).logpdf(grid @ X.mean(axis=0)) + stats.t(3).logpdf(grid[..., 1] * X[:, 1].std())
+    log_density += stats.norm(0, 10).logpdf(grid @ X.mean(axis=0)) + stats.t(3, 0, 2.5).logpdf(
+        grid[..., 1] * X[:, 1].std()
+    )
     mass = special.softmax(log_density)
     posterior = fitted(logistic, (X, y), sampler=sampler)
     assert posterior.sample.chains.sampler == sampler
