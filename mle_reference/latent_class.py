@@ -8,7 +8,10 @@
 
 Expectation-maximisation (EM) takes the two steps in turn, which never lowers (1). rᵢₖ is the responsibility of class k
 for row i. `e_step`, `m_step` and the loop in `plain_em` are these equations as they stand. `fit` takes the same steps
-in a faster form, which is tested against them, from many starts. Bayesian twin: ppl_models.latent_class.
+in a faster form, which is tested against them, from many starts.
+
+A missing answer is summed out, and its factor sums to 1. So it drops out of the products in (1) and (2), and nₖ in (5)
+counts only the rows that answer column j. Bayesian twin: ppl_models.latent_class.
 """
 
 from collections.abc import Sequence
@@ -23,7 +26,7 @@ from mle_reference.numerics import level_tables
 from mle_reference.numerics.arrays import Array, Codes, Matrix, Vector, row_weights
 from mle_reference.numerics.blocks import in_blocks_of_draws
 from mle_reference.numerics.flat import flatten, unflatten
-from mle_reference.numerics.observations import as_codes, as_matrix
+from mle_reference.numerics.observations import as_answers, as_matrix
 from mle_reference.numerics.one_thread import one_thread
 from mle_reference.numerics.probabilities import categorical_scores, log, normalise_logs
 from mle_reference.uncertainty import observed_information
@@ -74,6 +77,13 @@ def simulate(params: Params, n: int, rng: np.random.Generator) -> Codes:
     return level_tables.simulate(params.p, params.levels, y, rng)
 
 
+def impute(params: Params, X: ArrayLike, rng: np.random.Generator) -> Matrix:
+    """X, with each missing answer drawn given the row's others. No fit needs this; it serves to check the model."""
+    X = as_matrix(X, len(params.levels))
+    y = rng.multinomial(1, responsibilities(params, X)).argmax(axis=1)
+    return np.where(np.isnan(X), level_tables.simulate(params.p, params.levels, y, rng), X)
+
+
 def identifiable(params: Params) -> bool:
     """Whether every small change of the parameters changes the probability of some pattern of answers.
 
@@ -94,12 +104,15 @@ def e_step(params: Params, X: ArrayLike) -> Matrix:
 
 def m_step(r: Matrix, X: ArrayLike, weights: ArrayLike | None = None, *, levels: Sequence[int] | None = None) -> Params:
     """The parameters that fit the rows best, when row i counts rᵢₖ times in class k: (3) to (5)."""
-    codes, levels = as_codes(X, levels)
+    codes, levels = as_answers(X, levels)
     counts = r * row_weights(weights, len(r))[:, None]
     sizes = counts.sum(axis=0)  # (3)
     p = []
     for k in range(len(sizes)):
-        tables = [categorical.fit(codes[:, j], counts[:, k], size).p for j, size in enumerate(levels)]  # (5)
+        tables = []
+        for answers, size in zip(codes.T, levels, strict=True):
+            given = answers >= 0
+            tables.append(categorical.fit(answers[given], counts[given, k], size).p)  # (5)
         p.append(np.concatenate(tables))
     return Params(sizes / sizes.sum(), np.array(p), levels)  # (4)
 
@@ -134,7 +147,7 @@ def fit(
     (1) is bounded, but has many maxima, often with probabilities of exactly 0 or 1. So EM runs from many starts. The
     loop is `em.run`, and docs/em.md has its rules.
 
-    X            (n, columns), codes counted from 0; fewer rows than classes raise `NoEstimate`
+    X            (n, columns), codes counted from 0, or NaN for no answer; fewer rows than classes raise `NoEstimate`
     components   K
     weights      (n,), how many times each row counts
     levels       each column's number of levels; by default, one more than its largest code
@@ -175,4 +188,5 @@ def intervals(
 
 def _inverse_information(params: Params, X: ArrayLike, weights: ArrayLike | None) -> Reparameterised:
     codes, w, levels = latent_search.patterns(X, weights, params.levels)
-    return latent_information.inverse(params.p, levels, codes, responsibilities(params, codes), w)
+    r = responsibilities(params, np.where(codes >= 0, codes, np.nan))
+    return latent_information.inverse(params.p, levels, codes, r, w)

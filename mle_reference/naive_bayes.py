@@ -4,7 +4,8 @@
     Bayes' rule      P(y = k | x) = p(x, k) / Σₗ p(x, l)                           (2)
 
 No two terms of (1) share a parameter, so each class and column has its own categorical or normal fit. A missing feature
-is summed out of (2) by dropping its factor. Bayesian twin: ppl_models.naive_bayes.
+is summed out of (1) and (2) by dropping its factor, so each fit uses the rows that have its column.
+Bayesian twin: ppl_models.naive_bayes.
 """
 
 from collections.abc import Sequence
@@ -18,8 +19,8 @@ from mle_reference import categorical, normal
 from mle_reference.numerics import class_labels, level_tables, normal_densities
 from mle_reference.numerics.arrays import Array, Codes, Matrix, Vector, row_weights
 from mle_reference.numerics.blocks import in_blocks_of_draws
-from mle_reference.numerics.moments import class_moments
-from mle_reference.numerics.observations import as_codes, as_matrix
+from mle_reference.numerics.moments import moments_of_known_values
+from mle_reference.numerics.observations import as_answers, as_matrix
 from mle_reference.numerics.probabilities import categorical_scores, log, normalise_logs
 from mle_reference.uncertainty.interval import Interval
 from mle_reference.uncertainty.proportions import (
@@ -48,9 +49,9 @@ def fit(
     *,
     classes: int | None = None,
 ) -> Params:
-    """The maximum of (1). A column that is constant within a class gets a sigma of 0.
+    """The maximum of (1). A column that is constant within a class gets a sigma of 0, and one with no value NaN.
 
-    X             (n, d): numbers, or codes counted from 0
+    X             (n, d): numbers, or codes counted from 0; NaN where a value is missing
     y             (n,), labels counted from 0; a class with no rows raises `NoEstimate`
     weights       (n,), how many times each row counts
     levels        for each column, its number of levels, or 0 if it is numeric; by default all are numeric
@@ -63,7 +64,7 @@ def fit(
     labels, sizes = class_labels.labels_and_sizes(y, len(X), weights, classes)
     coded, numeric, coded_levels = _split(X, levels)
     counts = categorical.with_pseudo_counts(_counts(coded, labels, weights, coded_levels), smoothing)
-    _, mu, variance = class_moments(numeric, labels, weights, diagonal=True)
+    _, mu, variance = moments_of_known_values(numeric, labels, weights)
     p = level_tables.proportions(counts, coded_levels)
     return Params(class_labels.class_weights(sizes, class_prior), p, mu, np.sqrt(variance), levels)
 
@@ -119,43 +120,66 @@ def row_scores(params: Params, X: ArrayLike, y: ArrayLike) -> Matrix:
 def simulate(params: Params, n: int, rng: np.random.Generator) -> tuple[Matrix, Codes]:
     """n rows and their labels."""
     y = categorical.simulate(categorical.Params(params.weight), n, rng)
+    return _simulate_features(params, y, rng), y
+
+
+def impute(params: Params, X: ArrayLike, y: ArrayLike, rng: np.random.Generator) -> Matrix:
+    """X, with each missing value drawn from its row's class. No fit needs this; it serves to check the model."""
+    X = as_matrix(X, len(params.levels))
+    return np.where(np.isnan(X), _simulate_features(params, np.asarray(y, dtype=np.int64), rng), X)
+
+
+def _simulate_features(params: Params, y: Codes, rng: np.random.Generator) -> Matrix:
     levels = np.array(params.levels)
-    X = np.empty((n, len(levels)))
+    X = np.empty((len(y), len(levels)))
     X[:, levels > 0] = level_tables.simulate(params.p, levels[levels > 0].tolist(), y, rng)
     X[:, levels == 0] = rng.normal(params.mu[y], params.sigma[y])
-    return X, y
+    return X
 
 
 def covariance(params: Params, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Matrix:
     """The covariance matrix of the estimates, given the class sizes. The parts are independent."""
-    sizes, p = _sizes_and_proportions(params, X, y, weights)
-    ends = np.cumsum([size for size in params.levels if size], dtype=int)
+    seen = _seen(params, X, y, weights)
+    sizes = [size for size in params.levels if size]
     of_p = [
-        multinomial_covariance(table, n)
-        for n, tables in zip(sizes, p, strict=True)
-        for table in np.split(tables, ends[:-1])
+        multinomial_covariance(p[first : first + size], answers[first])
+        for p, answers in zip(seen.p, seen.answers, strict=True)
+        for first, size in zip(level_tables.first_levels(sizes), sizes, strict=True)
     ]
-    numeric = normal.exact_intervals(params.mu, params.sigma, sizes[:, None], level=0.95)
+    numeric = normal.exact_intervals(params.mu, params.sigma, seen.numbers, level=0.95)
     variances = np.square([numeric["mu"].se, numeric["sigma"].se]).ravel()
-    return block_diag(class_weight_covariance(params.weight, sizes), *of_p, np.diag(variances))
+    return block_diag(class_weight_covariance(params.weight, seen.sizes), *of_p, np.diag(variances))
 
 
 def intervals(
     params: Params, X: ArrayLike, y: ArrayLike, *, weights: ArrayLike | None = None, level: float = 0.95
 ) -> dict[str, Interval]:
-    """The intervals of the categorical and normal parts, given the class sizes."""
-    sizes, p = _sizes_and_proportions(params, X, y, weights)
-    of_tables = {"weight": class_weight_interval(params.weight, sizes, level), "p": wilson(p, sizes[:, None], level)}
-    return of_tables | normal.exact_intervals(params.mu, params.sigma, sizes[:, None], level)
+    """The intervals of the categorical and normal parts, given how many values each class has in each column."""
+    seen = _seen(params, X, y, weights)
+    return {
+        "weight": class_weight_interval(params.weight, seen.sizes, level),
+        "p": wilson(seen.p, seen.answers, level),
+        **normal.exact_intervals(params.mu, params.sigma, seen.numbers, level),
+    }
 
 
-def _sizes_and_proportions(
-    params: Params, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None
-) -> tuple[Vector, Matrix]:
-    """The class sizes, and each level's share of its class. Uncertainty rests on these, whatever the smoothing."""
-    coded, _, coded_levels = _split(as_matrix(X, len(params.levels)), params.levels)
+class _Seen(NamedTuple):
+    """What the uncertainty rests on, whatever the smoothing. A count of 0 is NaN here."""
+
+    sizes: Vector  # of the classes
+    p: Matrix  # (K, total levels): each level's share of its column's answers
+    answers: Matrix  # (K, total levels): how many those are
+    numbers: Matrix  # (K, numeric columns): how many values are known
+
+
+def _seen(params: Params, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None) -> _Seen:
+    coded, numeric, coded_levels = _split(as_matrix(X, len(params.levels)), params.levels)
     labels, sizes = class_labels.labels_and_sizes(y, len(coded), weights, len(params.weight))
-    return sizes, level_tables.proportions(_counts(coded, labels, weights, coded_levels), coded_levels)
+    counts = _counts(coded, labels, weights, coded_levels)
+    answers = level_tables.totals(counts, coded_levels)
+    answers = np.where(answers > 0, answers, np.nan)
+    numbers = moments_of_known_values(numeric, labels, weights).n
+    return _Seen(sizes, counts / answers, answers, np.where(numbers > 0, numbers, np.nan))
 
 
 def _split(X: Matrix, levels: Sequence[int]) -> tuple[Matrix, Matrix, list[int]]:
@@ -169,4 +193,4 @@ def _counts(coded: Matrix, y: Codes, weights: ArrayLike | None, levels: list[int
     """How often each level occurs in each class, shape (K, total levels)."""
     if not levels:
         return np.zeros((y.max() + 1, 0))
-    return level_tables.class_counts(as_codes(coded, levels)[0], y, row_weights(weights, len(y)), levels)
+    return level_tables.class_counts(as_answers(coded, levels)[0], y, row_weights(weights, len(y)), levels)

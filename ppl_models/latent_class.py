@@ -31,9 +31,9 @@ def build(
     priors: Priors = DEFAULT,
     scales: Named | None = None,
 ) -> pm.Model:
-    """The PyMC model of X, which holds codes from 0. `levels` is the number of levels in each column."""
-    X = as_columns(X, int)
-    levels = levels or (X.max(axis=0) + 1).tolist()
+    """The PyMC model of X, which holds codes from 0, or NaN for no answer. `levels` has each column's number."""
+    X = as_columns(X)
+    levels = levels or (np.nanmax(X, axis=0).astype(int) + 1).tolist()
     scales = scales or prior_scales(X, components, levels, weights=weights, priors=priors)
     with pm.Model() as model:
         data = containers(indicators=as_indicators(X, levels), **scales)
@@ -69,7 +69,7 @@ def prior_scales(X: Array, components: int, levels: Sequence[int], *, weights: A
 
 def compress(X: Array, components: int, levels: Sequence[int], *, weights: Array) -> Named:
     """The distinct rows as indicators, each with its total weight."""
-    first, totals = distinct_rows(X, weights)
+    first, totals = distinct_rows(np.nan_to_num(X, nan=-1), weights)
     return {"indicators": as_indicators(X[first], levels), "weights": totals}
 
 

@@ -20,13 +20,13 @@ from ppl_models.parts import containers, dirichlet, dirichlet_tables, positive, 
 from ppl_models.parts.probabilities import as_indicators, concentration, indicator_draws, table_of_level, table_sums
 from ppl_models.preparation import propriety
 from ppl_models.preparation.features import (
+    ClassMoments,
     class_moments,
     level_counts,
-    sd_within_classes,
+    scales_of_numbers,
     split,
     two_rows_for_each_class,
 )
-from ppl_models.preparation.groups import mean_scales
 from ppl_models.preparation.propriety import Improper
 from ppl_models.priors import DEFAULT, Priors
 from ppl_models.problem import Hooks, Problem
@@ -46,6 +46,7 @@ def build(
     """The PyMC model of features X and their classes y, coded from 0.
 
     `levels` gives each categorical column's number of levels, and 0 for a numeric column (the default).
+    NaN is a missing value, which is summed out: its factor is left out of the row's likelihood.
     """
     X = as_columns(X)
     y = np.asarray(y, dtype=int)
@@ -54,7 +55,9 @@ def build(
     features = split(X, levels)
     indicators = as_indicators(features.codes, features.levels)
     with pm.Model() as model:
-        data = containers(numbers=features.numbers, indicators=indicators, y=y, **scales)
+        data = containers(
+            numbers=features.numbers, known=features.known.astype(float), indicators=indicators, y=y, **scales
+        )
         weight = dirichlet("weight", data.alpha)
         label = pm.Categorical("y", weight, observed=data.y)
         if features.levels:
@@ -69,7 +72,9 @@ def build(
         if features.numbers.size:
             mu = real("mu", pm.Normal, data.mu_mean, data.mu_sd, priors=priors)
             sigma = positive("sigma", pm.InverseGamma, 0.5, 0.5 * data.within, priors=priors, jeffreys=-1)
-            pm.Normal("numbers", mu[label], sigma[label], observed=data.numbers)
+            # This is pm.Normal("numbers", mu[label], sigma[label]), for the values that are known.
+            of_rows = (mu[label], sigma[label], data.known)
+            pm.CustomDist("numbers", *of_rows, logp=_normal_logp, random=_normal_draw, observed=data.numbers)
     return weighted(model, weights)
 
 
@@ -81,6 +86,14 @@ def _draw(log_p: Array, table: Array, rng: np.random.Generator, size: object) ->
     return indicator_draws(rng, log_p, table)
 
 
+def _normal_logp(numbers: Tensor, mu: Tensor, sigma: Tensor, known: Tensor) -> Tensor:
+    return known * pm.logp(pm.Normal.dist(mu, sigma), numbers)
+
+
+def _normal_draw(mu: Array, sigma: Array, known: Array, rng: np.random.Generator, size: tuple | None) -> Array:
+    return rng.normal(mu, sigma, size)
+
+
 def prior_scales(X: Array, y: Array, levels: Sequence[int], *, weights: Array, priors: Priors) -> Named:
     """The parameters of the priors on the classes' weights, tables, means and standard deviations."""
     features = split(X, levels)
@@ -89,29 +102,32 @@ def prior_scales(X: Array, y: Array, levels: Sequence[int], *, weights: Array, p
         "alpha": concentration("weight", [classes], priors),
         "p_alpha": concentration("p", features.levels, priors, stack=(classes,)),
         "table": table_of_level(features.levels),
-        "within": sd_within_classes(features.numbers, y, weights, classes),
-        **mean_scales(features.numbers, weights, classes, 10),
+        **scales_of_numbers(features, y, weights, classes, 10),
     }
+
+
+def _moments(rows: Named, classes: int) -> ClassMoments:
+    return class_moments(rows["numbers"], rows["known"], rows["y"], rows["weights"], classes)
 
 
 def starts(rows: Named, scales: Named) -> list[Named]:
     classes = len(scales["alpha"])
-    n, mean, sd = class_moments(rows["numbers"], rows["y"], rows["weights"], classes)
-    sizes = n + scales["alpha"]
+    _, mean, sd = _moments(rows, classes)
+    sizes = np.bincount(rows["y"], rows["weights"], classes) + scales["alpha"]
     counts = level_counts(rows, classes) + scales["p_alpha"]
     p = counts / table_sums(counts, scales["table"])
     return [{"weight": sizes / sizes.sum(), "p": p, "mu": mean, "sigma": np.where(sd > 0, sd, scales["within"])}]
 
 
 def improper(rows: Named, scales: Named, priors: Priors) -> Improper | None:
-    n, _, sd = class_moments(rows["numbers"], rows["y"], rows["weights"], len(scales["alpha"]))
-    constant = np.flatnonzero((sd == 0) & (n[:, None] > 1)).tolist()
+    n, _, sd = _moments(rows, len(scales["alpha"]))
+    constant = np.flatnonzero((sd == 0) & (n.round(6) > 1)).tolist()
     if not all(priors.avoids_zero("sigma", at, by_default=True) for at in constant):
         return Improper(
             "a numeric column is constant within a class, so all of its mass runs off to sigma = 0", has_mode=False
         )
     flat_means = np.reshape(priors.improper("mu", sd.size), sd.shape)
-    return propriety.of_normal_sigma(np.broadcast_to(n[:, None], sd.shape), flat_means, priors)
+    return propriety.of_normal_sigma(n.round(6), flat_means, priors)
 
 
 def factors(problem: Problem) -> list[Factor] | None:
@@ -122,8 +138,8 @@ def factors(problem: Problem) -> list[Factor] | None:
     if scales["table"].size:
         found.append(Tables("p", level_counts(rows, classes), scales["p_alpha"], scales["table"]))
     if scales["within"].size:
-        n, mean, sd = class_moments(rows["numbers"], rows["y"], rows["weights"], classes)
-        numbers = normal_samples(problem, n[:, None], mean, sd, scales["within"])
+        n, mean, sd = _moments(rows, classes)
+        numbers = normal_samples(problem, n, mean, sd, scales["within"])
         if numbers is None:
             return None
         found.append(numbers)

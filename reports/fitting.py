@@ -7,6 +7,7 @@ from typing import Any
 from mle_reference.numerics.errors import NoEstimate
 from ppl_models.engine.sampling import Progress, silent
 from reports.analysis.bayesian import fit_bayesian, problem_of, settings_of
+from reports.analysis.component_choice import chosen_fit
 from reports.analysis.conclusions import conclude
 from reports.analysis.run import Run
 from reports.analysis.user_priors import priors_of
@@ -15,11 +16,13 @@ from reports.core import catalogue
 from reports.core.errors import InputError
 from reports.core.request import Request
 from reports.core.results import Result
-from reports.inputs import Reading, read_table
+from reports.inputs import Reading, Table, read_table
+from reports.inputs.all_columns import all_columns
 from reports.inputs.bundled import BUNDLED, located
 from reports.models.adapter import Adapter, adapter_class
-from reports.models.capabilities import Classifies
+from reports.models.capabilities import Classifies, Predicts
 from reports.models.origin import Origin, read_origin
+from reports.models.roles import roles_of
 from reports.questions.parsing import parse_all
 from reports.storage import data_path, run_folder
 
@@ -42,19 +45,22 @@ def compare(model: str, data: Any, *, out: str | Path | None = None, **options: 
 
 def fit_both(model: Adapter, origin: Origin, progress: Progress = silent) -> Comparison:
     """The comparison of the MLE with the posterior, or the MLE alone if the request says so."""
-    settings = None if model.request.only else settings_of(model)
+    if not model.request.only:
+        settings_of(model)  # a refusal comes before any work
     progress("Maximising the likelihood", 0.0)
     try:
-        estimate = model.estimate()
+        model, estimate, candidates = chosen_fit(model, origin.rows, progress)
     except NoEstimate as error:
         raise origin.refusal(error) from None
-    if settings is None:
-        result = conclude(model, origin, estimate, None, None)
+    if candidates:
+        parse_all(model.request.ask, model, origin)
+    if model.request.only:
+        result = conclude(model, origin, estimate, None, None, candidates)
         return Comparison.of(Run(result, estimate.values, estimate.state, None, model, origin, {}))
     progress("Building the PyMC model", 0.0)
     problem = problem_of(model)
-    bayesian = fit_bayesian(model, problem, settings, estimate, progress)
-    result = conclude(model, origin, estimate, bayesian, problem)
+    bayesian = fit_bayesian(model, problem, settings_of(model), estimate, progress)
+    result = conclude(model, origin, estimate, bayesian, problem, candidates)
     progress("Checking the model", 0.0)
     run = Run(result, estimate.values, estimate.state, bayesian.draws, model, origin, bayesian.sample_stats)
     return Comparison.of(run, bayesian.map)
@@ -65,12 +71,36 @@ def read_model(request: Request, source: Any) -> tuple[Adapter, Origin]:
     table = read_table(located(source), Reading.of(request))
     request = replace(request, data=str(source) if isinstance(source, str | Path) else None, sha256=table.sha256)
     adapter = adapter_class(request.variant)
-    origin = read_origin(table, request, adapter.wanted(request), classifies=issubclass(adapter, Classifies))
+    if request.formula is None and not request.columns:
+        request, origin = _on_all_columns(table, request, adapter)
+    else:
+        origin = _origin(table, request, adapter)
     model = adapter.from_origin(request, origin)
     model.check(origin.rows)
     priors_of(model)
-    parse_all(request.ask, model, origin)
+    if len(request.component_range) < 2:  # else the parameters are not known yet
+        parse_all(request.ask, model, origin)
     return model, origin
+
+
+def _origin(table: Table, request: Request, adapter: type[Adapter]) -> Origin:
+    classifies = issubclass(adapter, Classifies)
+    keeps_gaps = issubclass(adapter, Predicts) and adapter.skips_missing
+    return read_origin(table, request, adapter.wanted(request), classifies=classifies, keeps_gaps=keeps_gaps)
+
+
+def _on_all_columns(table: Table, request: Request, adapter: type[Adapter]) -> tuple[Request, Origin]:
+    """The request with the columns that it left out filled in, and their rows."""
+    named = [table.resolve(name) for name in (request.target, request.given, request.counts) if name]
+    taken = {*named, *roles_of(request, table.resolve).values()}
+    (_, kind), *_ = adapter.wanted(replace(request, columns=("any",)))
+    columns, note = all_columns(table, taken, only_numbers=kind == "number")
+    request = replace(request, columns=columns)
+    try:
+        origin = _origin(table, request, adapter)
+    except InputError as error:
+        raise InputError(f"{error} {note.message} Name the ones that you want with --columns.") from None
+    return request, replace(origin, rows=replace(origin.rows, notes=(note, *origin.rows.notes)))
 
 
 def demo_model(name: str, **options: Any) -> tuple[Adapter, Origin]:

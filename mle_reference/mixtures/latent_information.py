@@ -14,7 +14,7 @@ def inverse(p: Matrix, levels: Sequence[int], codes: Codes, r: Matrix, w: Vector
     """The inverse of the observed information at a maximum, whose responsibilities `r` have shape (n, K).
 
     The free coordinates are the log-odds of each level against its column's likeliest, with scores 1[x = level] − p.
-    Probabilities of 0 or 1 are held fixed.
+    Probabilities of 0 or 1 are held fixed. A missing answer, coded −1, has no score and adds no information.
     """
     column = level_tables.column_of_level(levels)
     same_column = column[:, None] == column
@@ -26,9 +26,11 @@ def inverse(p: Matrix, levels: Sequence[int], codes: Codes, r: Matrix, w: Vector
         jacobians.append(slopes[:, free[-1]])
 
     def scores(k: int, rows: slice) -> Matrix:
-        return level_tables.indicators(codes[rows], levels)[free[k]] - p[k, free[k], None]
+        is_answered = codes[rows].T[column[free[k]]] >= 0
+        return level_tables.indicators(codes[rows], levels)[free[k]] - np.where(is_answered, p[k, free[k], None], 0)
 
-    fisher = [jacobian[own] for jacobian, own in zip(jacobians, free, strict=True)]
+    answered = (r.T * w) @ (codes >= 0) / (w @ r)[:, None]  # the share of each class that answers each column
+    fisher = [jacobians[k][own] * answered[k, column[own]] for k, own in enumerate(free)]
     found = observed_information.inverse(scores, fisher, r.T, w)
     of_p = [Part(own, jacobian) for own, jacobian in zip(found.components, jacobians, strict=True)]
     return Reparameterised(found.matrix, [found.weights, *of_p])

@@ -10,15 +10,15 @@ from mle_reference.mixtures import mixture, search
 from mle_reference.mixtures.latent_steps import LatentSteps
 from mle_reference.numerics.arrays import Array, Codes, Matrix, Vector, row_weights
 from mle_reference.numerics.errors import NoEstimate
-from mle_reference.numerics.observations import as_codes
+from mle_reference.numerics.observations import as_answers
 
 
 def patterns(
     X: ArrayLike, weights: ArrayLike | None, levels: Sequence[int] | None
 ) -> tuple[Codes, Vector, tuple[int, ...]]:
-    """The distinct rows, their counts, and the numbers of levels."""
-    codes, levels = as_codes(X, levels)
-    small = codes.astype(np.min_scalar_type(max(levels)))  # sorts faster
+    """The distinct rows, their counts, and the numbers of levels. A missing answer has the code −1."""
+    codes, levels = as_answers(X, levels)
+    small = codes.astype(np.min_scalar_type(-max(levels)))  # sorts faster
     distinct, w = mixture.distinct_rows(small, row_weights(weights, len(codes)))
     return distinct.astype(np.int64), w, levels
 
@@ -32,11 +32,14 @@ def best_fit(
         raise NoEstimate(f"too few rows: {w.sum():g} cannot fill {components} classes")
 
     model = sample = LatentSteps(codes, w, levels)
+    if np.isnan(model.overall).any():
+        raise NoEstimate("a column has no answer in any row")
     sample_size = max(1500, 400 * components)
     if len(w) > 2 * sample_size:
         rarity = 1 / np.where(model.overall > 0, model.overall, np.inf)
         rows, w = search.sample_rows(w, rarity @ model.features, sample_size, rng)
         sample = LatentSteps(codes[rows], w, levels)
+        sample.overall = np.where(np.isnan(sample.overall), model.overall, sample.overall)  # of a column that it missed
     count = starts or search.default_starts(components, len(w))
     found = search.best_fit(model, sample, sample.starts(components, count, rng))
     if found.params is None:

@@ -22,7 +22,8 @@ class LatentSteps:
         self.rows = float(w.sum())
         self.levels = np.array(levels).tolist()
         self.features = np.vstack([np.ones(len(w)), level_tables.indicators(codes, levels)])
-        self.overall = self.features @ w / self.rows  # 1, and then each level's share of all the rows
+        # 1, and then each level's share of its column's answers
+        self.overall = level_tables.proportions(self.features @ w, [1, *self.levels])
 
     def probabilities(self, states: Array) -> Array:
         """Each class's weight, followed by its probabilities."""
@@ -37,8 +38,12 @@ class LatentSteps:
         return mixture.expected_features(coefficients, self.features, self.w)
 
     def m_step(self, counts: Array) -> Array:
-        """The states of the categorical fits to the expected counts."""
-        result = counts / counts[..., :1]
+        """The states of the categorical fits to the expected counts.
+
+        If no row of a class answers some column, any table fits as well as another, and it gets that of all the rows.
+        """
+        result = level_tables.proportions(counts, [1, *self.levels])
+        result = np.where(np.isnan(result) & (counts[..., :1] > 0), self.overall, result)
         result[..., 0] = counts[..., 0] / self.rows
         return np.sqrt(result)
 

@@ -22,22 +22,28 @@ def column_of_level(levels: Sequence[int]) -> Codes:
 
 
 def proportions(counts: Array, levels: Sequence[int]) -> Array:
-    """The counts, scaled to sum to 1 in each column: the categorical fit of every column."""
-    return counts / np.add.reduceat(counts, first_levels(levels), axis=-1).repeat(levels, axis=-1)
+    """The counts, scaled to sum to 1 in each column: the categorical fit of every column. NaN if it has no count."""
+    with np.errstate(invalid="ignore"):
+        return counts / totals(counts, levels)
+
+
+def totals(counts: Array, levels: Sequence[int]) -> Array:
+    """For each level, the sum of the counts in its column."""
+    return np.add.reduceat(counts, first_levels(levels), axis=-1).repeat(levels, axis=-1)
 
 
 def indicators(X: Matrix | Codes, levels: Sequence[int]) -> Matrix:
-    """1 where a row has a level and 0 elsewhere, shape (total levels, n). A NaN has none of its column's levels."""
+    """1 where a row has a level and 0 elsewhere, shape (total levels, n). A missing answer has none."""
     code_of_level = np.arange(sum(levels)) - first_levels(levels).repeat(levels)
     return (X.T.repeat(levels, axis=0) == code_of_level[:, None]).astype(float)
 
 
 def class_counts(codes: Codes, y: Codes, w: Vector, levels: Sequence[int]) -> Matrix:
-    """How often each level occurs in each class, shape (K, total levels)."""
+    """How often each level occurs in each class, shape (K, total levels). The code −1 counts for none."""
     shape = (int(y.max()) + 1, sum(levels))
-    cells = codes + first_levels(levels)
+    cells = np.maximum(codes, 0) + first_levels(levels)
     cells += y[:, None] * shape[1]
-    return np.bincount(cells.ravel(), w.repeat(len(levels)), shape[0] * shape[1]).reshape(shape)
+    return np.bincount(cells.ravel(), np.where(codes >= 0, w[:, None], 0).ravel(), shape[0] * shape[1]).reshape(shape)
 
 
 def log_density(X: Matrix, p: Array, levels: Sequence[int]) -> Array:

@@ -52,6 +52,29 @@ def class_moments(X: Matrix, y: Codes, weights: ArrayLike | None, *, diagonal: b
     return result
 
 
+def moments_of_known_values(X: Matrix, y: Codes, weights: ArrayLike | None) -> Moments:
+    """Each class's count, mean and variance in each column, as arrays (K, d). A NaN in X is left out.
+
+    A class with no value in a column has a mean and a variance of NaN there.
+    """
+    is_known = ~np.isnan(X)
+    if is_known.all():
+        n, mean, variance = class_moments(X, y, weights, diagonal=True)
+        return Moments(np.broadcast_to(n[:, None], mean.shape), mean, variance)
+    w = row_weights(weights, len(X))
+    shape = (int(y.max()) + 1, X.shape[1])
+    n, mean, variance = np.zeros(shape), np.full(shape, np.nan), np.full(shape, np.nan)
+    for j in range(X.shape[1]):
+        rows = np.flatnonzero(is_known[:, j] & (w > 0))
+        if rows.size:
+            classes, labels = np.unique(y[rows], return_inverse=True)
+            own = class_moments(X[rows, j, None], labels, w[rows], diagonal=True)
+            n[classes, j] = own.n
+            mean[classes, j] = own.mean[:, 0]
+            variance[classes, j] = own.covariance[:, 0]
+    return Moments(n, mean, variance)
+
+
 def _of_rows(X: Matrix, rows: Codes, w: Vector | None, diagonal: bool) -> Moments:
     """The moments of some rows, about a centre that is close enough to their mean."""
     sample = np.sort(X[rows[:: len(rows) // 32 + 1]], axis=0)

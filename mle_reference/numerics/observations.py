@@ -55,6 +55,16 @@ def as_codes(X: ArrayLike, levels: int | Sequence[int] | None = None) -> tuple[C
     return table.astype(np.int64), tuple(int(size) for size in sizes)
 
 
+def as_answers(X: ArrayLike, levels: Sequence[int] | None = None) -> tuple[Codes, tuple[int, ...]]:
+    """As `as_codes`, for a table in which NaN is a missing answer. That gets the code −1."""
+    table = as_matrix(X)
+    is_missing = np.isnan(table)
+    if not is_missing.any():
+        return as_codes(table, levels)
+    codes, sizes = as_codes(np.where(is_missing, 0, table), levels)
+    return np.where(is_missing, -1, codes), sizes
+
+
 def regression_data(X: ArrayLike, y: ArrayLike, weights: ArrayLike | None) -> tuple[Matrix, Vector, Vector]:
     """X, y and the weights, without the rows of weight zero. X is checked to be finite later, as it is factorised."""
     X, y = np.asarray(X, dtype=float), np.asarray(y, dtype=float)

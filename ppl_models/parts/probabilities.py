@@ -149,9 +149,14 @@ def dirichlet_tables(name: str, alpha: Tensor, table: Tensor) -> Tensor:
 
 
 def as_indicators(codes: Array, levels: Sequence[int]) -> Array:
-    """One column for each level of each table, holding 1 where the row has that level."""
+    """One column for each level of each table, holding 1 where the row has that level.
+
+    A missing answer, which is NaN or −1, has none. Its table then adds nothing to the row's log-likelihood.
+    """
     columns = np.zeros((len(codes), sum(levels)))
-    np.put_along_axis(columns, codes.astype(int) + np.cumsum([0, *levels])[:-1], 1.0, axis=1)
+    is_answered = codes >= 0
+    positions = np.where(is_answered, codes, 0).astype(int) + np.cumsum([0, *levels])[:-1]
+    np.put_along_axis(columns, positions, is_answered, axis=1)
     return columns
 
 

@@ -32,6 +32,7 @@ ROBUST = ("robust_se", "robust_low", "robust_high")
 BOOTSTRAP = ("bootstrap_low", "bootstrap_high")
 FOUND_BY_CHANCE = ("misfit", "different-optima", "tests-conflict")  # thresholds on simulations, or on draws
 SINCE_ADVICE = (*FOUND_BY_CHANCE, "influential-rows")  # findings that a baseline with no advice could not have had
+ON_READING = ("reading", "skipped-rows", "all-columns")  # they tell how the table was read, and not the answer
 TOTALS = {
     "rows": ("read", "used", "observations"),
     "frequentist": ("exists", "log_likelihood", "free_parameters", "aic", "bic", "training_errors"),
@@ -258,6 +259,7 @@ def _conclusions(old: Result, new: Result, numbers_moved: bool) -> Iterator[Chan
     ):
         yield Change("advice", "", old.advice.quote, new.advice.quote)
     ignored = set() if old.advice and new.advice else set(SINCE_ADVICE)
+    ignored.update(ON_READING)
     if not numbers_moved:
         ignored.update(FOUND_BY_CHANCE)
         if _sensitivity_follows(old) and _sensitivity_follows(new):

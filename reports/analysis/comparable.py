@@ -27,13 +27,13 @@ def in_step(run: Run, other: Run) -> bool:
     a, b = run.origin.rows, other.origin.rows
     pairs = [(a.lines, b.lines), *((a.values[name], b.values[name]) for name in _shared(a, b))]
     mine, theirs = (np.ones(len(rows)) if rows.weights is None else rows.weights for rows in (a, b))
-    return all(np.array_equal(x, y) for x, y in [(mine, theirs), *pairs])
+    return all(np.array_equal(x, y, equal_nan=True) for x, y in [(mine, theirs), *pairs])
 
 
 def _outcomes(run: Run) -> Rows:
     """The rows, with the variables that the likelihood is a distribution of as their columns."""
     found = run.model.outcomes(run.model.data)
-    values = {column.name: x.astype(np.int64 if column.levels else float) for column, x in found.items()}
+    values = {column.name: x.astype(float) for column, x in found.items()}
     return replace(run.origin.rows, columns=tuple(found), values=values)
 
 

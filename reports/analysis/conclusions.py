@@ -1,11 +1,12 @@
 """From both fits to their result: the numbers, the findings and the verdict."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import asdict
 
-from reports.analysis import pseudo_counts, verdict
+from reports.analysis import component_choice, pseudo_counts, verdict
 from reports.analysis.bayesian import Bayesian, with_half_the_pseudo_counts
 from reports.analysis.ratios import ratio_rows
 from reports.analysis.sensitivity import is_prior_sensitive
@@ -16,6 +17,7 @@ from reports.core.request import SavedRequest
 from reports.core.results import (
     FORMAT,
     BayesianSummary,
+    Candidate,
     Finding,
     FrequentistSummary,
     ParameterRow,
@@ -35,12 +37,17 @@ if TYPE_CHECKING:
 
 
 def conclude(
-    model: Adapter, origin: Origin, estimate: Estimate, bayesian: Bayesian | None, problem: "Problem | None"
+    model: Adapter,
+    origin: Origin,
+    estimate: Estimate,
+    bayesian: Bayesian | None,
+    problem: "Problem | None",
+    candidates: Sequence[Candidate] = (),
 ) -> Result:
     """The result of both fits. `bayesian` and its `problem` are None if only the MLE was asked for."""
     request, rows = model.request, origin.rows
     parameters = parameter_rows(model, estimate, bayesian)
-    findings = [*_reading_findings(rows), *_dropped_findings(rows), *estimate.findings]
+    findings = [*_reading_findings(rows), *_dropped_findings(rows), *_gap_findings(rows), *estimate.findings]
     extras, on_pseudo_counts = _extras(model, estimate, pooled(bayesian.draws) if bayesian else None, problem)
     if bayesian:
         findings += _posterior_findings(bayesian)
@@ -49,12 +56,21 @@ def conclude(
         format=FORMAT,
         model=request.model,
         subject=model.subject,
-        request=SavedRequest(request.model, request.data_name, request.sha256, **request.all_options()),
+        request=SavedRequest(
+            request.model,
+            request.data_name,
+            request.sha256,
+            components_chosen=request.components_chosen,
+            **request.all_options(),
+        ),
         rows=RowCounts(int(rows.read), len(rows), model.size, rows.dropped, rows.digest()),
         verdict=verdict.decide(estimate.exists, findings, parameters) if bayesian else None,
         parameters=parameters,
         derived=[*ratio_rows(model, origin, parameters, pooled(bayesian.draws) if bayesian else None), *extras.derived],
-        statements=extras.statements,
+        statements=[component_choice.statement(list(candidates)), *extras.statements]
+        if candidates
+        else extras.statements,
+        candidates=list(candidates),
         frequentist=_frequentist_summary(model, estimate),
         bayesian=_bayesian_summary(bayesian) if bayesian else None,
         event=extras.event,
@@ -123,6 +139,17 @@ def _dropped_findings(rows: Rows) -> list[Finding]:
     causes = ", ".join(f"{name!r}: {count:,}" for name, count in rows.dropped.items())
     message = f"Both sides use {len(rows):,} of the {rows.read:,} rows; the others have missing values ({causes})."
     return [Finding("rows-dropped", message)]
+
+
+def _gap_findings(rows: Rows) -> list[Finding]:
+    if not rows.gaps:
+        return []
+    causes = listed([f"{name!r}: {count:,}" for name, count in rows.gaps.items()], 8)
+    message = (
+        f"Both sides keep the rows with missing values ({causes}), and sum those values out. That is right unless "
+        "a value's absence depends on something unseen, such as the value itself."
+    )
+    return [Finding("summed-out", message)]
 
 
 def _posterior_findings(bayesian: Bayesian) -> list[Finding]:

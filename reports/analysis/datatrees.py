@@ -143,7 +143,8 @@ def _outcomes(model: Adapter, data: Data) -> Values:
         name = column.name.replace("/", "_").replace("\0", "_")
         while name in ("chain", "draw", "sample", OBSERVATION, *named):
             name += "_"
-        named[name] = values.astype(int) if model.discrete or column.levels else values
+        is_whole = (model.discrete or column.levels) and not np.isnan(values).any()
+        named[name] = values.astype(int) if is_whole else values
     return named
 
 

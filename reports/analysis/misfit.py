@@ -51,13 +51,14 @@ def check_model(model: Adapter, mle: Values | None, draws: Values | None) -> Mod
         real = model.rows_to_check(rng)
         cells = len(real[0]) * len(model.outcomes(real))
         count = min(MOST_SETS, max(FEWEST_SETS, NUMBERS_SIMULATED // cells - 1))
+        values = model.as_sampled(mle) if mle else mean_of(model.as_sampled(draws or {}))
+        if values:
+            real = model.completed(real, values, rng)
         if model.is_saturated:
             return ModelChecks(real, [], "MLE")
         if mle:
-            values = model.as_sampled(mle)
             sets = replicate(model, real, [values] * count, rng)
         elif draws:
-            values = mean_of(model.as_sampled(draws))
             sets = replicate(model, real, spaced(model.as_sampled(draws), count), rng)
         else:
             return ModelChecks(real, [])

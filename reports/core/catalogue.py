@@ -11,7 +11,7 @@ from reports.core.wording import suggestion
 
 class Entry(NamedTuple):
     summary: str
-    needs: tuple[str, ...]  # options that must be given
+    needs: tuple[str, ...]  # options that must be given, though --columns defaults to all
     takes: tuple[str, ...]  # options that may be, besides those of every model
     demo: dict[str, Any]  # a request on bundled data
     has_group_term: bool = False  # whether its formula has a term (1 | g)

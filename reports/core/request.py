@@ -2,9 +2,10 @@
 
 import csv
 import io
+import re
 import shlex
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import PureWindowsPath
 from typing import Annotated, Any
 
@@ -48,22 +49,43 @@ class Levels(Repeated):
         return line.getvalue().removesuffix("\r\n")
 
 
+class NumberOrRange(WholeNumber):
+    """A whole number, or a range of them as the text "1-6". Python may also give a `range`."""
+
+    def checked(self, name: str, value: Any) -> Any:
+        if isinstance(value, range) and value and value.step == 1:
+            value = f"{value[0]}-{value[-1]}"
+        if not isinstance(value, str):
+            return super().checked(name, value)
+        ends = re.fullmatch(r"\s*(\d{1,9})\s*(?:[-–]\s*(\d{1,9})\s*)?", value)
+        if ends is None or int(ends[1]) > int(ends[2] or ends[1]):
+            raise InputError(f"{flag(name)} must be a whole number, or a rising range such as 1-6, not {value!r}.")
+        first = super().checked(name, int(ends[1]))
+        last = super().checked(name, int(ends[2] or ends[1]))
+        return first if first == last else f"{first}-{last}"
+
+    def parsing(self) -> dict[str, Any]:
+        return {"metavar": self.metavar}
+
+
 @dataclass(frozen=True)
 class Request:
     model: str
     data: str | None = None  # the path as typed, but only the file's name in a result; None for a frame
     sha256: str | None = None  # of the file's bytes
+    components_chosen: int | None = field(default=None, kw_only=True)  # by BIC, if `components` is a range
 
     formula: Annotated[str | None, Option("such as 'y ~ x + group'", group=MODELLING)] = None
     columns: Annotated[
-        tuple[str, ...], Several("the variables, or a classifier's features", "COLUMN", group=MODELLING)
+        tuple[str, ...], Several("the variables or features (default: all the others)", "COLUMN", group=MODELLING)
     ] = ()
     target: Annotated[str | None, Option("the class to predict", "COLUMN", group=MODELLING)] = None
     given: Annotated[str | None, Option("test independence within each of its levels", "COLUMN", group=MODELLING)] = (
         None
     )
     components: Annotated[
-        int | None, WholeNumber("the number of hidden groups", "K", low=1, high=30, group=MODELLING)
+        int | str | None,
+        NumberOrRange("the number of hidden groups, or a range such as 1-6", "K", low=1, high=30, group=MODELLING),
     ] = None
     event: Annotated[
         str | None,
@@ -138,7 +160,7 @@ class Request:
         if unused := sorted((particular & set(changed)) - {*entry.needs, *entry.takes}):
             wanted = " and ".join(map(flag, entry.needs))
             raise InputError(f"{request.model} does not take {flag(unused[0])}; it is chosen by {wanted}.")
-        if missing := [name for name in entry.needs if name not in changed]:
+        if missing := [name for name in entry.needs if name not in changed and name != "columns"]:
             example = Request(request.model, **entry.demo).command()
             raise InputError(f"{request.model} needs {flag(missing[0])}, as in: {example}")
         return request
@@ -151,7 +173,17 @@ class Request:
 
     def rechecked(self) -> "Request":
         """The same request, after the checks that a typed one passes. It is for one that was read from a file."""
-        return replace(Request.checked(self.model, **self.options()), data=self.data, sha256=self.sha256)
+        request = Request.checked(self.model, **self.options())
+        chosen = self.components_chosen if self.components_chosen in request.component_range else None
+        return replace(request, data=self.data, sha256=self.sha256, components_chosen=chosen)
+
+    @property
+    def component_range(self) -> range:
+        """The numbers of components to choose among. It has one if a number was given, and none for other models."""
+        if self.components is None:
+            return range(0)
+        first, _, last = str(self.components).partition("-")
+        return range(int(first), int(last or first) + 1)
 
     def options(self) -> dict[str, Any]:
         """The options that differ from their defaults, as keywords for `compare`."""
@@ -177,7 +209,7 @@ class Request:
         return [word for name in names for word in kinds[name].words(name, values[name])]
 
     def to_json(self) -> dict[str, Any]:
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        values = {one.name: getattr(self, one.name) for one in fields(self)}
         return {name: list(value) if isinstance(value, tuple) else value for name, value in values.items()}
 
 

@@ -143,6 +143,16 @@ class SolverSummary(Struct, frozen=True, kw_only=True):
         return self.starts is not None
 
 
+class Candidate(Struct, frozen=True):
+    """One of the numbers of components that BIC chose among."""
+
+    components: Count
+    log_likelihood: Number | None
+    free_parameters: Count | None
+    bic: Number | None
+    excluded: str | None  # why it has no BIC: "too-large", or the code of a finding
+
+
 class FrequentistSummary(SolverSummary, frozen=True, kw_only=True):
     exists: bool
     log_likelihood: Number | None
@@ -281,6 +291,7 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
     independence: Independence | None = None
     robust: RobustSummary | None = None
     influential_rows: list[int] = []
+    candidates: list[Candidate] = []
     findings: list[Finding]
     misfit: str | UnsetType | None = UNSET  # the message of that finding
     versions: dict[str, str]

@@ -21,8 +21,11 @@ def draw(
 ) -> Axes:
     """The panel, filled. The parts add up to the density. The grid takes in `centres`, so it misses no narrow peak."""
     (axes,) = sheet.panels(1, 3.4)
+    is_known = ~np.isnan(x)
+    x = x[is_known]
+    weights = None if sheet.weights is None else sheet.weights[is_known]
     edges = _edges(x, sheet.size)
-    heights = np.histogram(x, edges, weights=sheet.weights, density=True)[0]
+    heights = np.histogram(x, edges, weights=weights, density=True)[0]
     axes.stairs(heights, edges, fill=True, **BARS)
     margin = 0.06 * np.ptp(edges)
     grid = np.linspace(edges[0] - margin, edges[-1] + margin, GRID)

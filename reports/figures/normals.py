@@ -12,7 +12,7 @@ from mle_reference.numerics import normal_densities
 from mle_reference.numerics.probabilities import log, normalise_logs
 from reports.core.parameters import Values, thinned
 from reports.core.wording import listed
-from reports.figures import density
+from reports.figures import density, responsibilities
 from reports.figures.labels import label
 from reports.figures.sheet import MLE, POINTS, POSTERIOR, Sheet, strokes, varied
 
@@ -57,8 +57,12 @@ def draw(
     groups: Sequence[str] = (),
     y: np.ndarray | None = None,
     other_features: bool = False,
+    shares_of: Callable[[np.ndarray], np.ndarray | None] | None = None,
 ) -> None:
-    """`y` holds each row's group, if that is seen. `other_features` are drawn by the caller, on the same sheet."""
+    """`y` holds each row's group, if that is seen. `other_features` are drawn by the caller, on the same sheet.
+
+    If the groups are hidden, `shares_of` gives the responsibilities (row, group) of the rows at some positions.
+    """
     names = list(columns)
     if len(names) == 1:
         _one_column(sheet, names[0], columns[names[0]], as_normals, groups)
@@ -70,9 +74,14 @@ def draw(
         pairs = list(itertools.combinations(range(min(len(names), 3)), 2))
     rows = sheet.sample(len(pairs) + 1 if other_features else len(pairs))
     X = np.column_stack([values[rows] for values in columns.values()])
+    shares = shares_of(rows) if shares_of else None
     alone = len(pairs) == 1
     for axes, pair in zip(sheet.panels(len(pairs), 4.2 if alone else 2.6), pairs, strict=True):
-        _points(sheet, axes, X[:, pair], groups, None if y is None else y[rows])
+        if shares is None:
+            _points(sheet, axes, X[:, pair], groups, None if y is None else y[rows])
+        else:
+            responsibilities.points(axes, X[:, pair], shares)
+            sheet.sentences.append("Each point's colour is a mix of the groups' colours, by its responsibilities.")
         _ellipses(sheet, axes, as_normals, pair, groups, THIN_ELLIPSES // len(pairs))
         if y is not None and len(groups) <= MOST_BOUNDED and _boundaries(sheet, axes, as_normals, pair):
             basis = " from these two columns alone" if other_features or len(names) > 2 else ""

@@ -27,7 +27,7 @@ class Column:
 @dataclass(frozen=True, eq=False)
 class Rows:
     columns: tuple[Column, ...]
-    values: dict[str, np.ndarray]  # float64 numbers, or int64 positions in the column's levels
+    values: dict[str, np.ndarray]  # float64 numbers, or int64 positions in the levels; float64 if any is NaN
     weights: np.ndarray | None  # how many observations each row stands for
     lines: np.ndarray  # each row's number as the user sees it
     read: int  # rows in the table, used or not
@@ -44,6 +44,11 @@ class Rows:
             return ""
         causes = ", ".join(f"{show(name)}: {count:,}" for name, count in self.dropped.items())
         return f" Only {len(self):,} of the {self.read:,} rows are used; the others have missing values ({causes})."
+
+    @property
+    def gaps(self) -> dict[str, int]:
+        """The number of missing values in each column that has any. Only a model that sums them out has such rows."""
+        return {name: count for name, x in self.values.items() if (count := int(np.count_nonzero(np.isnan(x))))}
 
     def column(self, name: str) -> Column:
         names = [column.name for column in self.columns]
@@ -86,7 +91,8 @@ class Rows:
         for column in sorted(columns, key=lambda column: (fold(column.name), column.name)):
             values = self.values[column.name]
             if column.levels is not None:
-                values = _level_numbers(column.levels)[values]
+                values = np.append(_level_numbers(column.levels), np.nan)[np.nan_to_num(values, nan=-1).astype(int)]
+            values = np.where(np.isnan(values), np.nan, values)  # a NaN has many patterns of bits
             hashes += (values + 0.0).view(np.uint64)  # adding zero turns -0.0 into 0.0
             _splitmix64(hashes)
         weights = np.ones(len(self), np.uint64) if self.weights is None else self.weights.astype(np.uint64)
@@ -99,7 +105,8 @@ class Rows:
         arrays["lines"] = self.lines
         if self.weights is not None:
             arrays["weights"] = self.weights
-        return {"columns": columns, "read": self.read, "dropped": self.dropped, "counts": "weights" in arrays}, arrays
+        described = {"columns": columns, "read": self.read, "dropped": self.dropped, "counts": "weights" in arrays}
+        return described | {"gaps": self.gaps}, arrays
 
     @classmethod
     def from_saved(cls, saved: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> "Rows":
@@ -107,7 +114,11 @@ class Rows:
         try:
             columns = tuple(_saved_column(**column) for column in saved["columns"])
             lines = np.asarray(arrays["lines"]).astype(np.int64, casting="safe")
-            values = {c.name: _saved_values(arrays[f"column_{j}"], c, len(lines)) for j, c in enumerate(columns)}
+            gaps = saved.get("gaps", {})  # format 1 has none
+            values = {
+                c.name: _saved_values(arrays[f"column_{j}"], c, len(lines), gaps.get(c.name, 0))
+                for j, c in enumerate(columns)
+            }
             weights = _saved_values(arrays["weights"], Column("weights"), len(lines)) if saved["counts"] else None
             dropped = {str(name): int(count) for name, count in saved["dropped"].items()}
             if lines.ndim != 1 or len(values) != len(columns) or (weights is not None and np.any(weights <= 0)):
@@ -154,9 +165,10 @@ def _saved_column(name: str, levels: list[str] | None, unit: str = "") -> Column
     return Column(name, None if levels is None else tuple(levels), unit=unit)
 
 
-def _saved_values(array: np.ndarray, column: Column, length: int) -> np.ndarray:
-    values = np.asarray(array).astype(np.float64 if column.levels is None else np.int64, casting="safe", copy=False)
-    valid = np.isfinite(values) if column.levels is None else (values >= 0) & (values < len(column.levels))
-    if values.shape != (length,) or not valid.all():
+def _saved_values(array: np.ndarray, column: Column, length: int, gaps: int = 0) -> np.ndarray:
+    dtype = np.float64 if column.levels is None or gaps else np.int64
+    values = np.asarray(array).astype(dtype, casting="safe", copy=False)
+    valid = np.isfinite(values) if column.levels is None else np.isin(values, np.arange(len(column.levels)))
+    if values.shape != (length,) or np.count_nonzero(~valid) != gaps or not np.isnan(values[~valid]).all():
         raise ValueError
     return values

@@ -1,7 +1,7 @@
 """Choosing the columns and the complete observations of a table, for a fit."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -22,8 +22,13 @@ MAX_COUNT = 1e15  # whole numbers are exact in floating point up to here
 GARBLED = re.compile(r"[^\W\d][£¤¥¦§¨¬¯¸¹³¼¾¿×÷ƒ†‡ˆ‰][^\W\d]|[£¥¯Œ][À-ÿ]|[À-ÿ]{4}|^[^\0-\x7f]{2,}$")
 
 
-def select(table: Table, wanted: Mapping[str, Kind], *, counts: str | None = None) -> Rows:
-    """The observations that are complete in the wanted columns, as numbers and level codes."""
+def select(
+    table: Table, wanted: Mapping[str, Kind], *, counts: str | None = None, may_lack: Collection[str] = ()
+) -> Rows:
+    """The observations that are complete in the wanted columns, as numbers and level codes.
+
+    The columns that a row `may_lack` hold NaN where it does. It must still have a value in some wanted column.
+    """
     names = _distinct_names(table, [*wanted] if counts is None else [*wanted, counts])
     kinds = dict(zip(names, wanted.values(), strict=False))
     body = load_body(table, names)
@@ -34,7 +39,7 @@ def select(table: Table, wanted: Mapping[str, Kind], *, counts: str | None = Non
     if counts is not None:
         read[names[-1]] = counted = _read_counts(cells[names[-1]], body.numbers[names[-1]])
         weights = counted.values
-    complete, dropped = _complete_rows(read)
+    complete, dropped = _complete_rows(read, kinds, may_lack)
     body.refuse_unclear_rows(complete)
     size = len(complete) if weights is None else max(weights[complete].sum(), len(complete) / 0.8)
 
@@ -42,7 +47,9 @@ def select(table: Table, wanted: Mapping[str, Kind], *, counts: str | None = Non
     for name in kinds:
         content = read[name]
         if isinstance(content, Labels):
-            levels, values[name] = encode_levels(cells[name], content, complete, size, kinds[name] == "group")
+            is_known = content.codes[complete] >= 0
+            levels, codes = encode_levels(cells[name], content, complete[is_known], size, kinds[name] == "group")
+            values[name] = _with_gaps(codes, is_known)
             _refuse_garbled(table, name, levels)
             columns.append(Column(name, levels))
         else:
@@ -57,7 +64,24 @@ def select(table: Table, wanted: Mapping[str, Kind], *, counts: str | None = Non
         dropped=dropped,
         notes=(*table.notes, *body.notes, *notes),
     )
-    return rows if rows.weights is None else _without_zero_counts(rows, rows.weights, names[-1])
+    rows = rows if rows.weights is None else _without_zero_counts(rows, rows.weights, names[-1])
+    for name in may_lack:
+        _require_a_value(name, np.isnan(rows.values[name]))
+    return rows
+
+
+def _with_gaps(codes: np.ndarray, is_known: np.ndarray) -> np.ndarray:
+    """The codes of the rows that have one, with NaN for the others."""
+    if is_known.all():
+        return codes
+    values = np.full(len(is_known), np.nan)
+    values[is_known] = codes
+    return values
+
+
+def _require_a_value(name: str, is_missing: np.ndarray) -> None:
+    if is_missing.all():
+        raise InputError(f"Column {show(name)} is missing in every row used; fill it in or leave it out.")
 
 
 def _distinct_names(table: Table, typed: list[str]) -> list[str]:
@@ -87,17 +111,23 @@ def _read_counts(cells: Cells, numbers: Numbers) -> Numbers:
     return numbers
 
 
-def _complete_rows(read: dict[str, Numbers | Labels]) -> tuple[np.ndarray, dict[str, int]]:
-    """The positions of the complete rows, and the number of missing cells in each column that has any."""
+def _complete_rows(
+    read: dict[str, Numbers | Labels], wanted: Collection[str], may_lack: Collection[str]
+) -> tuple[np.ndarray, dict[str, int]]:
+    """The positions of the rows to use, and for each column that cost any rows, how many of its cells did."""
     missing = {name: x.codes < 0 if isinstance(x, Labels) else np.isnan(x.values) for name, x in read.items()}
-    dropped = {name: count for name, mask in missing.items() if (count := int(np.count_nonzero(mask)))}
-    complete = ~np.any(list(missing.values()), axis=0)
+    is_blank = np.all([missing[name] for name in wanted], axis=0)
+    fatal = {name: is_blank if name in may_lack else mask for name, mask in missing.items()}
+    dropped = {name: count for name, mask in fatal.items() if (count := int(np.count_nonzero(mask)))}
+    complete = ~np.any(list(fatal.values()), axis=0)
     if not complete.any():
         worst = max(dropped, key=dropped.__getitem__)
         raise InputError(
             f"No row is complete: column {show(worst)} is missing in {dropped[worst]:,} of {len(complete):,} rows; "
             "fill it in or leave it out."
         )
+    for name in may_lack:
+        _require_a_value(name, missing[name][complete])
     return np.flatnonzero(complete), dropped
 
 

@@ -46,7 +46,7 @@ class Reading:
 class Note(NamedTuple):
     """Something that the user should know about how the table was read."""
 
-    code: Literal["reading", "skipped-rows", "empty-cell"]
+    code: Literal["reading", "skipped-rows", "empty-cell", "all-columns"]
     message: str
 
 

@@ -14,7 +14,8 @@ from reports.inputs.numbers import SYMBOL, Numbers, is_figure
 from reports.inputs.table import Cells, Note
 
 # A "group" is a category that gets no parameter for each level, so it may have any number, down to one row in each.
-type Kind = Literal["number", "category", "either", "group"]
+# A "feature" is as "either", except that a column of 0 and 1 is a category.
+type Kind = Literal["number", "category", "either", "group", "feature"]
 
 DECORATED = rf"^([(<>≤≥~='\pZ+−-]|{SYMBOL})*[.,]?\d[\d.,'’\pZ]*([eE][+-]?\d+)?([\pZ)*-]|{SYMBOL})*$"  # $5, <0.1
 WITH_UNIT = r"^[+-]?\d[\d.,]* ?[^\d]{1,8}$"
@@ -24,6 +25,8 @@ MOST_CODES = 20  # a column with more distinct fractions than this holds measure
 
 def read_column(cells: Cells, numbers: Numbers, kind: Kind, keep_na: bool) -> Numbers | Labels:
     """The column as the kind that is wanted. `numbers` is its reading by `read_numbers`."""
+    if kind == "feature":
+        return _binary_as_labels(read_column(cells, numbers, "either", keep_na))
     if kind in ("category", "group") or (kind == "either" and _is_category(cells, numbers)):
         return read_labels(cells, keep_na)
     if kind == "either" and len(numbers.stray):
@@ -36,6 +39,18 @@ def read_column(cells: Cells, numbers: Numbers, kind: Kind, keep_na: bool) -> Nu
     if (infinite := np.isinf(numbers.values)).any():
         raise cells.fault(int(infinite.argmax()), "is infinite; correct it or leave the cell empty")
     return numbers
+
+
+def _binary_as_labels(content: Numbers | Labels) -> Numbers | Labels:
+    """The column as it is or, if it holds no number but 0 and 1, as those two levels."""
+    if isinstance(content, Labels) or content.unit or not _is_binary(content.values):
+        return content
+    codes = np.nan_to_num(content.values, nan=-1).astype(np.int64)
+    return Labels(codes, pa.array(["0", "1"]), np.array([0.0, 1.0]))
+
+
+def _is_binary(values: np.ndarray) -> bool:
+    return bool(((values == 0) | (values == 1) | np.isnan(values)).all())
 
 
 def checked_numbers(cells: Cells, numbers: Numbers, may_be_category: bool = False) -> Numbers:
@@ -53,7 +68,9 @@ def checked_numbers(cells: Cells, numbers: Numbers, may_be_category: bool = Fals
 def how_read(cells: Cells, content: Numbers | Labels, kind: Kind) -> Note | None:
     """A sentence on a column that was not read at face value."""
     if isinstance(content, Labels):
-        if kind != "either" or not content.are_codes or cells.declared == "category" or cells.levels:
+        if kind == "feature" and content.numbers is not None and _is_binary(content.numbers):
+            return None
+        if kind not in ("either", "feature") or not content.are_codes or cells.declared == "category" or cells.levels:
             return None
         why = "are typed as text" if cells.declared == "text" else "have leading zeros"
         return Note("reading", f"Column {show(cells.name)} is read as a category, because its numbers {why}.")

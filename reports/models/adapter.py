@@ -81,8 +81,8 @@ class Adapter(ABC):
     def _refuse_constant(self, rows: Rows, columns: Iterable[Column]) -> None:
         for column in columns:
             values = rows.values[column.name]
-            if values.min() == values.max() and len(column.levels or ()) < 2:
-                value = repr(column.levels[0]) if column.levels else f"{values[0]:.15g}"
+            if np.nanmin(values) == np.nanmax(values) and len(column.levels or ()) < 2:
+                value = repr(column.levels[0]) if column.levels else f"{np.nanmin(values):.15g}"
                 way_out = "add rows where it differs"
                 if column.levels and self.request.formula is None and column.name != self.request.target:
                     way_out += ", or name its other levels with --levels"
@@ -230,6 +230,13 @@ class Adapter(ABC):
         """The observations one by one, a count of 3 being three rows; a random subset of them if there are many."""
         most = checked_rows.for_width(len(self.outcomes(self.data)))
         return checked_rows.in_standard_order(self.data, checked_rows.at_random(self.size, self.weights, most, rng))
+
+    def completed(self, data: Data, values: Values, rng: np.random.Generator) -> Data:
+        """The rows, with each missing value drawn from the model, given the rest of its row.
+
+        If the model holds, they are then like its simulated sets, even if one answer decides whether another is given.
+        """
+        return data
 
     def outcomes_by_set(self, sets: list[Data]) -> dict[Column, np.ndarray]:
         """Each outcome of several data sets, as an array (set, row)."""

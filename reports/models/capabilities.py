@@ -33,7 +33,7 @@ type ResponseKind = Literal["continuous", "binary", "classes", "rate", "proporti
 class Predicts(Adapter):
     """It predicts something of a new row. `X` holds such rows, with the columns of the model's own matrix."""
 
-    skips_missing = False  # whether a row with a missing predictor is predicted from the others
+    skips_missing = False  # whether a missing predictor is summed out, in the fit and in predictions
 
     @abstractmethod
     def predict(self, X: np.ndarray, fits: Fits) -> dict[str, np.ndarray]:
@@ -108,7 +108,8 @@ class HasComponents(HasGroups):
 
     @property
     def classes(self) -> tuple[str, ...]:
-        return tuple(str(k + 1) for k in range(self.request.components or 0))
+        number = self.request.components_chosen or self.request.component_range[0]
+        return tuple(str(k + 1) for k in range(number))
 
     @abstractmethod
     def run_em(self, starts: int | None = None, seed: int = 0) -> em.Fit:

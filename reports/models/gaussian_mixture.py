@@ -83,4 +83,8 @@ class Model(Mixture):
     def draw(self, sheet: "Sheet", fits: Fits, origin: Origin) -> None:
         from reports.figures import normals
 
-        normals.draw(sheet, self.numbers, as_correlated_normals, self.classes)
+        def shares_of(rows: np.ndarray) -> np.ndarray | None:
+            return next(iter(self._responsibilities(fits, rows).values()), None)
+
+        normals.draw(sheet, self.numbers, as_correlated_normals, self.classes, shares_of=shares_of)
+        self._draw_responsibilities(sheet, fits, [f"component {k}" for k in self.classes])

@@ -67,6 +67,18 @@ class Grouped(HasGroups):
         tables = len(self.classes) * int(np.count_nonzero(self.levels))
         return super().free_parameters - tables - (len(self.classes) if self.fixed else 1)
 
+    def simulate(self, values: Values, like: Data, rng: np.random.Generator) -> Data:
+        """New rows, which lack the same cells as those of `like`."""
+        X, *rest = super().simulate(values, like, rng)
+        is_missing = np.isnan(like[0])
+        return np.where(is_missing, np.nan, X) if is_missing.any() else X, *rest
+
+    def completed(self, data: Data, values: Values, rng: np.random.Generator) -> Data:
+        X, *rest = data
+        if not np.isnan(X).any():
+            return data
+        return self._solver.impute(self.params(values), *data, rng), *rest
+
     def _lacks_a_value(self, values: Values) -> bool:
         return any(np.isnan(values.get(name, np.nan)).any() for name in self.layout.blocks)
 

@@ -64,7 +64,7 @@ class Model(Mixture, Categories):
 
     def estimate(self) -> Estimate:
         found = self._estimate_by_em(self.run_em())
-        if found.exists and not latent_class.identifiable(self.params(found.values)):
+        if found.exists and not self._is_identified(found):
             message = (
                 f"These {len(self.names)} columns cannot identify {len(self.classes)} classes: many values of the "
                 "parameters fit equally well, so the estimates shown are one choice among them, and only the prior "
@@ -75,6 +75,11 @@ class Model(Mixture, Categories):
             message = f"The MLE is on a boundary ({listed(zero)} = 0), where it has no standard error or interval."
             return replace(found, findings=[*found.findings, Finding("boundary", message)])
         return found
+
+    def _is_identified(self, found: Estimate) -> bool:
+        """Missing answers can leave the maximum flat even where complete rows would identify the classes."""
+        is_flat = np.isnan(self.data[0]).any() and all(np.isnan(one.se).all() for one in found.intervals.values())
+        return latent_class.identifiable(self.params(found.values)) and not is_flat
 
     @property
     def is_saturated(self) -> bool:
@@ -87,12 +92,12 @@ class Model(Mixture, Categories):
     def draw(self, sheet: "Sheet", fits: Fits, origin: Origin) -> None:
         from reports.figures import probabilities
 
-        columns = zip(self.data[0].T, self.levels, strict=True)
-        counts = np.concatenate([np.bincount(codes, self.weights, size) for codes, size in columns])
-        shares = np.tile(counts / self.size, (len(self.classes), 1))
-        sheet.sentences.append("The probability of each answer in each hidden class, over its share of all the rows.")
+        overall = latent_class.m_step(np.ones((len(self.data[0]), 1)), self.data[0], self.weights, levels=self.levels)
+        shares = np.tile(overall.p, (len(self.classes), 1))
+        sheet.sentences.append("The probability of each answer in each hidden class, over its share of all answers.")
         if fits.mle and not fits.result.frequentist.exists:
             sheet.sentences.append("The MLE drawn is one of many that fit equally well.")
         estimates = fits.estimates_of(self.layout.positions_of("p"))
         titles = [f"class {k}" for k in self.classes]
-        probabilities.draw(sheet, estimates, self._cells(" = "), titles, shares, "share of all rows")
+        probabilities.draw(sheet, estimates, self._cells(" = "), titles, shares, "share of all answers")
+        self._draw_responsibilities(sheet, fits, titles)

@@ -1,13 +1,14 @@
 """What the mixtures share: each row's group is hidden, and EM finds the maximum."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mle_reference import em
 from reports.core.errors import InputError
 from reports.core.numbers import count
-from reports.core.parameters import Values
+from reports.core.parameters import Values, thinned
 from reports.core.results import Finding, Optimum, SolverSummary, finite
 from reports.inputs import Column, Rows
 from reports.models.adapter import SolverPath
@@ -15,6 +16,10 @@ from reports.models.capabilities import HasComponents
 from reports.models.fits import Estimate, Extras, Fits
 from reports.models.grouped import Grouped
 
+if TYPE_CHECKING:
+    from reports.figures.sheet import Sheet
+
+PICTURED_DRAWS = 200
 MOST_MIXTURE_PARAMETERS = 3000  # their observed information is one dense matrix
 MOST_OPTIMA_NAMED = 5
 
@@ -67,6 +72,20 @@ class Mixture(Grouped, HasComponents):
                 f"; {solver.discarded} {'was' if solver.discarded == 1 else 'were'} discarded as collapsed or spurious"
             )
         return Extras([f"{made}. Besides the best optimum it found {_other_optima(solver.optima)}."])
+
+    def _responsibilities(self, fits: Fits, rows: np.ndarray) -> dict[str, np.ndarray]:
+        """An array (row, component) for these rows, under the name of each fit that has one."""
+        X = self.data[0][rows]
+        by_fit = {"maximum likelihood": self.class_probabilities(X, fits.mle)}
+        if fits.draws:
+            by_fit["posterior"] = self.predictive_probabilities(X, thinned(fits.draws, PICTURED_DRAWS))
+        return {name: r for name, r in by_fit.items() if len(self.classes) > 1 and np.isfinite(r).all()}
+
+    def _draw_responsibilities(self, sheet: "Sheet", fits: Fits, names: list[str]) -> None:
+        from reports.figures import responsibilities
+
+        if len(self.classes) > 1 and (by_fit := self._responsibilities(fits, sheet.sample())):
+            responsibilities.draw(sheet, by_fit, names)
 
     def solver_paths(self, fits: Fits) -> list[SolverPath]:
         history = fits.state.get("history")

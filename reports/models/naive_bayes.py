@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mle_reference import naive_bayes
+from reports.core.counts import weighted_sum
 from reports.core.parameters import Block, Values
 from reports.core.results import Finding
 from reports.core.wording import listed
@@ -22,7 +23,7 @@ DRAWS_AT_ONCE = 100  # many draws are one matrix product
 
 
 class Model(Classifier):
-    feature_kind = "either"
+    feature_kind = "feature"
     skips_missing = True
     derivation = (
         ("Within a class, the columns are taken to be independent:", r"p(x, k) = \pi_k \prod_j p(x_j \mid k)"),
@@ -63,10 +64,25 @@ class Model(Classifier):
         if constant := self.layout.zeros_in("sigma", found.values):
             message = f"A column is constant within a class ({listed(constant)} = 0), so the likelihood has no maximum."
             findings.append(Finding("singular-covariance", message))
+        flat = self.layout.flatten(found.values)
+        if unknown := [name for name, value in zip(self.layout.names, flat, strict=True) if np.isnan(value)]:
+            message = f"A column is missing in every row of a class, so only the prior speaks of {listed(unknown)}."
+            findings.append(Finding("unidentified", message))
         if any(self.levels):
             smoothed = fit(smoothing=self.request.smoothing).p
             found = replace(found, alternatives={"smoothed": {"p": smoothed}}, state={"smoothed": smoothed})
-        return self._finished(replace(found, exists=not constant, findings=findings))
+        return self._finished(replace(found, exists=not (constant or unknown), findings=findings))
+
+    def observations_behind(self, name: str) -> int:
+        """For a feature's parameter, only the rows of its class that have the feature."""
+        group = self.layout.group_of(name)
+        if group is None:
+            return self.size
+        block, position = self.layout.block_of(name), self.layout.elements[name][1]
+        levels = np.array(self.levels)
+        columns = np.arange(len(levels)).repeat(levels) if block.kind == "probability" else np.flatnonzero(levels == 0)
+        X, y = self.data
+        return round(weighted_sum((y == group) & ~np.isnan(X[:, columns[position % len(columns)]]), self.weights))
 
     def _draws_at_once(self, rows: int) -> int:
         return DRAWS_AT_ONCE

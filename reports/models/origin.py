@@ -176,16 +176,19 @@ class GroupedOrigin(FormulaOrigin):
         return InputError(message + self.rows.loss)
 
 
-def read_origin(table: Table, request: Request, wanted: Sequence[tuple[str, Kind]], *, classifies: bool) -> Origin:
+def read_origin(
+    table: Table, request: Request, wanted: Sequence[tuple[str, Kind]], *, classifies: bool, keeps_gaps: bool = False
+) -> Origin:
     """The rows that the request's formula needs or, if it has none, those of the `wanted` columns.
 
     A declared level with no rows is left out where it would need parameters of its own: in a formula, and in the
-    target of a model that `classifies`.
+    target of a model that `classifies`. A model that `keeps_gaps` is also given the rows that lack some of --columns.
     """
     roles = roles_of(request, table.resolve)
     if request.formula is None:
         kinds = with_roles(_kinds(table, request, wanted), roles, may_share=False)
-        rows = select(table, kinds, counts=request.counts)
+        may_lack = [table.resolve(name) for name in request.columns] if keeps_gaps else []
+        rows = select(table, kinds, counts=request.counts, may_lack=may_lack)
         if classifies and request.target is not None:
             rows = rows.without_unseen_levels([table.resolve(request.target)])
         return ColumnOrigin(rows, has_response=request.target is not None, roles=roles)

@@ -41,6 +41,7 @@ def fit_section(run: Run, checks: ModelChecks, rng: np.random.Generator) -> dict
         "undermines": max((check.undermines for check in checks.failed), key=MILDEST_FIRST.index, default=None),
         "source": checks.source,
         "table": tables.checks(checks.checks),
+        "has_gaps": bool(run.origin.rows.gaps),
         "given": bool(model.fixed),
         "sets": checks.sets,
         "alarm": ALARM,

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
-from reports.core.numbers import interval_in, p_value, percent, probability, show_in
-from reports.core.results import ALTERNATIVE_LABELS, DerivedRow, ParameterRow, Result, Row
+from reports.core.numbers import MISSING, interval_in, p_value, percent, probability, show_in
+from reports.core.results import ALTERNATIVE_LABELS, Candidate, DerivedRow, ParameterRow, Result, Row
 
 
 @dataclass(frozen=True)
@@ -85,3 +85,21 @@ MAP: Field[ParameterRow] = number("MAP", lambda row: row.map, "posterior")
 MEAN: Field[ParameterRow] = number("posterior mean", lambda row: row.mean, "posterior")
 SD: Field[ParameterRow] = number("sd", lambda row: row.sd, "posterior")
 MEDIAN: Field[DerivedRow] = number("posterior median", lambda row: row.median, "posterior")
+
+
+def candidates(result: Result) -> list[Field[Candidate]]:
+    """The columns of the table of the numbers of components that BIC chose among."""
+
+    def cell(value: float | None, form: str) -> str:
+        return MISSING if value is None else format(value, form)
+
+    def note(one: Candidate) -> str:
+        return one.excluded or ("chosen" if one.components == result.request.components_chosen else "")
+
+    return [
+        Field("components", lambda one: str(one.components)),
+        Field("log-likelihood", lambda one: cell(one.log_likelihood, ",.2f")),
+        Field("parameters", lambda one: cell(one.free_parameters, ",")),
+        Field("BIC", lambda one: cell(one.bic, ",.1f")),
+        Field("note", note),
+    ]

@@ -6,7 +6,7 @@ from typing import Any
 
 from reports.analysis import gap
 from reports.core.results import Result
-from reports.output import answer_tables, tables
+from reports.output import answer_tables, fields, tables
 from reports.output.document import document
 from reports.output.headline import IN_HEADLINE, counsel, headline
 
@@ -32,6 +32,7 @@ def opening(result: Result) -> dict[str, Any]:
         "about_terms": answer_tables.about_terms(answer_tables.unasked_terms(result)),
         "summary": answer_tables.summary_sentences(result),
         "named": _relabelling(result.labels),
+        "candidates": tables.table(result.candidates, fields.candidates(result)),
         "changed": gap.changed_conclusions(result),
     }
 

@@ -97,6 +97,8 @@ def print_result(out: Console, result: Result) -> None:
     if summary := answer_tables.summary_sentences(result):
         say(out, " ".join(summary) + "\n")
     _print_answers(out, result.answers, result)
+    if result.candidates:
+        out.print(_estimates(result.candidates, fields.candidates(result)), "")
     for statement in result.statements:
         say(out, statement)
     for finding in result.findings:

@@ -58,6 +58,17 @@ class Source:
         best_fit = None if run.result.frequentist.aic is None else run.mle
         return cls(model, run.origin, name, mle, posterior_mean, has_earlier_priors(run), misfit, best_fit)
 
+    def on_complete_rows(self) -> "Source":
+        """Return the source without the rows that have missing values, for models that cannot sum those out."""
+        rows = self.origin.rows
+        if not rows.gaps:
+            return self
+        complete = np.flatnonzero(~np.isnan(self.model.data[0]).any(axis=1))
+        if len(complete) < 10:
+            raise InputError(f"This study needs rows with no missing value, and there are only {len(complete)}.")
+        origin = replace(self.origin, rows=rows.take(complete))
+        return replace(self, model=self.model.from_origin(self.model.request, origin), origin=origin)
+
     # The truth
 
     @cached_property

@@ -36,6 +36,8 @@ class Classifiers(Experiment):
     needs_truth = False
 
     def __init__(self, source: Source, request: StudyRequest) -> None:
+        self.has_gaps = bool(source.origin.rows.gaps)
+        source = source.on_complete_rows()
         model = source.model
         if not isinstance(model, Classifies) or not source.origin.predictors:
             raise InputError(
@@ -108,6 +110,8 @@ class Classifiers(Experiment):
             "known, and not how they would differ on other data.",
         ]
         notes += [rival.note for rival in self.rivals if rival.note]
+        if self.has_gaps:
+            notes.append("Only the complete rows are used, since the other classifiers cannot sum out a missing value.")
         if len(self.rivals) < 3:
             notes.append("The Bayes classifier is left out: its table would have too many cells.")
         return notes

@@ -38,6 +38,7 @@ class Coding(Experiment):
                 f"{model.request.model} here models only numbers, and coding needs a column of categories; "
                 "this study takes categorical, latent-class, a classifier or logistic."
             )
+        self.gaps = source.origin.rows.gaps
         super().__init__(source, request)
         from ppl_models.parts.probabilities import concentration  # loads PyMC
 
@@ -57,11 +58,14 @@ class Coding(Experiment):
         model = self.source.real_or_simulated(n, rng)
         rows = rows_holding(np.arange(n), model.weights)
         values = model.outcomes(model.data)
-        by_column = [_measure(values[column][rows].astype(int), self._agreed(n, column)) for column in self.columns]
+        by_column = [
+            _measure(_symbols(column, values[column][rows]), self._agreed(n, column)) for column in self.columns
+        ]
         return {name: np.array([one[name] for one in by_column]) for name in by_column[0]}
 
     def _agreed(self, n: int, column: Column) -> coders.Agreed:
-        return coders.Agreed(n, len(column.levels or ()), self.alpha)
+        extra = 1 if column.name in self.gaps else 0
+        return coders.Agreed(n, len(column.levels or ()) + extra, self.alpha)
 
     def summarise(self, by_size: dict[int, Measurements]) -> CodingResults:
         rows = [row for n, measured in by_size.items() for row in self._rows(n, measured)]
@@ -73,6 +77,8 @@ class Coding(Experiment):
             "Entropy bits is n times the entropy of the column's own proportions. Marginal bits is −log₂ of the "
             f"marginal likelihood. Each column is coded alone, under a Dirichlet({self.alpha:g}) prior.",
         ]
+        if self.gaps:
+            notes.append("A missing answer is coded as one more level of its column.")
         return CodingResults(conclusion(rows, self.nearest_size), notes, rows)
 
     def _rows(self, n: int, measured: Measurements) -> Iterator[CodingRow]:
@@ -91,6 +97,11 @@ class Coding(Experiment):
                     restored=bool(measured["restored"][:, j, i].all()),
                     replicates=self.replicates,
                 )
+
+
+def _symbols(column: Column, codes: np.ndarray) -> np.ndarray:
+    """Return the number of each row's level. A missing answer comes after the last level."""
+    return np.nan_to_num(codes, nan=len(column.levels or ())).astype(int)
 
 
 def _measure(column: np.ndarray, agreed: coders.Agreed) -> Replicate:

@@ -31,7 +31,12 @@ def rivals(own: Classifies, origin: Origin) -> list[Rival]:
 
 
 def _naive_bayes(own: Classifies, features: Features) -> Rival:
-    return Rival("naive-bayes", _built(naive_bayes.Model, "naive-bayes", own, features))
+    """Return the rival whose features are independent. As in a fit, a column of 0 and 1 is a category."""
+    as_read = {}
+    for column, values in features.items():
+        is_binary = column.levels is None and np.isin(values, (0, 1)).all()
+        as_read[Column(column.name, _numbered(2)) if is_binary else column] = values
+    return Rival("naive-bayes", _built(naive_bayes.Model, "naive-bayes", own, as_read))
 
 
 def _bayes_classifier(own: Classifies, features: Features) -> Rival | None:
@@ -49,7 +54,7 @@ def _bayes_classifier(own: Classifies, features: Features) -> Rival | None:
     if math.prod(shape) > MOST_CELLS:
         return None
     combination = Column("cell", _numbered(math.prod(shape)))
-    one_feature = {combination: np.ravel_multi_index(list(features.values()), shape)}
+    one_feature = {combination: np.ravel_multi_index([codes.astype(int) for codes in features.values()], shape)}
     model = _built(naive_bayes.Model, "naive-bayes", own, one_feature)
     return Rival("bayes-classifier", model, "The Bayes classifier has one table of all combinations for each class.")
 
