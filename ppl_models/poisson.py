@@ -1,7 +1,7 @@
 """Poisson regression. Frequentist twin: mle_reference.poisson.
 
     centred intercept ~ Normal(log(all events / all exposure), 2.5)
-    slopes            ~ StudentT(3, 0, cov(predictors)⁻¹), jointly, with a scale of at most 3 for a 0/1 column
+    slopes            ~ StudentT(3, 0, s² cov(predictors)⁻¹), jointly, with s = max(1, 2.5 / √predictors)
     a factor's levels ~ Normal(0, 2) each, less the reference level's
     y                 ~ Poisson(exposure × exp(X β))
 
