@@ -70,16 +70,18 @@ def waiting_times(name: str, sets: np.ndarray) -> Iterator[Statistic]:
 def _quantile_distance(sets: np.ndarray) -> np.ndarray:
     """The log of the mean squared z-score of each set's quantiles, among the same quantiles of all sets.
 
-    Real measurements are rounded. A fine rounding is no misfit, so its variance is allowed for.
+    Real measurements are rounded. A fine rounding is no misfit, so the real quantiles may be off by half a step.
     """
     ordered = np.sort(sets)
     positions = np.unique(((np.arange(QUANTILES) + 0.5) / QUANTILES * sets.shape[1]).astype(int))
     quantiles = ordered[:, positions].astype(float)
     gaps = np.diff(np.unique(ordered[0]))
     step = np.median(gaps) if len(gaps) else 0.0
-    rounding = step**2 / 12 if step < sets[0].std() / 2 else 0.0
-    variance = quantiles.var(axis=0) + rounding
-    squares = (quantiles - quantiles.mean(axis=0)) ** 2 / np.where(variance > 0, variance, 1)
+    distances = np.abs(quantiles - quantiles.mean(axis=0))
+    if step < sets[0].std() / 2 and len(gaps) < sets.shape[1] - 1:  # only ties show that there was rounding
+        distances[0] = np.maximum(distances[0] - step / 2, 0)
+    variance = quantiles.var(axis=0)
+    squares = distances**2 / np.where(variance > 0, variance, 1)
     return np.log(squares.mean(axis=1) + 1e-3)
 
 

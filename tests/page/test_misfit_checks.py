@@ -80,6 +80,12 @@ def test_a_rare_levels_spread_is_seen_in_a_large_table():
     assert checks_of(case, 60_000, seed=0).failed[0].undermines == "standard errors"
 
 
+def test_a_fine_rounding_is_no_misfit_but_a_five_point_scale_is():
+    x = np.random.default_rng(0).normal(size=2000)
+    assert not checked("normal", {"x": np.round(5 * x)}, columns=["x"]).failed
+    assert "shape" in {check.aspect for check in checked("normal", {"x": x.round().clip(-2, 2)}, columns=["x"]).failed}
+
+
 def test_only_what_could_fail_is_checked():
     rng = np.random.default_rng(0)
     a, b, x = rng.integers(2, size=200), rng.integers(3, size=200), rng.normal(size=200)
