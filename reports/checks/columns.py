@@ -90,16 +90,18 @@ def normal_columns(
     groups: np.ndarray | None = None,
     within: str = "",
     dependence: Aspect = DEPENDENCE,
+    fits_correlations: bool = True,
 ) -> Iterator[Statistic]:
     """The shape of each number, which is normal within each of the `groups`, and the dependence of all the columns.
 
-    `within` ends each subject, to say what the groups are.
+    `within` ends each subject, to say what the groups are. If the model fits the correlations, only a curved
+    dependence can be missed. If it does not, looking for curves too would only dilute the plain correlations.
     """
     scores = {column: sets if column.levels else by_group(sets, groups) for column, sets in columns.items()}
     for column, z in scores.items():
         if not column.levels:
             yield from shape(column.name + within, z)
-    yield from pairs(scores, groups, within, dependence)
+    yield from pairs(scores, groups, within, dependence, curved=fits_correlations)
 
 
 def overconfidence(name: str, forecasts: np.ndarray) -> Statistic:
@@ -109,15 +111,19 @@ def overconfidence(name: str, forecasts: np.ndarray) -> Statistic:
 
 
 def pairs(
-    columns: dict[Column, np.ndarray], groups: np.ndarray | None = None, within: str = "", aspect: Aspect = DEPENDENCE
+    columns: dict[Column, np.ndarray],
+    groups: np.ndarray | None = None,
+    within: str = "",
+    aspect: Aspect = DEPENDENCE,
+    curved: bool = True,
 ) -> Iterator[Statistic]:
     """The pair of columns whose dependence is least like the simulated sets', and the same over all pairs together.
 
-    A number must come standardised by `by_group`.
+    A number must come standardised by `by_group`. `curved` looks at its square too.
     """
     if len(columns) < 2:
         return
-    features = {column.name: _features(column, sets, groups) for column, sets in columns.items()}
+    features = {column.name: _features(column, sets, groups, curved) for column, sets in columns.items()}
     if sum(map(len, features.values())) > MOST_FEATURES:
         features = _most_dependent(features)
     names = list(features)
@@ -131,11 +137,11 @@ def pairs(
         yield Statistic(f"the columns{within}", aspect, overall, "are more related than the model allows")
 
 
-def _features(column: Column, sets: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
+def _features(column: Column, sets: np.ndarray, groups: np.ndarray | None, curved: bool) -> np.ndarray:
     """Standardised arrays (feature, set, row): indicators of the commonest levels, or a number and its square."""
     if not column.levels:
         z = sets.clip(-3, 3)
-        return standardised(np.array([z, z * z]))
+        return standardised(np.array([z, z * z] if curved else [z]))
     counts = np.array([np.count_nonzero(sets[0] == level) for level in range(len(column.levels))])
     wanted = 1 if len(counts) == 2 else MOST_LEVELS  # of two levels, either tells all
     commonest = np.argsort(-counts, kind="stable")[:wanted]

@@ -25,6 +25,7 @@ from reports.models.origin import Data
 class Classifier(Grouped, Classifies):
     group_axis = "class"
     feature_kind: Kind = "number"
+    fits_correlations = True  # between the features, within a class
 
     @classmethod
     def wanted(cls, request: Request) -> list[tuple[str, Kind]]:
@@ -58,7 +59,7 @@ class Classifier(Grouped, Classifies):
         classes = features.pop(self.columns[-1]).astype(int)
         forecasts = np.take_along_axis(self._probabilities_by_set(sets, values), classes[..., None], axis=2)
         yield overconfidence(self.names[-1], forecasts[..., 0])
-        yield from normal_columns(features, classes, " within a class")
+        yield from normal_columns(features, classes, " within a class", fits_correlations=self.fits_correlations)
 
     def _finished(self, found: Estimate) -> Estimate:
         """The estimate with its count of training errors, and with no interval for what the user gave."""
