@@ -21,7 +21,8 @@ from reports.core.results import Result
 from reports.fitting import BUNDLED
 
 LOCATIONS = ("reml", "mle", "ci_low", "ci_high", "firth", "map", "mean", "cri_low", "cri_high")
-SPREADS = ("se", "sd", "mcse", "mcse_sd", "mcse_low", "mcse_high")
+LOCATIONS += ("robust_low", "robust_high", "bootstrap_low", "bootstrap_high")
+SPREADS = ("se", "robust_se", "sd", "mcse", "mcse_sd", "mcse_low", "mcse_high")
 few = settings(max_examples=2, phases=[Phase.generate])
 generators = st.integers(0, 2**32).map(np.random.default_rng)
 

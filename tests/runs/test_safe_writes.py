@@ -38,14 +38,14 @@ def test_a_kill_at_any_step_leaves_one_whole_run_and_no_pile(tmp_path):
     manifest = '{"files": ["m.json", "a", "b"], "versions": {"ppl-compare": ""}}'
     old = {name: files.text_writer(text) for name, text in {"a": "old", "b": "old", "m.json": manifest}.items()}
     seen = []
-    for step in range(7):
+    for step in range(10):
         files.write_folder(tmp_path, old, "m.json", {})
         assert set(contents(tmp_path)) == set(old)
         status = subprocess.run([sys.executable, "-c", KILLED, tmp_path, str(step)]).returncode
         with files.opened(tmp_path):
             found = contents(tmp_path)
         seen.append((status, found["a"], found.get("b"), b'"b"' in found["m.json"]))
-    assert seen == [(9, b"old", b"old", True)] * 3 + [(9, b"new", None, False)] * 4
+    assert seen == [(9, b"old", b"old", True)] * 6 + [(9, b"new", None, False)] * 4
 
 
 @pytest.mark.parametrize("failure", [OSError(errno.ENOSPC, "full"), KeyboardInterrupt()])
