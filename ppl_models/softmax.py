@@ -43,39 +43,41 @@ def build(
         terms = MvNormal(data.beta_root), MvStudentT(3.0, data.beta_t_root)  # intercepts and levels; slopes
         shape = (classes - 1, -1)
         beta = coefficients("beta", data.beta_mean, *terms, data=data, priors=priors, jeffreys=JEFFREYS, shape=shape)
-        by_class = np.eye(classes)[:, 1:] @ beta  # with a first row of zeros
         if priors.preset == "jeffreys":
-            pm.Potential("jeffreys", _log_det_information(by_class @ data.design.T, data.orthogonal, classes) / 2)
-        # This is pm.Categorical("y", logit_p=…), in a form that is quick, and cannot round a probability to 0.
-        logits = (by_class @ data.X.T).T
-        pm.CustomDist("y", logits, logp=_logp, random=_draw, signature="(k)->()", dtype="int64", observed=data.y)
+            pm.Potential("jeffreys", _log_det_information(beta @ data.design.T, data.orthogonal, classes) / 2)
+        # This is pm.Categorical("y", logit_p=…) with a first logit of 0. It is quicker, and rounds no probability to 0.
+        log_odds = (beta @ data.X.T).T
+        pm.CustomDist("y", log_odds, logp=_logp, random=_draw, signature="(k)->()", dtype="int64", observed=data.y)
     return weighted(model, weights)
 
 
-def _log_softmax(eta: Tensor) -> Tensor:
-    """log P(class), from linear predictors (class, row)."""
-    shifted = eta - eta.max(axis=0)
-    return shifted - pt.log(pt.exp(shifted).sum(axis=0))
+def _log_total(eta: Tensor) -> Tensor:
+    """log(1 + Σ exp η) for each row, from the log odds (class but the first, row), in a form that cannot overflow."""
+    largest = pt.maximum(eta.max(axis=0), 0)
+    return largest + pt.log(pt.exp(-largest) + pt.exp(eta - largest).sum(axis=0))
 
 
-def _logp(y: Tensor, logits: Tensor) -> Tensor:
-    is_class = pt.eq(pt.arange(logits.shape[1])[:, None], y).astype("float64")
-    return (is_class * _log_softmax(logits.T)).sum(axis=0)
+def _logp(y: Tensor, log_odds: Tensor) -> Tensor:
+    eta = log_odds.T
+    is_class = pt.eq(1 + pt.arange(eta.shape[0])[:, None], y).astype("float64")
+    return (is_class * eta).sum(axis=0) - _log_total(eta)
 
 
-def _draw(logits: Array, rng: np.random.Generator, size: tuple[int, ...] | None) -> Array:
+def _draw(log_odds: Array, rng: np.random.Generator, size: tuple[int, ...] | None) -> Array:
     """The class whose logit is largest once Gumbel noise is added, which is a draw from the softmax."""
+    logits = np.insert(log_odds, 0, 0.0, axis=-1)
     shape = logits.shape if size is None else (*size, logits.shape[-1])
     return (logits + rng.gumbel(size=shape)).argmax(axis=-1)
 
 
 def _log_det_information(eta: Tensor, orthogonal: Tensor, classes: int) -> Tensor:
-    """log det Σ pₖ sₖsₖᵀ, up to a constant, where sₖ is the score that a row would have if it were of class k."""
-    log_p = _log_softmax(eta)
-    residuals = np.eye(classes)[:, None, 1:] - pt.exp(log_p[1:]).T  # (class seen, row, class)
-    scores = (pt.exp(log_p / 2)[:, :, None] * residuals)[..., None] * orthogonal[:, None, :]
-    stacked = scores.reshape((-1, (classes - 1) * orthogonal.shape[1]))
-    return pt.log(pt.linalg.det(classes * stacked.T @ stacked))
+    """log det H, up to a constant. H has the block Σ pₖ xxᵀ for each class on its diagonal, less Σ pₖpⱼ xxᵀ in all."""
+    p = pt.exp(eta - _log_total(eta))
+    size = (classes - 1) * orthogonal.shape[1]
+    p_times_x = (p[:, None] * orthogonal.T).reshape((size, -1))
+    of_class = pt.arange(size) // orthogonal.shape[1]
+    on_diagonal = pt.eq(of_class[:, None], of_class) * (p_times_x @ pt.tile(orthogonal, (1, classes - 1)))
+    return pt.log(pt.linalg.det(classes * (on_diagonal - p_times_x @ p_times_x.T)))
 
 
 def prior_scales(X: Array, y: Array, classes: int, *, weights: Array, priors: Priors) -> Named:

@@ -15,6 +15,7 @@ from pytensor.tensor.elemwise import CAReduce, DimShuffle, Elemwise
 from pytensor.tensor.linalg.inverse import MatrixInverse
 from pytensor.tensor.linalg.summary import Det, SLogDet
 from pytensor.tensor.math import Dot
+from pytensor.tensor.shape import Reshape
 from pytensor.tensor.subtensor import AdvancedSubtensor, IncSubtensor, indices_from_subtensor
 from scipy import special
 
@@ -155,7 +156,9 @@ def _for_each_point(core: Any, *inputs: Array) -> Any:
     if isinstance(op, IncSubtensor) and not op.set_instead_of_inc and all(len(index) == 1 for index in inputs[2:]):
         return _increment(op, count, *inputs)
     plain = isinstance(op, AdvancedSubtensor) and op.idx_list == tuple(range(len(inputs) - 1))
-    if plain and all(len(index) == 1 for index in inputs[1:]):
+    if isinstance(op, Reshape) and len(inputs[1]) == 1:
+        results = [inputs[0].reshape(len(inputs[0]), *inputs[1][0])]
+    elif plain and all(len(index) == 1 for index in inputs[1:]):
         results = [inputs[0][:, *(index[0] for index in inputs[1:])]]
     else:
         rows = [_perform(core, *(x[min(i, len(x) - 1)] for x in inputs)) for i in range(max(map(len, inputs)))]
