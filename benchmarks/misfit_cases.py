@@ -98,6 +98,15 @@ def skewed(rng, n):
     return rng.lognormal(size=n)
 
 
+def censored(shape):
+    def case(rng, n):
+        waits, limits = rng.weibull(shape, n), rng.uniform(0, 2, n)
+        columns = {"x": np.minimum(waits, limits), "seen": waits <= limits}
+        return "exponential", columns, {"columns": ["x"], "status": "seen"}
+
+    return case
+
+
 FITTING = {
     "exponential": sample("exponential", lambda rng, n: rng.exponential(size=n)),
     "normal": sample("normal", lambda rng, n: rng.normal(size=n)),
@@ -106,6 +115,9 @@ FITTING = {
     "linear": regression("linear", lambda rng, line, x: rng.normal(line)),
     "linear, with a skewed predictor": regression("linear", lambda rng, line, x: rng.normal(line), skewed),
     "linear, with 30 predictors": wide_regression(0),
+    "poisson": regression("poisson", lambda rng, line, x: rng.poisson(np.exp(line / 2))),
+    "softmax": regression("softmax", lambda rng, line, x: rng.gumbel(np.outer(line, [0, 0.5, -0.5])).argmax(axis=1)),
+    "exponential, censored": censored(1),
     "logistic": regression("logistic", lambda rng, line, x: coin(rng, line)),
     "logistic, with rare events": regression("logistic", lambda rng, line, x: coin(rng, line - 3)),
     "bayes-classifier": groups("bayes-classifier", 0.6, target="c"),
@@ -121,6 +133,11 @@ FITTING = {
 SHAPES = ("skewness", "tails", "shape")
 SPREADS = ("constant spread", "standard errors")
 MISFITTING = {
+    "poisson, with 1.5 times the variance": (
+        regression("poisson", lambda rng, line, x: rng.negative_binomial(2 * np.exp(line / 2), 2 / 3)),
+        ("dispersion", "standard errors"),
+    ),
+    "exponential, censored, on Weibull(1.5)": (censored(1.5), ("constant rate", "distribution")),
     "exponential, on gamma(2)": (sample("exponential", lambda rng, n: rng.gamma(2, size=n)), ("dispersion", "shape")),
     "normal, on t(3)": (sample("normal", lambda rng, n: rng.standard_t(3, n)), SHAPES),
     "normal, on two humps": (sample("normal", lambda rng, n: rng.normal(3.5 * rng.integers(2, size=n))), SHAPES),

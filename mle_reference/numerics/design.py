@@ -148,10 +148,10 @@ def gram(X: Matrix, w: Vector) -> Matrix:
 
 def grams(X: Matrix, weights: Matrix) -> Array:
     """XᵀWX for each row of `weights`, as (weighting, column, column), for one block of rows."""
-    columns = np.ascontiguousarray(X.T)
-    p = len(columns)
+    p = X.shape[1]
     if 2 * len(weights) <= p:
-        return np.array([(columns * w) @ X for w in weights])
+        return np.array([X.T @ (X * w[:, None]) for w in weights])
+    columns = np.ascontiguousarray(X.T)
     total = np.empty((len(weights), p, p))
     for j in range(p):  # with many weightings, it is quicker to multiply the columns by one another
         total[:, j, j:] = total[:, j:, j] = weights @ (columns[j:] * columns[j]).T

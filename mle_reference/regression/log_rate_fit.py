@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import gammaln
 
+from mle_reference.numerics import design
 from mle_reference.numerics.arrays import Mask, Matrix, Vector
 from mle_reference.numerics.errors import NoEstimate
 from mle_reference.numerics.observations import regression_data, sizes_of_rows
-from mle_reference.regression import glm, limit_fit, limits, solvers
+from mle_reference.regression import glm, limit_fit, limits, maximum, solvers
 from mle_reference.regression.log_rate import LogRate
 from mle_reference.regression.separation import SeparationCheck, separated_rows
 from mle_reference.regression.solvers import Fit
@@ -42,11 +43,12 @@ class Counts(NamedTuple):
         X, y, exposure, w = self
         problem = glm.prepare(LogRate, X, y, w, offset=np.log(exposure))
         if y.any():
-            likelihood, V = problem.likelihood, problem.whitening
-            nearest_to_one = V @ (w @ likelihood.Z @ V) / likelihood.n  # least squares, of 1 on the columns
-            guess = nearest_to_one * np.log(w @ y / (w @ exposure))
-            if np.ptp(likelihood.Z @ guess) < 1:  # or else the columns have no intercept among them
-                likelihood.first_guess = guess
+            lengths = design.row_lengths(problem.root.T)  # of the columns
+            some_rows = problem.likelihood.Z[:: max(1, len(y) // (1000 + 20 * X.shape[1]))]
+            overall = np.full(len(some_rows), np.log(w @ y / (w @ exposure)))
+            guess = np.linalg.lstsq(some_rows / lengths, overall)[0] / lengths
+            if np.ptp(some_rows @ guess) < 1:  # or else the columns have no intercept among them
+                problem.likelihood.first_guess = guess
         return problem
 
 
@@ -55,7 +57,7 @@ def fit(counts: Counts) -> Fit:
     X, y, exposure, w = counts
     check = SeparationCheck(lambda: vanishing_rows(X, y))
     with np.errstate(over="ignore", invalid="ignore"):  # a step that overshoots may overflow
-        found = solvers.solve(counts.problem(), solvers.Settings(), check.is_separated)
+        found = solvers.solve(counts.problem(), solvers.Settings(cheap_steps=maximum.CHEAP_STEPS), check.is_separated)
     if check.rows is not None and check.rows.any():
         separation = limits.describe(X, -np.ones(len(y)), check.rows)
         kept, rest = separation.limit.kept, ~check.rows

@@ -12,14 +12,15 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from mle_reference.numerics.arrays import Codes, Vector
-from mle_reference.optimize import newton
-from mle_reference.optimize.likelihood import Likelihood, Quadratic
+from mle_reference.numerics.arrays import Codes, Matrix, Vector
+from mle_reference.optimize import bfgs, newton
+from mle_reference.optimize.likelihood import Likelihood, Quadratic, value_and_score
 
 TOLERANCE = 1e-7  # the distance from the maximum, in standard errors
 MOST_STEPS = 200
 SMALL_CHANGE = 0.1  # in every linear predictor: the maximum exists, and the quadratic approximation holds
 THINNING = 32  # a long table starts from the fit of one row in this many
+CHEAP_STEPS = 10  # see `start`
 
 
 class Regression(Likelihood, Protocol):
@@ -52,26 +53,54 @@ def tolerance_scale(likelihood: Regression) -> float:
     return min(1.0, likelihood.n / len(likelihood.w)) ** 0.5
 
 
-def start(likelihood: Regression) -> Quadratic:
-    """The first guess or, for a long table, the fit of a sample of its rows, which saves half of the passes."""
+def start(likelihood: Regression, cheap_steps: int = 0) -> Quadratic:
+    """The first guess or, for a long table, the fit of a sample of its rows, which saves half of the passes.
+
+    Up to `cheap_steps` steps on all the rows follow that fit. They borrow the sample's information, which is most of
+    the cost of a step, and so leave Newton's method little but to confirm the maximum.
+    """
     rows = len(likelihood.w)
     if rows >= THINNING * max(500, 30 * likelihood.parameters):
         picked = np.random.default_rng(0).integers(rows, size=rows // THINNING)  # a stride could match a period
-        theta = _rough_maximum(likelihood.of_rows(np.sort(picked)))
-        if theta is not None:
+        sample = likelihood.of_rows(np.sort(picked))
+        if rough := _rough_maximum(sample):
+            root = rough.covariance_root * np.sqrt(sample.n / likelihood.n)
+            theta = _after_cheap_steps(likelihood, rough.theta + rough.newton_step, root, cheap_steps)
             point = likelihood.quadratic(theta)
             if point.value > likelihood.value_at_zero:
                 return point
     return likelihood.quadratic(likelihood.first_guess)
 
 
-def _rough_maximum(sample: Regression) -> Vector | None:
+def _rough_maximum(sample: Regression) -> Quadratic | None:
     """A point close to the sample's maximum; None if a few steps find none, as when it is collinear or separated."""
     with np.errstate(all="ignore"):
         for point in islice(newton.iterates(sample, start(sample)), 12):
             if is_near(sample, point):
-                return point.theta + point.newton_step
+                return point
     return None
+
+
+@np.errstate(all="ignore")
+def _after_cheap_steps(likelihood: Regression, theta: Vector, covariance_root: Matrix, most: int) -> Vector:
+    """θ after steps of BFGS from this rough root of H⁻¹, for as long as each is far shorter than the one before."""
+    B = np.eye(len(theta))
+    step = last_gradient = np.zeros(len(theta))
+    last_theta, last_length = theta, np.inf
+    for _ in range(most):
+        gradient = value_and_score(likelihood, theta)[1] @ covariance_root
+        fall = last_gradient - gradient
+        z = bfgs.correction(step, fall, B @ fall)
+        B = B + np.outer(step, z) + np.outer(z, step)
+        step = B @ gradient
+        length = float(np.linalg.norm(step))
+        if not length < last_length / 2:
+            return last_theta
+        last_theta, theta = theta, theta + covariance_root @ step
+        if length * length / last_length < TOLERANCE / 2 and np.isfinite(last_length):  # the next step, at this pace
+            break
+        last_gradient, last_length = gradient, length
+    return theta
 
 
 def iterates(likelihood: Regression, first: Quadratic, is_separated: Callable[[], bool]) -> Iterator[Quadratic]:

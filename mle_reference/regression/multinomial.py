@@ -69,7 +69,7 @@ class Multinomial:
         value = 0.0
         score = np.zeros(len(theta))
         by_pair = np.zeros((len(first), columns, columns))
-        for rows in row_blocks(len(self.w), max(len(first), columns), numbers=80_000):
+        for rows in row_blocks(len(self.w), max(len(first), columns), numbers=40_000):
             values, p = self.terms(theta[None], rows)
             value += float(values[0])
             score += self._scores(p, rows)[0]

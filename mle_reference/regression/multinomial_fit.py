@@ -11,7 +11,7 @@ from mle_reference.numerics import design
 from mle_reference.numerics.arrays import Codes, Mask, Matrix, Vector
 from mle_reference.numerics.class_labels import labels_and_sizes
 from mle_reference.numerics.observations import regression_data
-from mle_reference.regression import limit_fit, multinomial_limits, solvers
+from mle_reference.regression import limit_fit, maximum, multinomial_limits, solvers
 from mle_reference.regression.glm import Problem
 from mle_reference.regression.multinomial import Multinomial, Restricted
 from mle_reference.regression.separation import SeparationCheck
@@ -50,7 +50,7 @@ def fit(data: Labelled) -> Fit:
     """The fit by Newton's method or, if some classes are separated, the limit that it tends to."""
     problem = data.problem()
     check = SeparationCheck(lambda: multinomial_limits.ruled_out(data.X, data.y, data.classes))
-    found = solvers.solve(problem, solvers.Settings(), check.is_separated)
+    found = solvers.solve(problem, solvers.Settings(cheap_steps=maximum.CHEAP_STEPS), check.is_separated)
     if check.rows is not None and check.rows.any():
         separation = multinomial_limits.describe(data.X, data.y, check.rows)
         found = limit_fit.at_limit(found, separation, _overlapping(problem, check.rows, separation.limit.kept))

@@ -52,6 +52,7 @@ class Settings(NamedTuple):
     epochs: int | None = None
     batch_size: int = 1
     seed: int = 0
+    cheap_steps: int = 0  # before Newton's method on a long table, and not part of the recorded path
 
     def check(self) -> None:
         """Raise `ValueError` for a setting that makes no sense."""
@@ -106,7 +107,7 @@ def solve(problem: Problem, settings: Settings, is_separated: Callable[[], bool]
 def _run_newton(problem: Problem, settings: Settings, path: _Path, is_separated: Callable[[], bool]) -> Quadratic:
     """Newton's last point. It goes on past the epochs asked for, unrecorded, to learn how far off they ended."""
     likelihood = problem.likelihood
-    for point in maximum.iterates(likelihood, maximum.start(likelihood), is_separated):
+    for point in maximum.iterates(likelihood, maximum.start(likelihood, settings.cheap_steps), is_separated):
         has_yet_to_move = not point.theta.any() and point.score.any()  # the path holds its start already
         if not has_yet_to_move and len(path.epochs) <= (settings.epochs or np.inf):
             path.add(Epoch(point.theta, point.value, point.score, updates=1))

@@ -65,7 +65,7 @@ class Model(Totals, CountsEvents):
     def _what_is_separated(self, separation: Separation) -> str:
         rows, is_one = self._separated_rows(separation)
         which = "that has" if is_one else "that have"
-        return f"No events: the predictors single out {rows} {which} none, and give a rate of exactly 0 there"
+        return f"The predictors set apart {rows} {which} no events, where the best rate is exactly 0"
 
     def _variance(self, mean: np.ndarray) -> np.ndarray:
         return mean
