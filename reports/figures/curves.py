@@ -25,10 +25,10 @@ class Curve(NamedTuple):
     posterior: np.ndarray | None
 
 
-def grid_for(x: np.ndarray, levels: Sequence[str] | None) -> np.ndarray:
+def grid_for(x: np.ndarray, levels: Sequence[str] | None, points: int = GRID) -> np.ndarray:
     """Where to evaluate the fits: across the range of a number, or at the commonest levels."""
     if not levels:
-        return np.linspace(x.min(), x.max(), GRID)
+        return np.linspace(x.min(), x.max(), points)
     return np.sort(np.argsort(-np.bincount(x, minlength=len(levels)), kind="stable")[:MOST_LEVELS])
 
 

@@ -15,6 +15,7 @@ from reports.models.slices import Slices
 
 MOST_PANELS = 2
 MOST_CLASSES = 5
+CLASS_GRID = 40  # points on a curve, which is smaller than the others
 CLASS_HEIGHT = 2.1  # inches
 EVERY_ROW = Column("", ("all rows",))  # stands in for the predictor of a formula that has none
 
@@ -32,7 +33,7 @@ def draw(sheet: Sheet, model: HasDesign, fits: Fits, origin: Origin, mean_name: 
     for column in columns:
         x = slices.rows.values.get(column.name, np.zeros(len(X), int))
         heights = _heights(kind, responses, model.linear_predictor(slices.along((column, x)) - X, values))
-        grid = curves.grid_for(x, column.levels)
+        grid = curves.grid_for(x, column.levels, CLASS_GRID if classes else curves.GRID)
         mle, posterior = _bands(sheet, model, fits, slices.along((column, grid)))
         panels.append(curves.Curve(column.name, column.levels, x, heights, grid, mle, posterior))
     sheet.sentences[:0] = _caption(sheet, slices, columns, mean_name, kind, fits.result.frequentist.exists)
