@@ -14,7 +14,7 @@ from scipy import special
 
 from mle_reference.numerics.arrays import Array, Vector
 
-RANGES = np.linspace(0, 40, 2001)  # where (1) is computed, to be interpolated
+RANGES = np.append(np.arange(0, 10, 0.02), np.arange(10, 40, 0.2))  # where (1) is computed, to be interpolated
 NORMAL_DF = 1e7  # from here, s is 1
 
 

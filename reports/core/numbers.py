@@ -97,7 +97,9 @@ def p_value(value: float | None) -> str:
         return MISSING
     if value < 0.0001:
         return "< 0.0001"
-    return f"{value:.2g}" if value < 0.01 else f"{value:.3f}"
+    if value > 0.999:
+        return "> 0.999"
+    return f"{value:#.2g}" if value < 0.01 else f"{value:.3f}"
 
 
 def odds(log_factor: float) -> str:

@@ -11,6 +11,10 @@ from reports.core.wording import listed
 from reports.output.fields import Field, posterior_probability
 
 MOST_LEVELS = 12  # named, of one predictor
+ABOUT_RANGES = (
+    "The p-value of a claim with < or > tests everything outside the claim, so a small one supports it. "
+    "That of a claim with = is two-sided, and a small one speaks against it."
+)
 METHODS = {
     "t": "exact t",
     "F": "exact F",
@@ -35,6 +39,7 @@ class Block(NamedTuple):
     name: Field[Answer]
     frequentist: list[Field[Answer]]
     bayesian: list[Field[Answer]]
+    title: str
     meaning: str  # what the rows are
     notes: list[str]  # how they were found
 
@@ -44,8 +49,8 @@ def blocks(answers: Sequence[Answer], result: Result) -> list[Block]:
     for question, group in groupby(answers, lambda row: row.question if _kind(row.question) else None):
         rows = list(group)
         name = Field[Answer](question or "question", _name)
-        meaning = _meaning(question, rows) if question else ""
-        found.append(Block(question, rows, name, *_columns(rows, result), meaning, _notes(rows)))
+        title, meaning = _title_and_meaning(question, rows, result)
+        found.append(Block(question, rows, name, *_columns(rows, result), title, meaning, _notes(rows)))
     return found
 
 
@@ -93,7 +98,7 @@ def _columns(rows: list[Answer], result: Result) -> tuple[list[Field[Answer]], l
         _p_value("robust adjusted p", lambda row: row.robust_p_adjusted),
     ]
     if len({row.method for row in rows}) > 1:
-        frequentist.append(Field("method", lambda row: row.method or MISSING, "mle"))
+        frequentist.append(Field("method", lambda row: (row.method or MISSING).replace("fieller", "Fieller"), "mle"))
     if all(row.p_adjusted == row.p_value for row in rows):
         frequentist = [field for field in frequentist if "adjusted" not in field.header]
     header = "P(above 0 | data)" if _kind(rows[0].question) else "P(true | data)"
@@ -124,18 +129,23 @@ def _bayes_factor(row: Answer) -> str:
     return f"{numbers.odds(row.log_bayes_factor)} to 1 {'against' if is_against else 'for'} it"
 
 
-def _meaning(question: str, rows: list[Answer]) -> str:
-    column = question.partition("(")[2].removesuffix(")").strip()
+def _title_and_meaning(question: str | None, rows: list[Answer], result: Result) -> tuple[str, str]:
+    if question is None:
+        has_range = any(row.tested is None and row.p_value is not None for row in rows)
+        return "Functions of the parameters", ABOUT_RANGES if has_range else ""
     if _kind(question) == "terms":
-        return "Whether each term adds to the others, leaving aside the interactions that contain it (Type II)."
+        return "Does each term matter?", "Each is tested given the others, but for the interactions that contain it."
+    column = question.partition("(")[2].removesuffix(")").strip()
+    mean = result.event or "the mean response"
     if _kind(question) == "means":
-        return f"The mean response if every row had that level of {column}, and kept its other predictors."
+        return f"Means by {column}", f"Each is {mean} if every row had that level, and kept its other predictors."
+    title = f"The effect of {column}"
     if " - " not in rows[0].label:
-        return f"The change in the mean response for each unit of {column}, averaged over the rows."
-    meaning = f"The difference in the mean response between levels of {column}, averaged over the rows."
+        return title, f"The change in {mean} for each unit of {column}, averaged over the rows."
+    meaning = f"The difference in {mean} between levels of {column}, averaged over the rows."
     if any(row.p_adjusted != row.p_value for row in rows):
         meaning += " The adjusted p allows for comparing every pair (Tukey); the intervals are for one pair at a time."
-    return meaning
+    return title, meaning
 
 
 def _notes(rows: list[Answer]) -> list[str]:

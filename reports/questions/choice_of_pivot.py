@@ -42,6 +42,8 @@ def standard_error(tree: Tree, sides: Sides) -> float:
     names, gradient = trees.names_in(tree), trees.gradient(tree, sides.centre)
     if sides.are_coefficients(names):
         return sides.coefficients.student(sides.function_of_coefficients(dict(zip(names, gradient, strict=True)))).se
+    if of_means := _of_means(tree, sides):  # which exists even if some other class has no estimate
+        return of_means.se
     return standard_errors(gradient[None], sides.covariance_of(names))[0]
 
 
@@ -70,7 +72,7 @@ def _of_coefficients(core: Tree, sides: Sides) -> Pivot | None:
     return None
 
 
-def _of_means(core: Tree, sides: Sides) -> Pivot | None:
+def _of_means(core: Tree, sides: Sides) -> Student | None:
     """A linear function of normal means: the exact t within one group of rows, and Welch's between groups."""
     linear = trees.as_linear(core)
     if linear is None or any(sides.rows[name].ci_method != "t" for name in linear.factors):

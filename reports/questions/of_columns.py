@@ -83,17 +83,26 @@ class Averager:
         self.X[:, self.columns] = 0
         return self._means(shifts, sample)
 
-    def slope(self) -> Means | None:
-        """The average derivative; None if the predictor enters only by steps, which have none."""
+    def _derivatives(self, precision: float) -> tuple[np.ndarray, bool]:
+        """Those of the design's columns in the predictor, by differences; and whether they are smooth in every row."""
         x, fitted = self.rows.values[self.name], self.model.data[0][:, self.columns]
-        change = 1e-5 * np.clip(np.abs(x), 1e-3 * x.std(), x.std())
+        change = precision * np.clip(np.abs(x), 1e-3 * x.std(), x.std())
         forward, backward = ((self._columns_at(to) - fitted) / (to - x)[:, None] for to in (x + change, x - change))
         is_smooth = np.abs(forward - backward) <= 0.01 * np.abs(forward)
         # At a step or at the end of a spline, the gentler side is the slope.
         gentler = np.where(np.isnan(backward) | (np.abs(forward) < np.abs(backward)), forward, backward)
-        derivatives = np.where(is_smooth, (forward + backward) / 2, gentler)
+        return np.where(is_smooth, (forward + backward) / 2, gentler), bool(is_smooth.all())
+
+    def slope(self) -> Means | None:
+        """The average derivative; None if the predictor enters only by steps, or it is infinite, as of √x at 0."""
+        x, fitted = self.rows.values[self.name], self.model.data[0][:, self.columns]
+        derivatives, is_smooth = self._derivatives(1e-5)
         if not derivatives.any():
             return None
+        if not is_smooth:
+            sizes = [np.abs(one).mean(axis=0) for one in (derivatives, self._derivatives(1e-4)[0])]
+            if not np.allclose(*sizes, rtol=0.01, atol=0):
+                return None
         step = x.std()
         if self.model.link != "identity":
             step = STEP / max(np.abs(derivatives @ self.beta[:, self.columns].T).max(), 1 / x.std())
@@ -114,9 +123,7 @@ def answers(question: AtLevels | Slope, sides: Sides) -> list[Answer]:
     if isinstance(question, Slope):
         if slope := averager.slope():
             return _rows(question.text, [""], slope, sides, compared=1)
-        note = (
-            f"The formula uses {question.column.name} only in steps, so it has no slope; ask about their coefficients."
-        )
+        note = "There is no average slope: the formula uses it only in steps, or its slope is infinite in some row."
         return [Answer(question=question.text, notes=[note])]
     means = averager.at_levels(question.values)
     if not question.compares:

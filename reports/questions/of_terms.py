@@ -17,11 +17,11 @@ from reports.questions.of_point import evidence_against
 from reports.questions.sides import Sides
 from reports.questions.testing_priors import TestingPrior
 
-QUICK = 3e7  # rows × (coefficients² + 100), summed over the refits of a table that nobody asked for
+QUICK = 3e7  # rows × (coefficients² + 100), summed over the refits that count as quick
 
 
 class TermTests:
-    """If `quick`, a large model is not refitted. Its likelihood-ratio tests are then those known already, or Wald's."""
+    """If `quick`, a large model is not refitted. Where its likelihood-ratio test is not known already, it has Wald's."""
 
     def __init__(self, sides: Sides, quick: bool = False) -> None:
         model, origin = sides.regression, sides.formula_origin
@@ -56,13 +56,14 @@ class TermTests:
         if coefficients.method != "wald":
             return wald, "F" if coefficients.method == "t" else f"{coefficients.method} F"
         kept = self.width - (0 if len(term.containing) else len(term.columns))
-        if not self.quick or len(self.terms) * len(self.model.data[0]) * (kept**2 + 100) <= QUICK:
-            drop = self._maximum_without(term.containing) - self._maximum_without(term.containing, term.columns)
-            return chi_square_test(2 * drop, len(positions)), "likelihood ratio"
-        known = self.sides.rows[self.names[positions[0]]].p_value
-        if len(positions) == 1 and not len(term.containing) and known:
-            return chi_square_test(special.chdtri(1, known), 1), "likelihood ratio"
-        return wald, "Wald"
+        if len(self.terms) * len(self.model.data[0]) * (kept**2 + 100) > QUICK:
+            known = self.sides.rows[self.names[positions[0]]].p_value  # under separation it is Firth's
+            if len(positions) == 1 and not len(term.containing) and known and not self.sides.uses_firth:
+                return chi_square_test(special.chdtri(1, known), 1), "likelihood ratio"
+            if self.quick:
+                return wald, "Wald"
+        drop = self._maximum_without(term.containing) - self._maximum_without(term.containing, term.columns)
+        return chi_square_test(2 * drop, len(positions)), "likelihood ratio"
 
     def rows(self) -> list[TermRow]:
         rows = []

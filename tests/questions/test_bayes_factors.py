@@ -123,6 +123,6 @@ def test_lindleys_paradox_is_explained_in_the_users_numbers():
     (message,) = [finding["message"] for finding in run.findings if finding["code"] == "tests-conflict"]
     for words in ("Lindley", "500,000 observations", "0.5017", "2.4 standard errors", "Beta(1, 1)"):
         assert words in message
-    assert "prior&#39;s width: p[heads] = 0.5" in run.page()
+    assert "prior&#39;s width: Against p[heads] = 0.5" in run.page()
     assert run.ask("p[heads] = 0.5").attrs["findings"]
     assert not run.ask("p[heads] = 0.502").attrs["findings"]

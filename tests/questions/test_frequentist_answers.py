@@ -181,6 +181,13 @@ def test_units_and_origins(unbalanced):
     assert moved.p_value.tolist() == pytest.approx(plain.p_value.tolist(), rel=1e-3)
 
 
+@pytest.mark.parametrize(("right", "has_slope"), [("sqrt(x)", False), ("I(x > 2)", False), ("x + I(x > 2)", True)])
+def test_slopes_at_steps_and_cusps(unbalanced, right, has_slope):
+    run = compare("linear", unbalanced.assign(x=unbalanced.x.round() - 1), formula=f"y ~ {right}", only="mle")
+    expected = run.table.mle["beta[x]"] if has_slope else np.nan
+    assert one(run, "effect(x)").mle == pytest.approx(expected, nan_ok=True)
+
+
 def test_robust_advice_gives_robust_answers(unbalanced):
     rows = unbalanced.assign(y=unbalanced.y * np.where(unbalanced.a == "r", 6, 1))
     run = compare("linear", rows, formula="y ~ a")
