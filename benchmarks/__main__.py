@@ -9,7 +9,16 @@ from importlib import import_module
 
 from benchmarks.timing import run_process
 
-GROUPS = ("whole_process", "budgets", "sampling", "regression_solvers", "density_solvers", "multilevel", "questions", "studies")
+GROUPS = (
+    "whole_process",
+    "budgets",
+    "sampling",
+    "regression_solvers",
+    "density_solvers",
+    "multilevel",
+    "questions",
+    "studies",
+)
 
 
 def serve(group: str, name: str | None) -> None:

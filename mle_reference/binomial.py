@@ -13,7 +13,7 @@ of the others, which here is a whole row. Bayesian twin: ppl_models.binomial.
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import betaln, log_expit
+from scipy.special import betaln, log_expit, xlogy
 
 from mle_reference import logistic
 from mle_reference.logistic import Fit, Params, probability
@@ -22,6 +22,7 @@ from mle_reference.numerics.blocks import in_blocks_of_draws
 from mle_reference.numerics.observations import is_code, sizes_of_rows
 from mle_reference.regression import limit_fit
 from mle_reference.uncertainty.interval import Interval
+from mle_reference.uncertainty.profile_search import Surface
 from mle_reference.uncertainty.sandwich import Sandwich, sandwich
 
 
@@ -32,6 +33,12 @@ def log_likelihood(params: Params, X: ArrayLike, y: ArrayLike, trials: ArrayLike
     log_odds = params.beta @ np.asarray(X, dtype=float).T
     terms = _log_coefficient(y, trials) + y * log_expit(log_odds) + (trials - y) * log_expit(-log_odds)
     return np.where(is_code(y, trials + 1), terms, -np.inf)
+
+
+def saturated_log_likelihood(y: Vector, trials: Vector) -> Vector:
+    """Each row's term of (2) if its probability were its own proportion. A deviance is measured from it."""
+    share = y / np.maximum(trials, 1)
+    return _log_coefficient(y, trials) + xlogy(y, share) + xlogy(trials - y, 1 - share)
 
 
 def _log_coefficient(y: Vector, trials: Vector) -> Vector:
@@ -129,6 +136,13 @@ def intervals(
 def p_values(fit: Fit, X: ArrayLike, y: ArrayLike, trials: ArrayLike, *, weights: ArrayLike | None = None) -> Vector:
     """The p-values of likelihood-ratio tests that each coefficient is zero."""
     return logistic.p_values(fit, *as_outcomes(X, y, trials, weights))
+
+
+def surface(
+    fit: Fit, X: ArrayLike, y: ArrayLike, trials: ArrayLike, *, weights: ArrayLike | None = None
+) -> tuple[Surface, Matrix]:
+    """That likelihood, to profile any function aᵀβ on, and the matrix that turns its coordinates into β."""
+    return logistic.surface(fit, *as_outcomes(X, y, trials, weights))
 
 
 def robust(

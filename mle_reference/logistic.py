@@ -239,7 +239,7 @@ def p_values(fit: Fit, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = N
 def surface(fit: Fit, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> tuple[Surface, Matrix]:
     """That likelihood, to profile any function aᵀβ on, and the matrix that turns its coordinates into β."""
     problem = logit_fit.prepare(X, y, weights)
-    return logit_fit.surface(fit, problem), problem.to_beta
+    return limit_fit.surface(fit, problem, firth_penalty.surface), problem.to_beta
 
 
 def robust(

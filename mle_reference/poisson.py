@@ -17,7 +17,7 @@ The model ties the variance to the mean. (5) needs only the mean to be right, so
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import gammaln
+from scipy.special import gammaln, xlogy
 
 from mle_reference.numerics.arrays import Array, Matrix, Vector, row_weights
 from mle_reference.numerics.blocks import in_blocks_of_draws
@@ -29,6 +29,7 @@ from mle_reference.regression.log_rate_fit import Counts
 from mle_reference.regression.solvers import Fit, Params
 from mle_reference.uncertainty import profile_likelihood
 from mle_reference.uncertainty.interval import Interval, normal_quantile, tail_probability
+from mle_reference.uncertainty.profile_search import Surface
 from mle_reference.uncertainty.sandwich import Sandwich, sandwich
 
 LARGEST_MEAN = 1e15  # of a count that floating point still holds exactly
@@ -52,6 +53,11 @@ def log_likelihood(params: Params, X: ArrayLike, y: ArrayLike, exposure: ArrayLi
     y = np.asarray(y, dtype=float)
     log_mean = _log_mean(params, X, exposure)
     return np.where(is_code(y, np.inf), y * log_mean - np.exp(log_mean) - gammaln(y + 1), -np.inf)
+
+
+def saturated_log_likelihood(y: Vector, exposure: Vector) -> Vector:
+    """Each row's term of (3) if its mean were its own count, whatever the exposure. A deviance is measured from it."""
+    return xlogy(y, y) - y - gammaln(y + 1)
 
 
 def simulate(params: Params, X: ArrayLike, rng: np.random.Generator, exposure: ArrayLike | None = None) -> Vector:
@@ -151,6 +157,15 @@ def p_values(
     """The p-values of likelihood-ratio tests that each coefficient is zero, on the same likelihood as `intervals`."""
     problem = Counts.checked(X, y, exposure, weights).problem()
     return profile_likelihood.p_values(limit_fit.surface(fit, problem, firth_penalty.surface), problem.to_beta)
+
+
+@one_thread()
+def surface(
+    fit: Fit, X: ArrayLike, y: ArrayLike, exposure: ArrayLike | None = None, *, weights: ArrayLike | None = None
+) -> tuple[Surface, Matrix]:
+    """That likelihood, to profile any function aᵀβ on, and the matrix that turns its coordinates into β."""
+    problem = Counts.checked(X, y, exposure, weights).problem()
+    return limit_fit.surface(fit, problem, firth_penalty.surface), problem.to_beta
 
 
 def robust(

@@ -30,6 +30,7 @@ from mle_reference.regression.multinomial_fit import Labelled
 from mle_reference.regression.solvers import Fit, Params
 from mle_reference.uncertainty import profile_likelihood
 from mle_reference.uncertainty.interval import Interval, normal_quantile
+from mle_reference.uncertainty.profile_search import Surface
 from mle_reference.uncertainty.sandwich import Sandwich, sandwich
 
 # The model. `Params` has one field, `beta`, of shape (K − 1, p): a row for each class but the first.
@@ -150,6 +151,13 @@ def p_values(fit: Fit, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = N
     problem = Labelled.checked(X, y, weights).problem()
     surface = limit_fit.surface(fit, problem, multinomial_firth.surface)
     return profile_likelihood.p_values(surface, problem.to_beta).reshape(fit.params.beta.shape)
+
+
+@one_thread()
+def surface(fit: Fit, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> tuple[Surface, Matrix]:
+    """That likelihood, to profile any function aᵀβ on, and the matrix that turns its coordinates into β."""
+    problem = Labelled.checked(X, y, weights).problem()
+    return limit_fit.surface(fit, problem, multinomial_firth.surface), problem.to_beta
 
 
 def robust(

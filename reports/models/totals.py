@@ -59,6 +59,16 @@ class Totals(Generalised):
     def is_saturated(self) -> bool:
         return self.size <= self.free_parameters
 
+    @property
+    def averaging_weights(self) -> np.ndarray:
+        """A row counts by its size, so that splitting it in two changes nothing."""
+        sizes = self.data[2]
+        return sizes if self.weights is None else sizes * self.weights
+
+    @property
+    def saturated_log_likelihood(self) -> float:
+        return weighted_sum(self._solver.saturated_log_likelihood(*self.data[1:]), self.weights)
+
     def simulate(self, values: Values, like: Data, rng: np.random.Generator) -> Data:
         X, _, sizes = like
         return X, self._solver.simulate(self.params(values), X, rng, sizes), sizes

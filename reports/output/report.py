@@ -70,7 +70,9 @@ def _bayes_factor_curves(result: Result) -> list[Panel]:
     rows = [row for row in result.answers if sum(one is not None for one in row.log_bayes_factor_by_width) > 1]
     return [
         answer_figures.against_width(
-            f"For an effect of {row.label}" if row.label else f"Against {row.question}", WIDTHS, row.log_bayes_factor_by_width
+            f"For an effect of {row.label}" if row.label else f"Against {row.question}",
+            WIDTHS,
+            row.log_bayes_factor_by_width,
         )
         for row in rows[:MOST_ANSWERS]
     ]

@@ -100,8 +100,8 @@ class Averager:
         if not derivatives.any():
             return None
         if not is_smooth:
-            sizes = [np.abs(one).mean(axis=0) for one in (derivatives, self._derivatives(1e-4)[0])]
-            if not np.allclose(*sizes, rtol=0.01, atol=0):
+            fine, coarse = (np.abs(one).mean(axis=0) for one in (derivatives, self._derivatives(1e-4)[0]))
+            if not np.allclose(fine, coarse, rtol=0.01, atol=0):
                 return None
         step = x.std()
         if self.model.link != "identity":

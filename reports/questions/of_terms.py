@@ -21,7 +21,7 @@ QUICK = 3e7  # rows × (coefficients² + 100), summed over the refits that count
 
 
 class TermTests:
-    """If `quick`, a large model is not refitted. Where its likelihood-ratio test is not known already, it has Wald's."""
+    """If `quick`, a large model is not refitted. A term whose likelihood ratio is not known then has Wald's test."""
 
     def __init__(self, sides: Sides, quick: bool = False) -> None:
         model, origin = sides.regression, sides.formula_origin

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from scipy import special, stats
+from statsmodels.genmod import families
 from statsmodels.stats.anova import anova_lm
 
 from mle_reference.hypotheses.averages import Averages, spread_sample
@@ -239,3 +240,47 @@ def test_a_balanced_multilevel_design_has_the_exact_f_test():
     assert one(run, "terms").p_value == pytest.approx(stats.f_oneway(*by_group).pvalue, rel=1e-4)
     ratio = 2 * (run.result["frequentist"]["log_likelihood"] - smf.ols("y ~ arm", rows).fit().llf)
     assert np.log(one(run, "tau = 0").p_value) == pytest.approx(np.log(stats.chi2.sf(ratio, 1) / 2), rel=1e-3)
+
+
+def test_trials_answer_as_their_outcomes_do(budworms, dose_response):
+    totals = budworms[budworms.dead == 1].assign(of=20)
+    totals = pd.concat([totals.iloc[1:], totals.iloc[[0, 0]].assign(n=[1, 0], of=[15, 5])])  # one row, split in two
+    run = compare("logistic", totals, formula="n ~ sex + log2(dose)", trials="of", only="mle")
+    questions = ["effect(sex)", "means(sex)", "terms", "beta[Intercept] + 3 * beta[log2(dose)] = 0"]
+    fields = ["mle", "ci_low", "p_value"]
+    pd.testing.assert_frame_equal(run.ask(questions)[fields], dose_response.ask(questions)[fields], rtol=1e-4)
+    fit = smf.glm("n + I(of - n) ~ sex + np.log2(dose)", totals, family=families.Binomial()).fit()
+    summary = run.result["regression"]
+    assert (summary["deviance"], summary["null_deviance"]) == pytest.approx((fit.deviance, fit.null_deviance))
+
+
+def test_rates_are_standardised_to_all_the_exposure(unbalanced):
+    rows = unbalanced.assign(k=np.random.default_rng(0).poisson(unbalanced.x * np.where(unbalanced.b == "u", 1, 2)))
+    run = compare("poisson", rows, formula="k ~ a + b", exposure="x")
+    fit, smaller = (
+        smf.glm(formula, rows, family=families.Poisson(), exposure=rows.x).fit() for formula in ("k ~ a + b", "k ~ b")
+    )
+    means = run.ask("means(b)")
+    expected = [fit.predict(rows.assign(b=level), exposure=rows.x).sum() / rows.x.sum() for level in "uv"]
+    assert means.mle.tolist() == pytest.approx(expected)
+    assert means["median"].tolist() == pytest.approx(expected, rel=0.02)
+    terms, summary = run.ask("terms"), run.result["regression"]
+    assert terms.statistic[0] == pytest.approx(smaller.deviance - fit.deviance)
+    assert terms.log_bayes_factor[0] < 0 < terms.log_bayes_factor[1]
+    assert (summary["deviance"], summary["null_deviance"]) == pytest.approx((fit.deviance, fit.null_deviance))
+
+
+def test_softmax_answers_for_each_class(unbalanced):
+    run = compare("softmax", unbalanced, formula="a ~ b")
+    shares = pd.crosstab(unbalanced.b, unbalanced.a, normalize="index")
+    effect = run.ask("effect(b)")
+    assert effect.label.tolist() == ["v - u: p", "v - u: q", "v - u: r"]
+    assert effect.mle.tolist() == pytest.approx(shares.diff().loc["v"].tolist())
+    variances = (shares * (1 - shares)).div(unbalanced.b.value_counts(), axis=0).sum()
+    assert effect.se.tolist() == pytest.approx(np.sqrt(variances).tolist())
+    assert effect["median"].tolist() == pytest.approx(effect.mle.tolist(), abs=0.02)
+    g_test = stats.chi2_contingency(pd.crosstab(unbalanced.b, unbalanced.a), lambda_="log-likelihood")
+    assert one(run, "terms").p_value == pytest.approx(g_test.pvalue)
+    assert run.result["labels"]["beta[q, b[T.v]]"] == "b: v vs u, for q vs p"
+    reordered = compare("softmax", unbalanced, formula="a ~ b", levels="a=r,q,p")
+    assert one(reordered, "terms").log_bayes_factor == pytest.approx(one(run, "terms").log_bayes_factor)
