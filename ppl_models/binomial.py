@@ -32,7 +32,7 @@ def build(
 ) -> pm.Model:
     """The PyMC model of y successes in so many trials, given a design X (n, p) that includes any intercept."""
     X = as_columns(X)
-    y, trials = np.asarray(y, dtype=np.int64), np.asarray(trials, dtype=np.int64)
+    y, trials = np.asarray(y, dtype=float), np.asarray(trials, dtype=float)  # PyMC would hold integers in 32 bits
     scales = scales or prior_scales(X, y, trials, weights=row_weights(weights, len(y)), priors=priors)
     with pm.Model() as model:
         data = containers(X=X, y=y, trials=trials, **scales)
@@ -43,7 +43,7 @@ def build(
         )
         if priors.preset == "jeffreys":
             pm.Potential("jeffreys", logistic.log_det_information(data.design @ beta, data.orthogonal) / 2)
-        pm.Binomial("y", data.trials, logit_p=data.X @ beta, observed=data.y)
+        pm.Binomial("y", data.trials.astype("int64"), logit_p=data.X @ beta, observed=data.y)
     return weighted(model, weights)
 
 
@@ -53,7 +53,7 @@ def prior_scales(X: Array, y: Array, trials: Array, *, weights: Array, priors: P
 
 def compress(X: Array, y: Array, trials: Array, *, weights: Array) -> Named:
     """The distinct rows, each with its total weight."""
-    y, trials = np.asarray(y, dtype=np.int64), np.asarray(trials, dtype=np.int64)
+    y, trials = np.asarray(y, dtype=float), np.asarray(trials, dtype=float)
     rows, totals = distinct_totals(X, y, trials, weights)
     return {"X": X[rows], "y": y[rows], "trials": trials[rows], "weights": totals}
 

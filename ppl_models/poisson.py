@@ -60,7 +60,7 @@ def build(
 
 def _arrays(X: Array, y: Array, exposure: Array | None) -> tuple[Array, Array, Array]:
     exposure = np.ones(len(y)) if exposure is None else np.asarray(exposure, dtype=float)
-    return as_columns(X), np.asarray(y, dtype=np.int64), exposure
+    return as_columns(X), np.asarray(y, dtype=float), exposure  # PyMC would hold whole numbers in 32 bits
 
 
 def prior_scales(X: Array, y: Array, exposure: Array | None = None, *, weights: Array, priors: Priors) -> Named:

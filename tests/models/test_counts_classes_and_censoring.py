@@ -103,6 +103,12 @@ def test_the_unit_of_exposure_changes_only_the_rates(formula):
     assert_allclose(tiny.table["map"] + shift, usual.table["map"], atol=1e-4)
 
 
+@pytest.mark.parametrize(("model", "option"), [("poisson", "exposure"), ("logistic", "trials")])
+def test_counts_beyond_32_bits_are_fitted(model, option):
+    table = ARMS.assign(won=ARMS.won * 10**8, visitors=ARMS.visitors * 10**8)
+    assert compare(model, table, formula="won ~ arm", **{option: "visitors"}).result["verdict"] == "agree"
+
+
 def test_rates_are_predicted_for_any_rows_and_counts_for_those_with_an_exposure():
     fit = compare("poisson", ARMS, formula="won ~ arm", exposure="visitors")
     assert list(fit.predict(ARMS[["arm"]])) == ["mle_rate", "posterior_rate", "note"]
