@@ -1,6 +1,6 @@
 """How often the finding `influential-rows` is raised on sound data, and how often it names a row with a slip in it.
 
-python -m benchmarks.influential_rows [--runs 200] [--rows 15 40 200]
+python -m benchmarks.influential_rows [MODEL…] [--runs 200] [--rows 15 40 200]
 """
 
 import argparse
@@ -94,11 +94,14 @@ def named_rows(template, columns: dict) -> list[int] | None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("models", nargs="*", metavar="MODEL", help="only these (default: all)")
     parser.add_argument("--runs", type=int, default=200, help="a quarter as many for the mixture and the slips")
     parser.add_argument("--rows", type=int, nargs="+", default=[15, 40, 200])
     arguments = parser.parse_args()
-    rng = np.random.default_rng(0)
-    for name, options, draw, spoil, description in CASES:
+    for number, (name, options, draw, spoil, description) in enumerate(CASES):
+        if arguments.models and name not in arguments.models:
+            continue
+        rng = np.random.default_rng(number)
         template = read_model(Request.checked(name, only="mle", **options), pd.DataFrame(draw(rng, 100)))
         runs = arguments.runs // 4 if spoil or "components" in options else arguments.runs
         cells = []

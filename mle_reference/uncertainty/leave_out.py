@@ -69,8 +69,9 @@ class Derivatives(NamedTuple):
 def shifts(derivatives: Derivatives, clusters: Codes | None) -> Iterator[tuple[slice | Codes, Matrix, Matrix]]:
     """A few units at a time: which they are, their shifts δ, and the directions that are lost without one of them."""
     if clusters is None:
+        one_predictor = derivatives.score.shape[1] == 1
         for rows in derivatives.blocks():
-            yield rows, *_solve(*derivatives.whitened(rows))
+            yield rows, *(_of_single_rows(derivatives, rows) if one_predictor else _solve(*derivatives.whitened(rows)))
         return
     parameters = len(derivatives.covariance_root)
     for units, members in _clusters_by_size(clusters, derivatives.whitening.shape[1]):
@@ -94,12 +95,18 @@ def _clusters_by_size(clusters: Codes, numbers_per_row: int) -> Iterator[tuple[C
             yield alike[batch], in_order[starts[alike[batch], None] + np.arange(size)]
 
 
+def _of_single_rows(derivatives: Derivatives, rows: slice) -> tuple[Matrix, Matrix]:
+    """As `_solve`, for rows with one predictor each. B is then one row, along which g lies, so δ = g/(1 − h)."""
+    z = derivatives.Z[rows] @ derivatives.whitening
+    leverage = derivatives.information[rows, 0, 0] * np.einsum("ij,ij->i", z, z)
+    alone = leverage > FULL_LEVERAGE
+    lost = z[alone] * np.sqrt(derivatives.information[rows, 0][alone])
+    z *= (derivatives.score[rows, 0] / np.where(alone, np.inf, 1 - leverage))[:, None]
+    return z, lost
+
+
 def _solve(B: Array, g: Matrix) -> tuple[Matrix, Matrix]:
     """Each unit's δ, from B (units, m, P) and g (units, P); and the lost directions, as rows."""
-    if B.shape[1] == 1:  # g lies along B, which leaves δ = g/(1 − h)
-        leverage = np.einsum("ikp,ikp->i", B, B)
-        alone = leverage > FULL_LEVERAGE
-        return g / np.where(alone, np.inf, 1 - leverage)[:, None], B[alone, 0]
     hat = B @ B.mT
     Bg = B @ g[:, :, None]
     system = np.eye(B.shape[1]) - hat

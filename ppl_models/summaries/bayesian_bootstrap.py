@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import solve_triangular
+from scipy.sparse import csr_array
 from scipy.special import expit, log_softmax
 
 from ppl_models.arrays import Array, row_weights
@@ -194,7 +195,9 @@ def _first_steps(
     terms = regression.terms(centre[None])
     weighted = terms.information * w
     (total,) = regression.information(weighted)
-    scores = np.array([np.bincount(units, u * z) for u in terms.score[0] * w for z in regression.Z.T]).T
+    scores = ((terms.score[0] * w).T[:, :, None] * regression.Z[:, None]).reshape(len(w), -1)
+    if not np.array_equal(units, np.arange(len(w))):
+        scores = csr_array((np.ones(len(w)), (units, np.arange(len(w))))) @ scores  # the sum over each cluster
     scaled = scores / np.sqrt(np.where(counts > 0, counts, 1))[:, None]
     own = np.argsort(-np.vecdot(scaled, scaled))[:OWN_WEIGHTS]
     scaled[own] = 0

@@ -219,7 +219,8 @@ def _if_they_differ(result: Result) -> Advice:
             "confidence", "They are exact for this model. Prefer the posterior only if you believe its prior."
         )
     if cause == "prior":
-        return Advice("confidence", "These data do not outweigh the prior, and that is only a default.")
+        reason = "These data do not outweigh the default prior, and where they are so weak the confidence interval"
+        return Advice("both", f"{reason} is only a rough approximation. State the prior too.")
     if cause == "averaging" and request.priors == "flat" and (worst.prior == "Flat" or not request.prior):
         firth = " Give Firth's estimate with them," if worst.firth is not None else " Use those,"
         reason = "A flat prior does nothing to hold that averaging back."

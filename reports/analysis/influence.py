@@ -3,7 +3,7 @@
 Leaving out any unusual row moves the estimates somewhat, so a set is named only if it moves one by a standard error or
 more, and also does one of these:
 
-- It holds a usual code for a missing value, such as -99.
+- It holds a usual code for a missing value, such as -99, or a predictor far beyond all the others.
 - It was chosen by its predictors alone, and moves a coefficient by more than chance would. If the model is right, that
   shift has a smaller variance than the estimate without the rows has (Hausman), so a t-test errs on the safe side.
 - It was chosen by its outcome, and lowers the likelihood by more than the worst such set would by chance.
@@ -82,12 +82,12 @@ def find_influence(run: Run, shifts: np.ndarray | None) -> Influence | None:
                 continue
             rest = kept.copy()
             rest[suspects.rows] = False
-            is_code = _missing_code(run, suspects) is not None
+            is_slip = _missing_code(run, suspects) is not None or (suspects.is_isolated and not suspects.by_outcome)
             is_total = _is_total(run, suspects.rows)
-            if not (is_total or _may_decide(model, kept, rest, suspects.by_outcome, is_code)):
+            if not (is_total or _may_decide(model, kept, rest, suspects.by_outcome, is_slip)):
                 continue
             without = _refit(model, np.flatnonzero(rest))
-            if without and (is_total or _decides(model, fit, without, suspects.by_outcome, is_code)):
+            if without and (is_total or _decides(model, fit, without, suspects.by_outcome, is_slip)):
                 fit, kept = without, rest
                 named.append(suspects)
     if not named:
@@ -154,7 +154,7 @@ def _refit(model: Adapter, rows: np.ndarray, times: np.ndarray | None = None) ->
     return Fit(columns["mle"], se, estimate.log_likelihood, reduced.size, overdispersion)
 
 
-def _may_decide(model: Adapter, kept: np.ndarray, rest: np.ndarray, by_outcome: bool, is_code: bool) -> bool:
+def _may_decide(model: Adapter, kept: np.ndarray, rest: np.ndarray, by_outcome: bool, is_slip: bool) -> bool:
     """False if a trial spares a long table its refit. A sample, weighted to stand for the rest, is fitted both ways."""
     step = np.count_nonzero(rest) // TRIAL_ROWS
     if step < 4 or model.dependent_groups is not None:  # a sample of rows would break up the groups
@@ -164,10 +164,10 @@ def _may_decide(model: Adapter, kept: np.ndarray, rest: np.ndarray, by_outcome: 
     times = np.concatenate([np.full(len(sample), float(step)), np.ones(len(suspects))])
     with_them = _refit(model, np.concatenate([sample, suspects]), times)
     without = _refit(model, sample, times[: len(sample)])
-    return not (with_them and without) or _decides(model, with_them, without, by_outcome, is_code)
+    return not (with_them and without) or _decides(model, with_them, without, by_outcome, is_slip)
 
 
-def _decides(model: Adapter, fit: Fit, without: Fit, by_outcome: bool, is_code: bool) -> bool:
+def _decides(model: Adapter, fit: Fit, without: Fit, by_outcome: bool, is_slip: bool) -> bool:
     """Whether the rows that part two fits meet the conditions at the top of this file."""
     if np.isnan(fit.estimates).all():
         return True
@@ -178,7 +178,7 @@ def _decides(model: Adapter, fit: Fit, without: Fit, by_outcome: bool, is_code: 
     shifts = _shifts(fit, without)
     if shifts.max() < MATERIAL:
         return False
-    if is_code:
+    if is_slip:
         return True
     if by_outcome:
         return _is_surprising(fit, without, outcomes, df)

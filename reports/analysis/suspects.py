@@ -14,6 +14,7 @@ from reports.core.counts import rows_holding
 from reports.models.capabilities import HasDesign
 
 GAP = 1.5  # the ratio of the nearest such row's distance to the next row's
+WIDE_GAP = 8  # that ratio for a slipped decimal point, and hardly ever for a long tail
 FAR_VALUE = 4  # robust standard deviations from a column's median
 FAR_FROM_FIT = 3  # standard deviations; a slip inflates the fitted spread, so this is lower
 FAR_SHIFT = 1  # standard errors by which one row moves the coefficients
@@ -28,6 +29,7 @@ class Suspects(NamedTuple):
     distance: float  # of the nearest of them, over the least that counts as far
     column: str | None  # in which they stand apart, if they do in one
     by_outcome: bool  # whether the response had a say in choosing them
+    is_isolated: bool = False  # whether a wide gap parts their values from the others
 
 
 def find_suspects(run: Run, shifts: np.ndarray | None) -> list[Suspects]:
@@ -39,8 +41,8 @@ def find_suspects(run: Run, shifts: np.ndarray | None) -> list[Suspects]:
     found: list[Suspects] = []
     for column in rows.columns:
         if column.levels is None and column.name != run.origin.roles.get("cluster"):
-            for far, distance in _far_values(rows.values[column.name], sample, model.weights):
-                found.append(Suspects(far, distance, column.name, by_outcome=column.name not in given))
+            for far, distance, gap in _far_values(rows.values[column.name], sample, model.weights):
+                found.append(Suspects(far, distance, column.name, column.name not in given, gap >= WIDE_GAP))
     screens = [] if shifts is None else [shifts / FAR_SHIFT]
     if run.result.frequentist.aic is not None:
         terms = model.log_likelihood(run.mle, model.data)
@@ -48,7 +50,7 @@ def find_suspects(run: Run, shifts: np.ndarray | None) -> list[Suspects]:
         screens.append(np.sqrt(2 * deficit) / FAR_FROM_FIT)
     for distances in screens:
         near = np.flatnonzero(distances > 1 / GAP)
-        for far, distance in _beyond_a_gap(near, distances[near]):
+        for far, distance, _ in _beyond_a_gap(near, distances[near]):
             if _observations(far, model.weights) <= max(1, FEW * model.size):
                 found.append(Suspects(far, distance, None, by_outcome=True))
     return sorted(found, key=lambda suspects: (suspects.column is None, -suspects.distance))
@@ -64,7 +66,9 @@ def _observations(rows: np.ndarray, weights: np.ndarray | None) -> float:
     return len(rows) if weights is None else weights[rows].sum()
 
 
-def _far_values(x: np.ndarray, sample: np.ndarray, weights: np.ndarray | None) -> Iterator[tuple[np.ndarray, float]]:
+def _far_values(
+    x: np.ndarray, sample: np.ndarray, weights: np.ndarray | None
+) -> Iterator[tuple[np.ndarray, float, float]]:
     """The rows that stand apart in one column. A column that mostly holds one value has no scale to judge by."""
     centre = np.nanmedian(x[sample])
     far = FAR_VALUE * MAD_TO_SD * np.nanmedian(np.abs(x[sample] - centre))
@@ -72,16 +76,16 @@ def _far_values(x: np.ndarray, sample: np.ndarray, weights: np.ndarray | None) -
         return
     size = len(x) if weights is None else weights.sum()
     near = np.flatnonzero((x < centre - far / GAP) | (x > centre + far / GAP))
-    for rows, distance in _beyond_a_gap(near, np.abs(x[near] - centre) / far):
+    for rows, distance, gap in _beyond_a_gap(near, np.abs(x[near] - centre) / far):
         share = FEW_IF_EQUAL if np.ptp(x[rows]) == 0 else FEW
         if _observations(rows, weights) <= max(1, share * size):
-            yield rows, distance
+            yield rows, distance, gap
 
 
-def _beyond_a_gap(rows: np.ndarray, distances: np.ndarray) -> Iterator[tuple[np.ndarray, float]]:
-    """The rows beyond each gap, with the least of their distances. A distance of 1 is far, and all are over 1/GAP."""
+def _beyond_a_gap(rows: np.ndarray, distances: np.ndarray) -> Iterator[tuple[np.ndarray, float, float]]:
+    """The rows beyond each gap, the least of their distances, and the gap. A distance of 1 is far."""
     order = np.argsort(-distances)
     ordered = distances[order]
     following = np.append(ordered[1:], 1 / GAP)
     for last in np.flatnonzero((ordered >= 1) & (ordered >= GAP * following)):
-        yield np.sort(rows[order[: last + 1]]), float(ordered[last])
+        yield np.sort(rows[order[: last + 1]]), float(ordered[last]), float(ordered[last] / following[last])

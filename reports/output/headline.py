@@ -79,13 +79,14 @@ def _agree(result: Result) -> list[str]:
 
 def _shared_fault(result: Result) -> list[str]:
     """Agreement is no comfort if both sides make the same mistake."""
-    if result.has_finding("influential-rows"):
-        return [f"But {'one row has' if len(result.influential_rows) == 1 else 'a few rows have'} a large say in both."]
+    faults = []
     if result.request.cluster:
-        return ["But both ignore the clusters."]
-    if result.misfit:
-        return ["But both rest on a model that does not fit."]
-    return []
+        faults.append("both ignore the clusters")
+    elif result.misfit:
+        faults.append("both rest on a model that does not fit")
+    if rows := result.influential_rows:
+        faults.append(f"{'one row has' if len(rows) == 1 else 'a few rows have'} a large say in both")
+    return [f"But {', and '.join(faults)}."] if faults else []
 
 
 def _changed(result: Result) -> list[str]:
