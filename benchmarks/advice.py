@@ -3,7 +3,7 @@
     python -m benchmarks.advice [DESIGN…] [--sizes 30 100 400] [--replicates 100 400 100] [--seed 0]
 
 The truth is the value that fits the population best, taken from a fit to 200,000 rows. Each replicate takes the same
-path as `compare`, with fewer draws. `either` scores the mean of the two intervals, and `both` the range that they span.
+path as `compare`, with fewer draws. `either` scores the mean of the two intervals, and `both` passes if one does.
 `neither` names no interval, so it is counted apart.
 """
 
