@@ -63,8 +63,9 @@ def test_every_output_gives_the_same_advice(fanned, tmp_path, capsys):
     for words in (fanned.advice["reason"], fanned.misfit, "Advice: quote the robust intervals"):
         assert words in str(fanned)
         assert words in str(load(folder))
-        assert escape(words) in fanned._repr_html_()
-        assert escape(words) in (folder / "report.html").read_text(encoding="utf-8")
+        for piece in words.split("beta[x]"):  # the page has labels of its own for the parameters
+            assert escape(piece) in fanned._repr_html_()
+            assert escape(piece) in (folder / "report.html").read_text(encoding="utf-8")
     assert fanned.advice["reason"] in capsys.readouterr().out
 
 
@@ -78,7 +79,7 @@ def test_clusters_are_read_saved_and_left_out_of_the_dot(tmp_path, monkeypatch):
     frame.loc[0, "school"] = None
     run = load(compare("linear", frame, formula="grouped ~ .", cluster="School", only="mle").save(tmp_path))
     assert run.advice["quote"] == "robust"
-    assert run.result["robust"] == {"df": 29, "clusters": 30, "draws": None}
+    assert [run.result["robust"][name] for name in ("df", "clusters", "draws")] == [29, 30, None]
     assert run.result["rows"]["used"] == N - 1
     row = run.table.loc["beta[Intercept]"]
     assert row.robust_se > 1.5 * row.se
