@@ -4,7 +4,8 @@
     Bayes' rule      P(y = k | x) = p(x, k) / Σⱼ p(x, j)                            (2)
 
 No two terms of (1) share a parameter, so the fit is a categorical fit of the labels and a multivariate normal fit of
-each class. Bayesian twin: ppl_models.bayes_classifier.
+each class. With a `structure` of "tied" (linear discriminant analysis) or "diagonal", the classes' covariances are then
+pooled, or only their diagonals kept: see `mixtures.covariance_structures`. Bayesian twin: ppl_models.bayes_classifier.
 """
 
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from numpy.typing import ArrayLike
 from scipy.linalg import block_diag
 
 from mle_reference import categorical, mvnormal
+from mle_reference.mixtures import covariance_structures
 from mle_reference.numerics import class_labels, normal_densities
 from mle_reference.numerics.arrays import Array, Codes, Matrix, Vector
 from mle_reference.numerics.blocks import in_blocks_of_draws
@@ -37,6 +39,7 @@ def fit(
     class_prior: ArrayLike | None = None,
     *,
     classes: int | None = None,
+    structure: str = "full",
 ) -> Params:
     """The maximum of (1). A class's singular covariance is returned as it is: see `mvnormal.is_singular`.
 
@@ -45,10 +48,12 @@ def fit(
     weights       (n,), how many times each row counts
     class_prior   (K,), to use for π in place of the classes' shares of the rows
     classes       K; by default, one more than the largest label
+    structure     of the covariances: "full", "tied" or "diagonal"; give the same to `intervals` and `covariance`
     """
     X = as_matrix(X)
     labels, sizes = class_labels.labels_and_sizes(y, len(X), weights, classes)
-    _, mu, cov = class_moments(X, labels, weights)
+    _, mu, own_cov = class_moments(X, labels, weights)
+    cov = covariance_structures.named(structure).restricted(own_cov, sizes)
     return Params(class_labels.class_weights(sizes, class_prior), mu, cov)
 
 
@@ -106,28 +111,63 @@ def simulate(params: Params, n: int, rng: np.random.Generator) -> tuple[Matrix, 
     return X, y
 
 
-def covariance(params: Params, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Matrix:
-    """The covariance matrix of the estimates, given the class sizes. The parts are independent."""
+def covariance(
+    params: Params, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None, *, structure: str = "full"
+) -> Matrix:
+    """The covariance matrix of the estimates, given the class sizes. Only entries that classes share are dependent."""
     _, sizes = class_labels.labels_and_sizes(y, len(as_matrix(X)), weights, len(params.weight))
-    blocks = [mvnormal.covariance_blocks(cov, n) for cov, n in zip(params.cov, sizes, strict=True)]
-    of_mu, of_cov = zip(*blocks, strict=True)
-    return block_diag(class_weight_covariance(params.weight, sizes), *of_mu, *of_cov)
+    restriction = covariance_structures.named(structure)
+    is_free = restriction.is_free(np.shape(params.mu)[1]).ravel()
+    of_mu, of_cov = [], []
+    for sample, sharing in zip(_samples(params, sizes, restriction), restriction.sharing(len(sizes)), strict=True):
+        of_mu.append(mvnormal.covariance_blocks(sample.for_mu.cov, sample.n)[0])
+        own = mvnormal.covariance_blocks(sample.for_cov.cov, sample.n)[1]
+        of_cov.append(np.kron(sharing, np.where(np.outer(is_free, is_free), own, 0)))
+    return block_diag(class_weight_covariance(params.weight, sizes), *of_mu, np.vstack(of_cov))
 
 
 def intervals(
-    params: Params, X: ArrayLike, y: ArrayLike, *, weights: ArrayLike | None = None, level: float = 0.95
+    params: Params,
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    weights: ArrayLike | None = None,
+    level: float = 0.95,
+    structure: str = "full",
 ) -> dict[str, Interval]:
-    """The intervals of the categorical and normal parts, given the class sizes."""
+    """The intervals of the categorical and normal parts, given the class sizes. A fixed 0 has [0, 0]."""
     _, sizes = class_labels.labels_and_sizes(y, len(as_matrix(X)), weights, len(params.weight))
-    parts = [
-        mvnormal.intervals_from_size(mvnormal.Params(mu, cov), n, level)
-        for mu, cov, n in zip(params.mu, params.cov, sizes, strict=True)
-    ]
+    restriction = covariance_structures.named(structure)
+    samples = _samples(params, sizes, restriction)
+    of_cov = _stack([mvnormal.intervals_from_size(one.for_cov, one.n, level)["cov"] for one in samples])
+    se, low, high = np.where(restriction.is_free(np.shape(params.mu)[1]), of_cov[:3], 0.0)
     return {
         "weight": class_weight_interval(params.weight, sizes, level),
-        "mu": _stack([part["mu"] for part in parts]),
-        "cov": _stack([part["cov"] for part in parts]),
+        "mu": _stack([mvnormal.intervals_from_size(one.for_mu, one.n, level)["mu"] for one in samples]),
+        "cov": Interval(se, low, high, of_cov.method),
     }
+
+
+class _Sample(NamedTuple):
+    """The fits of one normal to n rows that are exactly as uncertain as a class's mean, and as its covariance."""
+
+    n: float
+    for_mu: mvnormal.Params
+    for_cov: mvnormal.Params
+
+
+def _samples(params: Params, sizes: Vector, structure: covariance_structures.Structure) -> list[_Sample]:
+    """One for each class. Unless the classes share a covariance, it is just the class's own size and fit.
+
+    A shared one has rows − K degrees of freedom, as a single sample of n = rows − K + 1 has. That sample needs the
+    same sums of squares, and for the mean they are scaled so that it is as precise as that of the class's own rows.
+    """
+    rows, means = structure.rows_and_means(sizes)
+    n = rows - means + 1
+    return [
+        _Sample(n[k], mvnormal.Params(mu, cov * (rows[k] / sizes[k])), mvnormal.Params(mu, cov * (rows[k] / n[k])))
+        for k, (mu, cov) in enumerate(zip(params.mu, np.asarray(params.cov), strict=True))
+    ]
 
 
 def _stack(parts: list[Interval]) -> Interval:

@@ -12,7 +12,8 @@ components and takes turns, which never lowers (1):
                      μₖ  = Σᵢ rᵢₖ xᵢ / nₖ                                     (5)
                      Σₖ  = Σᵢ rᵢₖ (xᵢ − μₖ)(xᵢ − μₖ)ᵀ / nₖ                    (6)
 
-πₖ is component k's share of the rows, and rᵢₖ its responsibility for row i.
+πₖ is component k's share of the rows, and rᵢₖ its responsibility for row i. With a `structure` of "tied" or "diagonal",
+(6) is followed by pooling the Σₖ, or by keeping only their diagonals: see `mixtures.covariance_structures`.
 `e_step`, `m_step` and the loop in `plain_em` are these equations as they stand. `fit` takes the same steps in a faster
 form, which is tested against them, from many starts.
 Bayesian twin: ppl_models.gaussian_mixture.
@@ -23,7 +24,7 @@ from numpy.typing import ArrayLike
 
 from mle_reference import bayes_classifier, em, mvnormal
 from mle_reference.bayes_classifier import Params  # weight (K,), mu (K, d) and cov (K, d, d): π, μ and Σ
-from mle_reference.mixtures import gaussian_information, gaussian_search, mixture
+from mle_reference.mixtures import covariance_structures, gaussian_information, gaussian_search, mixture
 from mle_reference.numerics.arrays import Array, Matrix, row_weights
 from mle_reference.numerics.blocks import in_blocks_of_draws
 from mle_reference.numerics.errors import NoEstimate
@@ -77,7 +78,7 @@ def e_step(params: Params, X: ArrayLike) -> Matrix:
     return r.T
 
 
-def m_step(r: Matrix, X: ArrayLike, weights: ArrayLike | None = None) -> Params:
+def m_step(r: Matrix, X: ArrayLike, weights: ArrayLike | None = None, *, structure: str = "full") -> Params:
     """The parameters that fit the rows best, when row i counts rᵢₖ times in component k: (3) to (6).
 
     For each component, this is the ordinary fit of a normal to weighted rows, as in `mvnormal.fit`.
@@ -91,11 +92,18 @@ def m_step(r: Matrix, X: ArrayLike, weights: ArrayLike | None = None) -> Params:
     for k, mean in enumerate(means):
         deviations = X - mean
         covariances.append((r[:, k] * deviations.T) @ deviations / sizes[k])  # (6)
-    return Params(weight=shares, mu=means, cov=np.array(covariances))
+    cov = covariance_structures.named(structure).restricted(np.array(covariances), sizes)
+    return Params(weight=shares, mu=means, cov=cov)
 
 
 def plain_em(
-    X: ArrayLike, components: int, steps: int, rng: np.random.Generator, weights: ArrayLike | None = None
+    X: ArrayLike,
+    components: int,
+    steps: int,
+    rng: np.random.Generator,
+    weights: ArrayLike | None = None,
+    *,
+    structure: str = "full",
 ) -> Params:
     """The parameters after `steps` rounds of EM from one random start. It may end on a poor maximum."""
     X = as_matrix(X)
@@ -108,7 +116,7 @@ def plain_em(
         r = e_step(params, X)
         if not (r.sum(axis=0) > 0).all():
             raise NoEstimate("a component is responsible for no row; try another start")
-        params = m_step(r, X, weights)
+        params = m_step(r, X, weights, structure=structure)
     return params
 
 
@@ -117,7 +125,13 @@ def plain_em(
 
 @one_thread()
 def fit(
-    X: ArrayLike, components: int, weights: ArrayLike | None = None, *, seed: int = 0, starts: int | None = None
+    X: ArrayLike,
+    components: int,
+    weights: ArrayLike | None = None,
+    *,
+    structure: str = "full",
+    seed: int = 0,
+    starts: int | None = None,
 ) -> Fit:
     """The best maximum of (1) that EM finds from many starts. Components go by rising mean of the first column.
 
@@ -128,26 +142,29 @@ def fit(
     X            (n, d); too few rows, or collinear columns, raise `NoEstimate`
     components   K
     weights      (n,), how many times each row counts
+    structure    of the covariances: "full", "tied" or "diagonal"; give the same to `intervals` and `covariance`
     seed         of the random starts
     starts       their number; by default 32 to 128, and then more from around the best maximum
     """
     X = as_matrix(X)
-    found = gaussian_search.best_fit(X, row_weights(weights, len(X)), components, starts, np.random.default_rng(seed))
+    w = row_weights(weights, len(X))
+    rng = np.random.default_rng(seed)
+    found = gaussian_search.best_fit(X, w, components, covariance_structures.named(structure), starts, rng)
     return mixture.with_params(found, None if found.params is None else Params(*found.params))
 
 
 @one_thread()
-def covariance(params: Params, X: ArrayLike, weights: ArrayLike | None = None) -> Matrix:
+def covariance(params: Params, X: ArrayLike, weights: ArrayLike | None = None, *, structure: str = "full") -> Matrix:
     """The estimates' covariance matrix, from the observed information at the maximum `params`. NaN if that is flat."""
-    return _inverse_information(params, X, weights).covariance()
+    return _inverse_information(params, X, weights, structure).covariance()
 
 
 @one_thread()
 def intervals(
-    params: Params, X: ArrayLike, *, weights: ArrayLike | None = None, level: float = 0.95
+    params: Params, X: ArrayLike, *, weights: ArrayLike | None = None, level: float = 0.95, structure: str = "full"
 ) -> dict[str, Interval]:
     """Intervals from the observed information at the maximum `params`."""
-    se = unflatten(_inverse_information(params, X, weights).standard_errors(), like=params)
+    se = unflatten(_inverse_information(params, X, weights, structure).standard_errors(), like=params)
     return {
         "weight": observed_information.probability_interval(params.weight, se.weight, level),
         "mu": observed_information.mean_interval(params.mu, se.mu, level),
@@ -155,7 +172,8 @@ def intervals(
     }
 
 
-def _inverse_information(params: Params, X: ArrayLike, weights: ArrayLike | None) -> Reparameterised:
+def _inverse_information(params: Params, X: ArrayLike, weights: ArrayLike | None, structure: str) -> Reparameterised:
     X = as_matrix(X)
     w = row_weights(weights, len(X))
-    return gaussian_information.inverse(params.mu, params.cov, X, responsibilities(params, X), w)
+    r = responsibilities(params, X)
+    return gaussian_information.inverse(params.mu, params.cov, X, r, w, covariance_structures.named(structure))

@@ -7,6 +7,7 @@
 
 The prior's mean precision, (d + 2) Ψ⁻¹, is the mean precision of the clusters in a rough clustering. The tightest
 cluster dominates that mean, so the prior, which is the same for every component, swamps none of them.
+A `structure` of "tied" has one Σ for all, and "diagonal" the same prior with d = 1 on each variance.
 """
 
 import numpy as np
@@ -17,14 +18,14 @@ from ppl_models.arrays import Array, Named, Tensor, as_columns, row_weights
 from ppl_models.mixtures.mean_prior import mean_prior
 from ppl_models.mixtures.mixture import Mixture
 from ppl_models.mixtures.normals import Normals
-from ppl_models.parts import containers, dirichlet, inverse_wishart, real, weighted
-from ppl_models.parts.covariance import covariance_scales
+from ppl_models.parts import containers, dirichlet, real, weighted
 from ppl_models.parts.mixing import check_exchangeable, component_draws, log_sum_exp
 from ppl_models.parts.normal_rows import normal_draws, normal_logp
 from ppl_models.parts.probabilities import concentration
 from ppl_models.preparation import clustering, propriety
 from ppl_models.preparation.compression import distinct_rows
-from ppl_models.preparation.groups import as_one_group, mean_scales, start_from
+from ppl_models.preparation.covariance_structures import named, structure_in
+from ppl_models.preparation.groups import as_one_group, mean_scales
 from ppl_models.preparation.propriety import Improper
 from ppl_models.priors import DEFAULT, Priors
 from ppl_models.problem import Hooks
@@ -33,16 +34,22 @@ ROWS_FOR_A_FULL_SAY = 30  # in the prior's mean precision; a smaller cluster may
 
 
 def build(
-    X: Array, components: int, *, weights: Array | None = None, priors: Priors = DEFAULT, scales: Named | None = None
+    X: Array,
+    components: int,
+    structure: str = "full",
+    *,
+    weights: Array | None = None,
+    priors: Priors = DEFAULT,
+    scales: Named | None = None,
 ) -> pm.Model:
     """The PyMC model of the rows of X, an array (n, d)."""
     X = as_columns(X)
-    scales = scales or prior_scales(X, components, weights=row_weights(weights, len(X)), priors=priors)
+    scales = scales or prior_scales(X, components, structure, weights=row_weights(weights, len(X)), priors=priors)
     with pm.Model() as model:
         data = containers(X=X, **scales)
         weight = dirichlet("weight", data.alpha)
         mu = real("mu", pm.Normal, data.mu_mean, data.mu_sd, priors=priors)
-        cov = inverse_wishart("cov", data.cov_nu, data.cov_scale, priors)
+        cov = named(structure).declare("cov", data.cov_nu, data.cov_scale, priors)
         # This is pm.Mixture("X", weight, pm.MvNormal.dist(mu, cov.matrix)), with a far quicker gradient: see
         # parts.normal_rows. The signature gives each argument's shape, for k components and d columns.
         parameters = (weight, mu, cov.whitener, cov.log_det)
@@ -60,19 +67,22 @@ def _draw(weight: Array, mu: Array, whitener: Array, log_det: Array, rng: np.ran
     return normal_draws(rng, mu.reshape(mu.shape[-2:])[k], whitener.reshape(whitener.shape[-3:])[k])
 
 
-def prior_scales(X: Array, components: int, *, weights: Array, priors: Priors) -> Named:
+def prior_scales(X: Array, components: int, structure: str = "full", *, weights: Array, priors: Priors) -> Named:
     """The parameters of the priors on the components' weights, means and covariances."""
     check_exchangeable(priors)
     rows = compress(X, components, weights=weights)
     groups = clustering.gaussian_groups(rows["X"], rows["weights"], components)[0]
     say = np.minimum(groups.rows, ROWS_FOR_A_FULL_SAY)
-    precision = np.average(np.linalg.inv(groups.within(X, weights)), axis=0, weights=say)
-    scale = (X.shape[1] + 2) * np.linalg.inv(precision)
-    of_cov = covariance_scales(np.tile((scale + scale.T) / 2, (components, 1, 1)), priors)
+    restriction = named(structure)
+    within = restriction.restricted(groups.within(X, weights), groups.rows)
+    precision = np.average(np.linalg.inv(within), axis=0, weights=say)
+    nu = np.array(restriction.block_size(X.shape[1]) + 2.0)
+    scale = nu * np.linalg.inv(precision)
+    of_cov = restriction.scales(nu, np.tile((scale + scale.T) / 2, (components, 1, 1)), priors)
     return {"alpha": concentration("weight", [components], priors), **mean_scales(X, weights, components), **of_cov}
 
 
-def compress(X: Array, components: int, *, weights: Array) -> Named:
+def compress(X: Array, components: int, structure: str = "full", *, weights: Array) -> Named:
     """The distinct rows in sorted order, each with its total weight."""
     first, totals = distinct_rows(X, weights)
     order = np.lexsort(X[first].T[::-1])
@@ -81,17 +91,20 @@ def compress(X: Array, components: int, *, weights: Array) -> Named:
 
 def starts(rows: Named, scales: Named) -> list[Named]:
     partitions = clustering.gaussian_groups(rows["X"], rows["weights"], len(scales["alpha"]))
-    return [start_from(groups, scales) for groups in partitions]
+    return [structure_in(scales).start(groups, scales) for groups in partitions]
 
 
 def improper(rows: Named, scales: Named, priors: Priors) -> Improper | None:
+    structure = structure_in(scales)
+    of_one_component = propriety.of_covariances(structure.as_groups(as_one_group(rows["X"], rows["weights"])), priors)
     if len(scales["alpha"]) == 1:
-        return propriety.of_covariances(as_one_group(rows["X"], rows["weights"]), priors)
-    if any(priors.improper("mu", 1)) or (priors.preset == "flat" and not priors.group("cov")):
+        return of_one_component
+    has_flat_covariances = priors.preset == "flat" and not priors.group("cov") and not structure.is_shared
+    if any(priors.improper("mu", 1)) or has_flat_covariances:
         return Improper(
             "a component may be empty, and under a flat prior an empty component can be anywhere", has_mode=True
         )
-    return None
+    return of_one_component
 
 
 def component_order(values: Named, scales: Named) -> Array:
@@ -103,7 +116,7 @@ def mixture(rows: Named, scales: Named, priors: Priors) -> Mixture | None:
     """The posterior for Gibbs sampling. None for one component, or if the clusters' scales differ too much for it."""
     X, weights = rows["X"], rows["weights"]
     of_means = mean_prior(scales["mu_mean"][0], scales["mu_sd"][0], priors)
-    normals = Normals(np.median(X, axis=0), scales["cov_nu"], scales["cov_scale"][0], of_means)
+    normals = Normals(np.median(X, axis=0), scales["cov_nu"], scales["cov_scale"][0], of_means, structure_in(scales))
     if len(scales["alpha"]) == 1 or not normals.is_accurate_on(X, weights):
         return None
     return Mixture(normals, scales["alpha"], X, weights)

@@ -2,22 +2,23 @@
 
 Each component has coordinates m and a symmetric B, which move it to mean μ + Lm and covariance L(I + B)Lᵀ, where
 Σ = LLᵀ. With z = L⁻¹(x − μ), the scores are z for m, zₐzᵦ for Bₐᵦ and (zₐ² − 1)/2 for Bₐₐ. They are uncorrelated, and
-free of units.
+free of units. Diagonal covariances have only the Bₐₐ, and tied ones have one B for all the components.
 """
 
 import numpy as np
 
+from mle_reference.mixtures.covariance_structures import Structure
 from mle_reference.numerics.arrays import Array, Matrix, Vector
 from mle_reference.numerics.covariances import whitening
 from mle_reference.uncertainty import observed_information
 from mle_reference.uncertainty.delta_method import Part, Reparameterised
 
 
-def inverse(mu: Matrix, cov: Array, X: Matrix, r: Matrix, w: Vector) -> Reparameterised:
+def inverse(mu: Matrix, cov: Array, X: Matrix, r: Matrix, w: Vector, structure: Structure) -> Reparameterised:
     """The inverse of the observed information at a maximum, whose responsibilities `r` have shape (n, K)."""
     W, _ = whitening(cov)
     d = X.shape[1]
-    a, b = np.triu_indices(d)
+    a, b = np.nonzero(np.triu(structure.is_free(d)))
     expected_product = np.eye(d)[a, b]  # of zₐzᵦ
     factor = np.where(a == b, 0.5, 1)
 
@@ -26,7 +27,7 @@ def inverse(mu: Matrix, cov: Array, X: Matrix, r: Matrix, w: Vector) -> Reparame
         return np.vstack([z, (z[a] * z[b] - expected_product[:, None]) * factor[:, None]])
 
     fisher = np.diag(np.r_[np.ones(d), factor])
-    found = observed_information.inverse(scores, [fisher] * len(W), r.T, w)
+    found = observed_information.inverse(scores, [fisher] * len(W), r.T, w, shared=len(a) if structure.is_shared else 0)
 
     of_mu, of_cov = [], []
     for L, own in zip(cov @ W.mT, found.components, strict=True):

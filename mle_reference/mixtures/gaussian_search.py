@@ -6,6 +6,7 @@ import numpy as np
 
 from mle_reference import em
 from mle_reference.mixtures import gaussian_starts, mixture, search
+from mle_reference.mixtures.covariance_structures import Structure
 from mle_reference.mixtures.gaussian_steps import GaussianSteps, unpack
 from mle_reference.numerics.arrays import Array, Matrix, Vector
 from mle_reference.numerics.covariances import correlation, standard_deviations, whitening
@@ -15,18 +16,18 @@ from mle_reference.numerics.observations import require_finite
 
 
 def best_fit(
-    X: Matrix, w: Vector, components: int, starts: int | None, rng: np.random.Generator
+    X: Matrix, w: Vector, components: int, structure: Structure, starts: int | None, rng: np.random.Generator
 ) -> em.Fit[tuple[Vector, Matrix, Array]]:
     """The best non-degenerate maximum, as weights, means and covariances, by rising mean of the first column."""
     search.check_counts(components, starts)
     require_finite(X)
     X, w = mixture.distinct_rows(X, w)
-    cov = moments(X, w).covariance
-    _require_an_estimate(cov, w.sum(), components)
+    cov = np.where(structure.is_free(X.shape[1]), moments(X, w).covariance, 0.0)
+    _require_an_estimate(cov, w.sum(), components, structure)
     centre = np.median(X[:: len(X) // 1000 + 1], axis=0)  # a mean far from most rows would cost them digits
     scale = standard_deviations(cov)
 
-    found = _search((X - centre) / scale, w, centre / scale, correlation(cov), components, starts, rng)
+    found = _search((X - centre) / scale, w, centre / scale, correlation(cov), components, structure, starts, rng)
 
     log_jacobian = -float(w.sum() * np.log(scale).sum())
     if found.params is None:
@@ -36,9 +37,9 @@ def best_fit(
     return mixture.with_params(found, in_units, log_jacobian)
 
 
-def _require_an_estimate(cov: Matrix, rows: float, components: int) -> None:
+def _require_an_estimate(cov: Matrix, rows: float, components: int, structure: Structure) -> None:
     """Raise `NoEstimate` if rows with this overall covariance cannot give each component one that is not singular."""
-    needed = components * (len(cov) + 1)
+    needed = structure.least_rows(components, len(cov))
     if rows < needed:
         raise NoEstimate(f"too few rows: {components} components in {len(cov)} columns need {needed}, not {rows:g}")
     if not cov.diagonal().all():
@@ -49,17 +50,24 @@ def _require_an_estimate(cov: Matrix, rows: float, components: int) -> None:
 
 
 def _search(
-    Z: Matrix, w: Vector, origin: Vector, cov: Matrix, components: int, starts: int | None, rng: np.random.Generator
+    Z: Matrix,
+    w: Vector,
+    origin: Vector,
+    cov: Matrix,
+    components: int,
+    structure: Structure,
+    starts: int | None,
+    rng: np.random.Generator,
 ) -> em.Fit[Array]:
     """The best maximum for the standardised rows Z. Unless `starts` is given, more are made from the best so far."""
-    model = sample = GaussianSteps(Z, w, origin)
+    model = sample = GaussianSteps(Z, w, origin, structure)
     sample_size = max(1500, 40 * components * (len(cov) + 1), min(len(Z) // 25, 4000))
     if len(Z) > 2 * sample_size:
         rows, w = search.sample_rows(w, (Z**2).sum(axis=1), sample_size, rng)
         Z = Z[rows]
-        sample = GaussianSteps(Z, w, origin)
+        sample = GaussianSteps(Z, w, origin, structure)
     count = starts or search.default_starts(components, Z.size)
-    first_states = gaussian_starts.starts(Z, w, cov, components, count, rng)
+    first_states = sample.restricted(gaussian_starts.starts(Z, w, cov, components, count, rng))
     if starts or components == 1:
         return search.best_fit(model, sample, first_states)
     return search.best_fit(model, sample, first_states, partial(gaussian_starts.neighbours, sample, rng=rng))

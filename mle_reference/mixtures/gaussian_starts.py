@@ -57,7 +57,7 @@ def neighbours(model: GaussianSteps, state: Array, count: int, rng: np.random.Ge
             weight[[host, -1]] /= 2
             mu[[host, -1]] += [shift, -shift]
             cov[[host, -1]] -= np.outer(shift, shift)
-    return result
+    return model.restricted(result)
 
 
 def _seeds(views: Array, w: Vector, components: int, kind: Codes, rng: np.random.Generator) -> Array:

@@ -9,13 +9,14 @@ import numpy as np
 
 from mle_reference import em
 from mle_reference.mixtures import mixture
+from mle_reference.mixtures.covariance_structures import FULL, Structure
 from mle_reference.numerics.arrays import EPSILON, Array, Matrix, Vector
 from mle_reference.numerics.blocks import row_blocks
 from mle_reference.numerics.covariances import whitening
 from mle_reference.numerics.normal_densities import LOG_ROOT_2PI
 from mle_reference.numerics.probabilities import normalise_logs
 
-FEW = 5  # a component is small below FEW · (d + 1) effective rows
+FEW = 5  # a component is small below FEW times the least rows that it can have, which are d + 1 if it is full
 THIN = 0.04  # and thin if its variance in some direction is below this share of the pooled variance
 EVIDENCE = np.log(1000)  # the least that a small, thin component must add to the log-likelihood, beyond chance
 MAX_CANCELLATION = 1e4  # raw moments may lose four digits; beyond that, rows are centred on each component
@@ -36,7 +37,8 @@ def unpack(states: Array) -> tuple[Array, Array, Array]:
 class GaussianSteps:
     """An `em.Model`. `origin` is where the user's zero lies, which tells how finely the values could be stored."""
 
-    def __init__(self, Z: Matrix, w: Vector, origin: Vector) -> None:
+    def __init__(self, Z: Matrix, w: Vector, origin: Vector, structure: Structure = FULL) -> None:
+        self.structure = structure
         self.columns = np.ascontiguousarray(Z.T)
         self.w = w
         self.origin = abs(origin)
@@ -80,7 +82,13 @@ class GaussianSteps:
         """The states that the sums give: each component's share of the rows, its weighted mean and covariance."""
         sums, centres = expected
         _, shift, second = unpack(sums / sums[..., :1])
-        return pack(sums[..., 0] / self.rows, centres + shift, second - shift[..., :, None] * shift[..., None, :])
+        own_cov = second - shift[..., :, None] * shift[..., None, :]
+        return pack(sums[..., 0] / self.rows, centres + shift, self.structure.restricted(own_cov, sums[..., 0]))
+
+    def restricted(self, states: Array) -> Array:
+        """The states, with their covariances given the structure. EM must start from such a state."""
+        weight, mu, cov = unpack(states)
+        return pack(weight, mu, self.structure.restricted(cov, weight))
 
     def _centred_sums(self, constant: Array, mu: Array, W: Array) -> tuple[Vector, Array]:
         """The log-likelihoods, and the sums about each component's mean: the E-step as it is usually written."""
@@ -114,7 +122,7 @@ class GaussianSteps:
             return False
         weight, _, cov = unpack(state)
         W, log_det = whitening(np.einsum("k,kij->ij", weight, cov))
-        if weight.min() * self.rows < self.d + 0.5 or np.isnan(log_det):
+        if weight.min() * self.rows < self.structure.least_group(self.d) - 0.5 or np.isnan(log_det):
             return True
         relative_variances = np.linalg.eigvalsh(W @ cov @ W.T)
         return any(
@@ -125,13 +133,15 @@ class GaussianSteps:
     def _is_coincidence(self, state: Array, k: int, relative_variances: Vector) -> bool:
         """Whether the thin component k is small, and no better than a few rows that happen to lie close together.
 
-        Any d + 1 rows fit some covariance, however thin, so what those gain from thinness, ½ Σ log(1/λ) each over the
+        The least rows fit some covariance, however thin, so what those gain from thinness, ½ Σ log(1/λ) each over the
         relative eigenvalues λ < 1, is no evidence. The rest of the gain must exceed BIC's penalty for a component.
         """
-        if state[k, 0] * self.rows >= FEW * (self.d + 1):
+        least = self.structure.least_group(self.d)
+        if state[k, 0] * self.rows >= FEW * least:
             return False
-        by_chance = -(self.d + 1) / 2 * np.log(np.clip(relative_variances, EPSILON**2, 1)).sum()
-        penalty = max((self.d + 1) * (self.d + 2) / 4 * np.log(self.rows), EVIDENCE)
+        by_chance = -least / 2 * np.log(np.clip(relative_variances, EPSILON**2, 1)).sum()
+        parameters = 1 + self.d + np.count_nonzero(np.triu(self.structure.is_free(self.d)))
+        penalty = max(parameters / 2 * np.log(self.rows), EVIDENCE)
         (gain,), _ = self.gains(state, [k])
         return bool(gain - by_chance < penalty)
 
@@ -140,9 +150,10 @@ class GaussianSteps:
 
         Then those copies are the real cluster, and this maximum is only a poor substitute for collapsing onto them.
         """
-        if self.w.max() < self.d + 2:
+        least = self.structure.least_group(self.d)
+        if self.w.max() < least + 1:
             return False
-        row = np.argmax(np.where(self.w >= self.d + 2, self.w * (1 + (self.columns**2).sum(axis=0)), 0))
+        row = np.argmax(np.where(self.w >= least + 1, self.w * (1 + (self.columns**2).sum(axis=0)), 0))
         share = self.w[row] / self.rows
         moved = state[None].copy()
         pinned = pack(share, self.columns[:, row], unpack(state)[2][k])

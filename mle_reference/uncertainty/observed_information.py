@@ -36,10 +36,13 @@ class Inverse(NamedTuple):
     components: list[Codes]  # each component's other coordinates
 
 
-def inverse(scores: Callable[[int, slice], Matrix], fisher: Sequence[Matrix], r: Matrix, w: Vector) -> Inverse:
+def inverse(
+    scores: Callable[[int, slice], Matrix], fisher: Sequence[Matrix], r: Matrix, w: Vector, shared: int = 0
+) -> Inverse:
     """The covariance of all the components' coordinates.
 
     `scores(k, rows)` has shape (coordinates of k, rows), `fisher[k]` is its variance, and `r` has shape (K, n).
+    The last `shared` coordinates of each component are the same for all of them.
     """
     sizes = r @ w
     complete = block_diag(*(n * block_diag(1.0, f) for n, f in zip(sizes, fisher, strict=True)))
@@ -56,10 +59,21 @@ def inverse(scores: Callable[[int, slice], Matrix], fisher: Sequence[Matrix], r:
         information += s @ s.T
     weight = sizes / sizes.sum()
     return Inverse(
-        matrix=_invert(information, np.sqrt(complete.diagonal())),
+        matrix=_invert_with_ties(information, complete.diagonal(), edges[1:], shared),
         weights=Part(edges[:-1], np.diag(weight) - np.outer(weight, weight)),
         components=[np.arange(start + 1, stop) for start, stop in pairwise(edges)],
     )
+
+
+def _invert_with_ties(information: Matrix, complete: Vector, ends: Codes, shared: int) -> Matrix:
+    """The inverse, when the `shared` coordinates before each of `ends` are copies of one set."""
+    if not shared:
+        return _invert(information, np.sqrt(complete))
+    original = np.arange(len(complete))
+    for end in ends:
+        original[end - shared : end] = np.arange(ends[0] - shared, ends[0])
+    copies = (original[:, None] == np.unique(original)).astype(float)  # (coordinate, distinct coordinate)
+    return copies @ _invert(copies.T @ information @ copies, np.sqrt(complete @ copies)) @ copies.T
 
 
 def _invert(information: Matrix, scale: Vector) -> Matrix:

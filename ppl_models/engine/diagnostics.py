@@ -54,6 +54,8 @@ def _check(values: Array) -> tuple[Array, Array]:
     shape = values.shape[2:]
     series = np.moveaxis(values.reshape(*values.shape[:2], -1), -1, 0)
     varies = ~(np.abs(series - 1) < 1e-14).all(axis=(1, 2))  # a correlation's diagonal, or a lone component's weight
+    if len(shape) == 3:  # a stack of covariances, which may be diagonal
+        varies &= series.any(axis=(1, 2))
     usable = np.flatnonzero(varies & np.isfinite(series).all(axis=(1, 2)) & (np.ptp(series, axis=(1, 2)) > 0))
     first_seen: dict[bytes, int] = {}  # a symmetric matrix holds most series twice
     originals = [first_seen.setdefault(series[i, 0].tobytes(), i) for i in usable.tolist()]

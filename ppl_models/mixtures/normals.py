@@ -6,6 +6,7 @@ the columns' units. For a component of n rows, and a prior μ ~ Normal(m, V):
     Σ | μ ~ InverseWishart(ν + n, I + Σᵢ (zᵢ − μ)(zᵢ − μ)ᵀ)                    (1)
     μ | Σ ~ Normal with precision P = V⁻¹ + nΣ⁻¹, and mean P⁻¹(V⁻¹m + Σ⁻¹ Σᵢ zᵢ)    (2)
 
+(1) holds for each block of a covariance structure, with the rows of all the components that share it.
 Under any other prior on μ, (2) with a normal stand-in is only a proposal, which Metropolis–Hastings corrects.
 """
 
@@ -17,6 +18,7 @@ import numpy as np
 from ppl_models.arrays import Array, Named
 from ppl_models.mixtures import wishart
 from ppl_models.mixtures.mean_prior import MeanPrior
+from ppl_models.preparation.covariance_structures import Structure
 
 RANDOM_WALK_STEPS = (0.01, 30.0)  # the range of a step's length, in standard deviations of (2)
 
@@ -42,11 +44,13 @@ class Gaussian(NamedTuple):
 
 
 class Normals:
-    def __init__(self, centre: Array, nu: float, scale: Array, mean_prior: MeanPrior) -> None:
+    def __init__(self, centre: Array, nu: float, scale: Array, mean_prior: MeanPrior, structure: Structure) -> None:
+        self.structure = structure
         self.centre = centre
         self.nu = nu
         self.mean_prior = mean_prior
         self.d = len(centre)
+        self.b = structure.block_size(self.d)
         sd = np.sqrt(np.diag(scale))
         unit_root = np.linalg.cholesky(scale / sd / sd[:, None])
         self.root = sd[:, None] * unit_root  # L
@@ -73,11 +77,12 @@ class Normals:
 
     def log_prior(self, state: Named) -> Array:
         whitener = state["whitener"]
-        of_cov = (self.nu + self.d + 1) * wishart.log_det(whitener) - (whitener**2).sum(axis=(-2, -1)) / 2
-        return (of_cov + self._log_prior_of_mean(state["mu"])).sum(axis=1)
+        of_cov = (self.nu + self.b + 1) * wishart.log_det(whitener) - (whitener**2).sum(axis=(-2, -1)) / 2
+        return (of_cov / self._copies(whitener) + self._log_prior_of_mean(state["mu"])).sum(axis=1)
 
     def log_base(self, state: Named) -> Array:
-        return (2 * self.d + 2) * wishart.log_det(state["whitener"]).sum(axis=1)
+        whitener = state["whitener"]
+        return (2 * self.b + 2) * wishart.log_det(whitener).sum(axis=1) / self._copies(whitener)
 
     def reported(self, state: Named) -> Named:
         root = self.root @ np.linalg.inv(state["whitener"])
@@ -102,7 +107,7 @@ class Normals:
         return self._best_near(self._mean_given(state["whitener"], sums).mean, sums)
 
     def update(self, sums: Array, state: Named, rng: np.random.Generator) -> Named:
-        whitener = wishart.draw(*self._cov_given(state["mu"], sums), rng)
+        whitener = self._draw_whitener(*self._cov_given(state["mu"], sums), rng)
         conditional = self._mean_given(whitener, sums)
         if self.mean_prior.is_normal:
             return {"mu": conditional.mean + conditional.noise(rng), "whitener": whitener}
@@ -111,20 +116,22 @@ class Normals:
     def approximate(self, sums: Array, state: Named) -> Named:
         """q is a normal for μ times an inverse Wishart for Σ, each with the other averaged out."""
         nu, scale = self._cov_given(state["mu"], sums)
-        mean, precision = self._mean_given(wishart.whitener_of(scale / (nu - self.d + 1)[..., None, None]), sums)
+        mean, precision = self._mean_given(wishart.whitener_of(scale / (nu - self.b + 1)[..., None, None]), sums)
         nu, scale = self._cov_given(mean, sums)
-        scale += sums[..., :1, None] * np.linalg.inv(precision)
+        scale += self.structure.pooled(sums[..., :1, None] * np.linalg.inv(precision))
         return {"mean": mean, "precision": precision, "nu": nu, "scale": scale}
 
     def draw(self, q: Named, rng: np.random.Generator) -> Named:
         mu = q["mean"] + Gaussian(q["mean"], q["precision"]).noise(rng)
-        return {"mu": mu, "whitener": wishart.draw(q["nu"], q["scale"], rng)}
+        return {"mu": mu, "whitener": self._draw_whitener(q["nu"], q["scale"], rng)}
 
     def natural_parameters(self, q: Named) -> Array:
-        log_constant = wishart.log_det(np.linalg.cholesky(q["precision"])) + wishart.log_constant(q["nu"], q["scale"])
+        nu, scale = q["nu"], q["scale"]
+        of_blocks = wishart.log_constant(*self._blocks(nu, scale)).sum(axis=1, keepdims=True)
+        log_constant = wishart.log_det(np.linalg.cholesky(q["precision"])) + of_blocks / nu.shape[1]
         of_mean = self._quadratic(Gaussian(q["mean"], q["precision"]), log_constant)
-        of_cov = -self._times_in_matrix / 2 * q["scale"][..., self._i, self._j]
-        return np.concatenate([of_mean, of_cov, q["nu"][..., None] + self.d + 1], axis=-1)
+        of_cov = [-self._times_in_matrix / 2 * scale[..., self._i, self._j], nu[..., None] + self.b + 1]
+        return np.concatenate([of_mean, *(part / self._copies(scale) for part in of_cov)], axis=-1)
 
     def log_density_terms(self, state: Named) -> Array:
         mu, whitener = state["mu"], state["whitener"]
@@ -136,13 +143,26 @@ class Normals:
         """The state with this mean, moved inside the prior's support, and the covariance that suits it best."""
         if not self.mean_prior.is_normal:
             mu = self._standardised(self.mean_prior.moved_inside(self._in_data_units(mu)))
-        return {"mu": mu, "whitener": wishart.mode(*self._cov_given(mu, sums))}
+        blocks = wishart.mode(*self._blocks(*self._cov_given(mu, sums)))
+        return {"mu": mu, "whitener": self.structure.stack(blocks, mu.shape[1])}
+
+    def _draw_whitener(self, nu: Array, scale: Array, rng: np.random.Generator) -> Array:
+        return self.structure.stack(wishart.draw(*self._blocks(nu, scale), rng), nu.shape[1])
+
+    def _blocks(self, nu: Array, scale: Array) -> tuple[Array, Array]:
+        """The parameters of each block's inverse Wishart, from those of each component."""
+        return self.structure.of_blocks(nu, self.d), self.structure.blocks(scale)
+
+    def _copies(self, stacks: Array) -> int:
+        """How many components share each block. Each of them carries an equal part of its log density."""
+        return self.structure.copies(stacks.shape[1])
 
     def _cov_given(self, mu: Array, sums: Array) -> tuple[Array, Array]:
         """The parameters of (1)."""
         n, total = sums[..., 0], sums[..., 1 : 1 + self.d]
         cross = (total - n[..., None] * mu / 2)[..., :, None] * mu[..., None, :]
-        return self.nu + n, np.eye(self.d) + sums[..., self._feature_of_pair] - cross - cross.mT
+        scatter = sums[..., self._feature_of_pair] - cross - cross.mT
+        return self.nu + self.structure.pooled_rows(n), np.eye(self.d) + self.structure.pooled(scatter)
 
     def _mean_given(self, whitener: Array, sums: Array) -> Gaussian:
         """(2)."""

@@ -15,7 +15,7 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from ppl_models.arrays import Array, Named, Tensor
-from ppl_models.parts.declaration import Declaration, Start, arrange, declare
+from ppl_models.parts.declaration import Declaration, Start, arrange, declare, spell
 from ppl_models.priors import PriorError, Priors
 
 
@@ -52,6 +52,50 @@ def inverse_wishart(name: str, nu: Tensor, scale: Tensor, priors: Priors) -> Cov
 
     The flat prior is constant in Σ's entries, and Jeffreys' prior is |Σ|^(−(d + 1)/2).
     """
+    covariance, declaration = _bartlett(name, nu, scale, priors)
+    return covariance._replace(matrix=declare(name, covariance.matrix, declaration))
+
+
+def shared_inverse_wishart(name: str, nu: Tensor, scale: Tensor, priors: Priors) -> Covariance:
+    """One Σ ~ InverseWishart(nu, scale[0]), repeated to make a stack with the shape of `scale`."""
+    one, of_one = _bartlett(name, nu, scale[0], priors)
+    declaration = of_one._replace(
+        inputs=(nu, scale),
+        start=lambda value, nu, scale: of_one.start(value[0], nu, scale[0]),
+        describe=lambda nu, scale: np.broadcast_to(of_one.describe(nu, scale[0]), scale.shape),
+    )
+    ones = pt.ones_like(scale)
+    matrix = declare(name, one.matrix * ones, declaration)
+    return Covariance(matrix, one.whitener * ones, one.log_det * ones[:, 0, 0])
+
+
+def inverse_gammas(name: str, nu: Tensor, scale: Tensor, priors: Priors) -> Covariance:
+    """A stack of diagonal covariances. Each variance is InverseGamma(ν/2, Ψⱼⱼ/2): the inverse Wishart of one column."""
+    preset = "default" if priors.group(name) else priors.preset
+    psi = pt.diagonal(scale, axis1=-2, axis2=-1)
+    if preset == "default":
+        variance = pm.InverseGamma(f"{name}_variances", nu / 2, psi / 2)
+    else:
+        variance = pm.HalfFlat(f"{name}_variances", shape=psi.shape)
+    if preset == "jeffreys":
+        pm.Potential(f"{name}_jeffreys", -pt.log(variance).sum())
+
+    def start(value: Array, nu: Array, scale: Array) -> dict[str, Start]:
+        return {f"{name}_variances": Start(np.diagonal(value, axis1=-2, axis2=-1))}
+
+    def describe(nu: Array, scale: Array) -> Array:
+        if preset == "default":
+            return spell("InverseGamma", nu[..., None] / 2, scale / 2)
+        return np.full(scale.shape, "Flat" if preset == "flat" else f"Jeffreys: {name}^-1", dtype=object)
+
+    log_base = -2 * pt.log(variance).sum() if preset == "default" else 0.0  # as for an inverse Wishart with d = 1
+    identity = pt.eye(scale.shape[-1])
+    matrix = declare(name, variance[..., None] * identity, Declaration((nu, scale), start, describe, log_base=log_base))
+    return Covariance(matrix, identity / pt.sqrt(variance)[..., None], -pt.log(variance).sum(axis=-1) / 2)
+
+
+def _bartlett(name: str, nu: Tensor, scale: Tensor, priors: Priors) -> tuple[Covariance, Declaration]:
+    """The free variables of `inverse_wishart`, the covariance that they make, and its declaration."""
     preset = "default" if priors.group(name) else priors.preset
     stack = tuple(scale.shape)[:-2]
     d = scale.shape[-1]
@@ -95,5 +139,5 @@ def inverse_wishart(name: str, nu: Tensor, scale: Tensor, priors: Priors) -> Cov
     # Power-scaling leaves this part of the density alone. The rest is the likelihood of ν − d − 1 imagined rows, so
     # raising it to a power changes their number.
     log_base = ((d - 1 - i) / 2 * pt.log(c)).sum() if preset == "default" else log_jacobian
-    matrix = declare(name, root @ root.mT, Declaration((nu, scale), start, describe, log_jacobian, log_base))
-    return Covariance(matrix, whitener, log_det)
+    declaration = Declaration((nu, scale), start, describe, log_jacobian, log_base)
+    return Covariance(root @ root.mT, whitener, log_det), declaration

@@ -20,6 +20,7 @@ import numpy as np
 
 from ppl_models.arrays import Array, Named
 from ppl_models.engine.sampling import Factor, FactorDraws, Map
+from ppl_models.preparation.covariance_structures import Structure, structure_in
 from ppl_models.preparation.groups import Groups
 from ppl_models.problem import Problem
 from ppl_models.samplers.element_priors import NormalPriors, as_normal
@@ -32,7 +33,8 @@ class MeansAndCovariances:
     of_means: NormalPriors  # arrays (group, column)
     nu: Array  # (group)
     psi: Array  # (group, column, column)
-    is_one_sample: bool  # then the parameters have no axis of groups, and the correlations are reported too
+    structure: Structure  # each of its blocks is a group here
+    shape: tuple[int, ...]  # of the reported covariance; with no axis of groups, the correlations are reported too
 
     def draw(self, count: int, rng: np.random.Generator) -> FactorDraws | None:
         if not self._blocks.marginal.is_complete:
@@ -106,25 +108,31 @@ class MeansAndCovariances:
     def _reported(self, v: Array, cov: Array) -> Named:
         """Arrays (draw, …) of the reported parameters, from arrays (group, draw, …)."""
         mu = self.groups.mean[:, None] + v @ self._L.mT
-        if not self.is_one_sample:
-            return {"mu": mu.swapaxes(0, 1), "cov": cov.swapaxes(0, 1)}
+        if len(self.shape) == 3:
+            stacks = self.structure.stack(cov.swapaxes(0, 1), self.shape[0])
+            return {"mu": mu.swapaxes(0, 1).reshape(stacks.shape[:-1]), "cov": stacks}
         sd = np.sqrt(np.diagonal(cov[0], axis1=-2, axis2=-1))
         return {"mu": mu[0], "cov": cov[0], "corr": cov[0] / sd[:, :, None] / sd[:, None, :]}
 
 
 def normal_groups(problem: Problem, groups: Groups) -> Factor | None:
-    """The posterior of `mu` and `cov`, given each group's moments. None unless `mu`'s priors are normal or flat."""
+    """The posterior of `mu` and `cov`, given each group's moments.
+
+    None unless `mu`'s priors are normal or flat, and each covariance belongs to one mean.
+    """
+    structure = structure_in(problem.scales)
     prior = as_normal(problem.density.element_priors("mu"), groups.mean.size)
-    if prior is None:
+    if prior is None or structure.is_shared:
         return None
-    of_means = NormalPriors(*(part.reshape(groups.mean.shape) for part in prior))
+    blocks = structure.as_groups(groups)
+    of_means = NormalPriors(*(part.reshape(blocks.mean.shape) for part in prior))
     scale = problem.scales["cov_scale"]
-    nu = np.broadcast_to(problem.scales["cov_nu"], groups.rows.shape)
-    psi = scale.reshape(groups.cov.shape)
+    nu = np.broadcast_to(np.ravel(problem.scales["cov_nu"]), blocks.rows.shape)
+    psi = structure.blocks(scale.reshape(groups.cov.shape))
     if problem.priors.preset != "default" and not problem.priors.group("cov"):
-        nu = np.full(len(nu), 0.0 if problem.priors.preset == "jeffreys" else -(scale.shape[-1] + 1.0))
+        nu = np.full(len(nu), 0.0 if problem.priors.preset == "jeffreys" else -(psi.shape[-1] + 1.0))
         psi = np.zeros_like(psi)
-    return MeansAndCovariances(groups, of_means, nu, psi, is_one_sample=scale.ndim == 2)
+    return MeansAndCovariances(blocks, of_means, nu, psi, structure, scale.shape)
 
 
 def _bartlett_factors(degrees: Array, d: int, count: int, rng: np.random.Generator) -> Array:

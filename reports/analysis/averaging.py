@@ -35,5 +35,5 @@ def expected_averaging(model: Adapter, name: str, mode: float, mle: Values) -> E
         means = len(model.coefficient_names) if isinstance(model, HasDesign) else 1
         shift = averaging.shift_of_standard_deviation(mode, n, means)
     elif block.kind == "covariance":
-        shift = averaging.shift_of_covariance(mode, n, columns=block.shape[-1])
+        shift = averaging.shift_of_covariance(mode, n, columns=1 if block.diagonal else block.shape[-1])
     return None if shift is None else Expected("degrees-of-freedom", shift)

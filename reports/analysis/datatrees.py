@@ -96,7 +96,7 @@ def _parameters(layout: Layout, chains: Values) -> "Dataset":
     """The parameters with their labels.
 
     Of a matrix whose diagonal is constant, as a correlation matrix's is, only the pairs are given. ArviZ cannot draw
-    the density of a constant.
+    the density of a constant. A tied covariance is given once, and of a diagonal one only the variances.
     """
     from arviz_base import dict_to_dataset
 
@@ -104,7 +104,8 @@ def _parameters(layout: Layout, chains: Values) -> "Dataset":
     dims: dict[Hashable, Sequence[Hashable]] = {}
     coords: dict[str, Any] = {}
     for block in layout.blocks.values():
-        axes = dict(block.axes)
+        axes = block.distinct_axes
+        arrays[block.name] = block.distinct(chains[block.name])
         if block.triangle:
             labels, _ = axes.values()
             first, second = np.triu_indices(len(labels), block.triangle)

@@ -104,6 +104,21 @@ def normal_columns(
     yield from pairs(scores, groups, within, dependence, curved=fits_correlations)
 
 
+def unequal_spread(name: str, sets: np.ndarray, groups: np.ndarray) -> Statistic:
+    """Bartlett's statistic: how far the variances within the `groups`, codes (set, row), are from being equal."""
+    cells = (groups + (groups.max() + 1) * np.arange(len(sets))[:, None]).ravel()
+    shape = (len(sets), groups.max() + 1)
+    sizes = np.bincount(cells, minlength=shape[0] * shape[1])
+    centred = sets.ravel() - (np.bincount(cells, sets.ravel(), len(sizes)) / sizes.clip(1))[cells]
+    squares = np.bincount(cells, centred * centred, len(sizes)).reshape(shape)
+    df = (sizes - 1).clip(0).reshape(shape)
+    pooled = squares.sum(axis=1, keepdims=True) / df.sum(axis=1, keepdims=True)
+    ratio = (squares + pooled) / (df + 1) / pooled  # one row at the pooled variance keeps a tiny group's above 0
+    bartlett = ((df + 1) * (ratio - 1 - np.log(ratio))).sum(axis=1)
+    symptom = "varies more in some groups than in others, which tied covariances do not allow"
+    return Statistic(name, DISPERSION._replace(undermines="model"), np.cbrt(bartlett), symptom)
+
+
 def overconfidence(name: str, forecasts: np.ndarray) -> Statistic:
     """The log loss, from the probability (set, row) that the model gave to each row's own class."""
     loss = np.sqrt(-np.log(forecasts.clip(1e-6, 1)).mean(axis=1))

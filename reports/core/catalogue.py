@@ -75,7 +75,7 @@ MODELS = {
     "bayes-classifier": Entry(
         "a multivariate normal for each class",
         ("target", "columns"),
-        ("categorical", "class_prior", "smoothing"),
+        ("categorical", "class_prior", "covariance", "smoothing"),
         {"data": "demo:penguins", "target": "species", "columns": BILL},
     ),
     "naive-bayes": Entry(
@@ -87,7 +87,7 @@ MODELS = {
     "gaussian-mixture": Entry(
         "hidden groups in numbers",
         ("columns", "components"),
-        ("smoothing",),
+        ("covariance", "smoothing"),
         {"data": "demo:penguins", "columns": ["flipper_length_mm", "bill_depth_mm"], "components": 2},
     ),
     "latent-class": Entry(

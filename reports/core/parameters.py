@@ -16,6 +16,7 @@ type Values = dict[str, Any]  # an array for each parameter: one value, or with 
 type BlockKind = Literal["coefficient", "location", "rate", "scale", "covariance", "probability", "derived"]
 
 MOST_PARAMETERS = 20_000
+COUNTED_AS_FULL = " if its covariances were full, as they are in memory"
 
 
 class Block(NamedTuple):
@@ -27,10 +28,39 @@ class Block(NamedTuple):
     triangle: int | None = None  # of a symmetric matrix, list the entries this far above the diagonal, and beyond
     tables: tuple[int, ...] = ()  # of probabilities: the sizes of the runs that sum to one, if the whole block does not
     per_group: bool = False  # whether each class or component, along the first axis, has parameters of its own
+    shared: bool = False  # whether the first axis only repeats one value, so that names leave it out
+    diagonal: bool = False  # whether a matrix is 0 off its diagonal, so that those entries are no parameters
 
     @property
     def shape(self) -> tuple[int, ...]:
         return tuple(len(labels) for labels in self.axes.values())
+
+    def reports(self, index: Sequence[int]) -> bool:
+        """Whether the element at this index is a parameter in its own right, and not a copy of one or a fixed 0."""
+        if self.shared and index[0]:
+            return False
+        if self.diagonal:
+            return index[-1] == index[-2]
+        return self.triangle is None or index[-1] - index[-2] >= self.triangle
+
+    def distinct(self, values: np.ndarray) -> np.ndarray:
+        """Values or draws, without the first axis if it is `shared`, and without the last if it is `diagonal`."""
+        if self.shared:
+            return values.take(0, axis=-len(self.axes))
+        return values.diagonal(axis1=-2, axis2=-1) if self.diagonal else values
+
+    @property
+    def distinct_axes(self) -> dict[str, Sequence[str]]:
+        axes = list(self.axes.items())
+        if self.shared:
+            return dict(axes[1:])
+        return dict(axes[:-1] if self.diagonal else axes)
+
+    def whole(self, distinct: np.ndarray) -> np.ndarray:
+        """The inverse of `distinct`."""
+        if self.shared:
+            return np.stack([distinct] * self.shape[0], axis=-len(self.axes))
+        return distinct[..., None] * np.eye(self.shape[-1]) if self.diagonal else distinct
 
 
 class Layout:
@@ -40,8 +70,9 @@ class Layout:
         self.blocks = {block.name: block for block in blocks if math.prod(block.shape)}
         size = sum(math.prod(block.shape) // (1 if block.triangle is None else 2) for block in blocks)
         if size > MOST_PARAMETERS:
+            as_full = COUNTED_AS_FULL if any(block.shared or block.diagonal for block in blocks) else ""
             raise InputError(
-                f"This model would have {size:,} parameters, and the limit is {MOST_PARAMETERS:,}; "
+                f"This model would have {size:,} parameters{as_full}, and the limit is {MOST_PARAMETERS:,}; "
                 "use fewer columns, levels or groups."
             )
 
@@ -51,8 +82,9 @@ class Layout:
         found: dict[str, tuple[str, int]] = {}
         for block in self.blocks.values():
             for position, cell in enumerate(itertools.product(*map(enumerate, block.axes.values()))):
-                if block.triangle is None or cell[-1][0] - cell[-2][0] >= block.triangle:
-                    name = f"{block.name}[{', '.join(label for _, label in cell)}]" if cell else block.name
+                if block.reports([index for index, _ in cell]):
+                    labels = [label for _, label in (cell[1:] if block.shared else cell)]
+                    name = f"{block.name}[{', '.join(labels)}]" if labels else block.name
                     if found.setdefault(name, (block.name, position)) != (block.name, position):
                         raise InputError(f"Two parameters would be called {name}; rename a level that holds a comma.")
         return found

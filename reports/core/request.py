@@ -87,6 +87,9 @@ class Request:
         int | str | None,
         NumberOrRange("the number of hidden groups, or a range such as 1-6", "K", low=1, high=30, group=MODELLING),
     ] = None
+    covariance: Annotated[
+        str, Choice("of the classes or components", choices=("full", "tied", "diagonal"), group=MODELLING)
+    ] = "full"
     event: Annotated[
         str | None,
         Option("of logistic's response, or of --status (default: the last level)", "LEVEL", group=MODELLING),

@@ -158,6 +158,11 @@ class Adapter(ABC):
         """The values or draws as the solver's own record."""
         return self._solver.Params(*(values[name] for name in self._solver.Params._fields))
 
+    @property
+    def solver_options(self) -> dict[str, Any]:
+        """Keywords that the solver's `intervals` and `covariance` need, since its `Params` do not show them."""
+        return {}
+
     def log_likelihood(self, values: Values, data: Data) -> np.ndarray:
         """Each row's log-likelihood, or from draws an array (draw, row). By the twins' contract it serves both fits."""
         return self._solver.log_likelihood(self.params(values), *data)
@@ -190,16 +195,25 @@ class Adapter(ABC):
     def _estimate_at(self, params: Any) -> Estimate:
         """The estimate with its intervals and log-likelihood, given the maximum as the solver's record."""
         values = self.layout.shaped(params._asdict())
-        intervals = self._solver.intervals(params, *self.data, weights=self.weights, level=self.request.level)
+        intervals = self._solver.intervals(
+            params, *self.data, weights=self.weights, level=self.request.level, **self.solver_options
+        )
         return Estimate(values, intervals, float(self.total_log_likelihood(values)))
 
     def intervals(self, mle: Values, level: float) -> dict[str, Interval]:
         """The confidence intervals again, at another level. A regression's coefficients have their own way to that."""
-        return self._solver.intervals(self.params(mle), *self.data, weights=self.weights, level=level)
+        return self._solver.intervals(
+            self.params(mle), *self.data, weights=self.weights, level=level, **self.solver_options
+        )
 
     def covariance(self, mle: Values) -> np.ndarray:
         """The covariance matrix of the estimate, over the solver's parameters in their flat order."""
-        return self._solver.covariance(self.params(mle), *self.data, weights=self.weights)
+        return self._solver.covariance(self.params(mle), *self.data, weights=self.weights, **self.solver_options)
+
+    @property
+    def pooled_degrees(self) -> int | None:
+        """If groups of rows have their own means and one variance between them, its degrees of freedom."""
+        return None
 
     def observations_behind(self, name: str) -> int:
         """How many observations a parameter is estimated from."""
@@ -253,6 +267,11 @@ class Adapter(ABC):
                 yield distribution(column.name, outcome)
 
     # What the report shows
+
+    @property
+    def derivation_steps(self) -> tuple[tuple[str, str], ...]:
+        """The derivation, with any steps that this request adds."""
+        return self.derivation
 
     @property
     def robust_stand_in(self) -> str | None:

@@ -25,7 +25,6 @@ from reports.models.origin import Data
 class Classifier(Grouped, Classifies):
     group_axis = "class"
     feature_kind: Kind = "number"
-    fits_correlations = True  # between the features, within a class
 
     @classmethod
     def wanted(cls, request: Request) -> list[tuple[str, Kind]]:

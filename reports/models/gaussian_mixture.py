@@ -10,20 +10,21 @@ from mle_reference import em, gaussian_mixture, mvnormal
 from reports.checks.columns import normal_columns
 from reports.checks.statistic import Statistic
 from reports.core.errors import InputError
-from reports.core.parameters import Block, Values
+from reports.core.parameters import Values
 from reports.core.results import Finding, SolverSummary
 from reports.inputs import Rows
 from reports.models.fits import Estimate, Fits
 from reports.models.grouped import as_correlated_normals
 from reports.models.mixture import Mixture
-from reports.models.mvnormal import normal_blocks, singular_finding
+from reports.models.mvnormal import singular_finding
+from reports.models.normal_groups import NormalGroups
 from reports.models.origin import Data, Origin
 
 if TYPE_CHECKING:
     from reports.figures.sheet import Sheet
 
 
-class Model(Mixture):
+class Model(NormalGroups, Mixture):
     derivation = (
         (
             "Each row's component is hidden, so it is summed out:",
@@ -41,28 +42,38 @@ class Model(Mixture):
 
     def check(self, rows: Rows) -> None:
         super().check(rows)
-        needed = len(self.classes) * (len(self.names) + 1)
+        needed = self.covariance_structure.least_rows(len(self.classes), len(self.names))
         if self.size < needed:
             raise InputError(
                 f"Too few rows: {len(self.classes)} components over {', '.join(map(repr, self.names))} need at least "
                 f"{needed}, and there are {self.size}; use fewer components.{rows.loss}"
             )
 
-    def blocks(self) -> list[Block]:
-        return [self._weight_block(), *normal_blocks(self.names, self._groups)]
+    @property
+    def _parameters_held(self) -> int:
+        d = len(self.names)
+        return len(self.classes) * (d + 1) * (d + 2) // 2 - 1
 
     @property
-    def structure(self) -> tuple[int]:
-        return (len(self.classes),)
+    def structure(self) -> tuple[int, str]:
+        return len(self.classes), self.request.covariance
 
     def run_em(self, starts: int | None = None, seed: int = 0) -> em.Fit:
-        return gaussian_mixture.fit(self.data[0], len(self.classes), self.weights, seed=seed, starts=starts)
+        return gaussian_mixture.fit(
+            self.data[0], len(self.classes), self.weights, seed=seed, starts=starts, **self.solver_options
+        )
 
     def estimate(self) -> Estimate:
         (X,) = self.data
-        overall = mvnormal.fit(X, self.weights).cov
+        overall = np.where(self.covariance_structure.is_free(X.shape[1]), mvnormal.fit(X, self.weights).cov, 0.0)
         if mvnormal.is_singular(overall):
-            finding = singular_finding("The covariance of all the rows", overall, self.size, self.names)
+            finding = singular_finding(
+                "The covariance of all the rows",
+                overall,
+                self.size,
+                self.names,
+                self.covariance_structure.least_rows(1, X.shape[1]),
+            )
             return Estimate({}, {}, np.nan, exists=False, findings=[finding], solver=SolverSummary(solver="em"))
         found = self._estimate_by_em(self.run_em())
         if found.exists:
@@ -77,8 +88,12 @@ class Model(Mixture):
         """Only their shape tells the components apart, so a wrong shape undermines everything."""
         yield from super().check_statistics(sets, values)
         likeliest = self._probabilities_by_set(sets, values).argmax(axis=2)
-        for statistic in normal_columns(self.outcomes_by_set(sets), likeliest, " within a component"):
+        columns = self.outcomes_by_set(sets)
+        for statistic in normal_columns(
+            columns, likeliest, " within a component", fits_correlations=self.fits_correlations
+        ):
             yield statistic._replace(aspect=statistic.aspect._replace(undermines="model"))
+        yield from self._spread_statistics(sets, likeliest)
 
     def draw(self, sheet: "Sheet", fits: Fits, origin: Origin) -> None:
         from reports.figures import normals

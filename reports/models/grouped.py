@@ -34,6 +34,11 @@ class Grouped(HasGroups):
         """The labels of the matrix's columns."""
 
     @property
+    def fits_correlations(self) -> bool:
+        """Whether the features may be correlated within a group."""
+        return False
+
+    @property
     def levels(self) -> tuple[int, ...]:
         """For each feature, its number of levels; 0 for a number."""
         return tuple(len(column.levels or ()) for column in self.features)

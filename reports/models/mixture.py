@@ -8,7 +8,7 @@ import numpy as np
 from mle_reference import em
 from reports.core.errors import InputError
 from reports.core.numbers import count
-from reports.core.parameters import Values, thinned
+from reports.core.parameters import COUNTED_AS_FULL, Values, thinned
 from reports.core.results import Finding, Optimum, SolverSummary, finite
 from reports.inputs import Column, Rows
 from reports.models.adapter import SolverPath
@@ -37,11 +37,17 @@ class Mixture(Grouped, HasComponents):
 
     def check(self, rows: Rows) -> None:
         super().check(rows)
-        if self.free_parameters > MOST_MIXTURE_PARAMETERS:
+        if self._parameters_held > MOST_MIXTURE_PARAMETERS:
+            as_full = COUNTED_AS_FULL if self._parameters_held > self.free_parameters else ""
             raise InputError(
-                f"This mixture would have {self.free_parameters:,} parameters, and the limit is "
+                f"This mixture would have {self._parameters_held:,} parameters{as_full}, and the limit is "
                 f"{MOST_MIXTURE_PARAMETERS:,}; use fewer columns or components."
             )
+
+    @property
+    def _parameters_held(self) -> int:
+        """The free parameters, counting any that the computation holds although they are copies or zeros."""
+        return self.free_parameters
 
     def group_sizes(self, mle: Values) -> np.ndarray:
         return self.size * mle["weight"]

@@ -80,9 +80,14 @@ def normal_blocks(columns: Sequence[str], groups: Mapping[str, Sequence[str]]) -
     ]
 
 
-def singular_finding(what: str, cov: np.ndarray, rows: float, columns: Sequence[str]) -> Finding:
-    """The finding that a covariance is singular, with the first column that makes it so."""
-    if rows <= len(columns):
+def singular_finding(
+    what: str, cov: np.ndarray, rows: float, columns: Sequence[str], least: int | None = None
+) -> Finding:
+    """The finding that a covariance is singular, with the first column that makes it so.
+
+    `least` is the fewest rows that could give a regular one: by default, one more than the columns.
+    """
+    if rows < (least or len(columns) + 1):
         cause = f"{rows:g} rows cannot span {len(columns)} columns"
     else:
         last = next(j for j in range(len(columns)) if mvnormal.is_singular(cov[: j + 1, : j + 1]))

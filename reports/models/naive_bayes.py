@@ -24,7 +24,6 @@ DRAWS_AT_ONCE = 100  # many draws are one matrix product
 
 class Model(Classifier):
     feature_kind = "feature"
-    fits_correlations = False
     skips_missing = True
     derivation = (
         ("Within a class, the columns are taken to be independent:", r"p(x, k) = \pi_k \prod_j p(x_j \mid k)"),

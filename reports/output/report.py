@@ -52,7 +52,7 @@ def render(run: Run, checks: ModelChecks) -> str:
             mixing=mixing,
             diagnostics=tables.diagnostics(mixing),
             ranks=parameter_figures.ranks({row.name: draws[row.name] for row in mixing[:RANK_PANELS]}) if draws else [],
-            derivation=[(sentence, convert(latex, display="block")) for sentence, latex in model.derivation],
+            derivation=[(sentence, convert(latex, display="block")) for sentence, latex in model.derivation_steps],
             command=model.request.command(),
         )
 

@@ -73,7 +73,7 @@ def _of_coefficients(core: Tree, sides: Sides) -> Pivot | None:
 
 
 def _of_means(core: Tree, sides: Sides) -> Student | None:
-    """A linear function of normal means: the exact t within one group of rows, and Welch's between groups."""
+    """A linear function of normal means: the exact t if they have one variance, and otherwise Welch's."""
     linear = trees.as_linear(core)
     if linear is None or any(sides.rows[name].ci_method != "t" for name in linear.factors):
         return None
@@ -82,6 +82,8 @@ def _of_means(core: Tree, sides: Sides) -> Student | None:
         vector = np.array(list(factors.values()))
         variances.append(vector @ sides.covariance_of(list(factors)) @ vector)
         degrees.append(sides.run.model.observations_behind(next(iter(factors))) - 1)
+    if pooled := sides.run.model.pooled_degrees:
+        return Student(trees.evaluate(core, sides.mle), np.sqrt(sum(variances)), pooled, "t")
     df = common_variance_degrees(np.array(variances), np.array(degrees))
     return Student(trees.evaluate(core, sides.mle), np.sqrt(sum(variances)), df, "t" if len(degrees) == 1 else "welch")
 
@@ -104,7 +106,7 @@ def _of_one_parameter(name: str, sides: Sides) -> Pivot | None:
         case "chi-square" if estimate > 0:
             means = len(model.coefficient_names) if isinstance(model, HasDesign) else 1
             power = 2 if model.layout.block_of(name).kind == "scale" else 1  # that makes a variance of it
-            return pivots.Gamma((n - means) / 2, n * estimate**power / 2, -power, "chi-square")
+            return pivots.Gamma((model.pooled_degrees or n - means) / 2, n * estimate**power / 2, -power, "chi-square")
         case "fisher-z":
             return pivots.Correlation(estimate, n)
         case "profile" | "mover" as method:

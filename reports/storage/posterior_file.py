@@ -31,8 +31,8 @@ def read(path: Path, model: Adapter, file_format: int) -> tuple[Values, Values]:
     import xarray
 
     saved_as = EARLIER_NAMES.get(file_format, {})
-    blocks = [block.name for block in model.layout.blocks.values() if block.kind != "derived"]
+    blocks = [block for block in model.layout.blocks.values() if block.kind != "derived"]
     with xarray.open_datatree(path, engine="h5netcdf") as tree:
-        chains = {name: tree["posterior"][name].to_numpy() for name in blocks}
+        chains = {block.name: block.whole(tree["posterior"][block.name].to_numpy()) for block in blocks}
         stats = {name: tree["sample_stats"][saved_as.get(name, name)].to_numpy() for name in STATISTICS}
     return model.with_derived(model.layout.shaped(chains, leading=2)), stats

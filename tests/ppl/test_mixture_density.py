@@ -21,8 +21,8 @@ def rng():
     return np.random.default_rng(0)
 
 
-def normals(weights=None, **priors):
-    return Problem(gaussian_mixture, (X, 3), weights, Priors(custom=priors))
+def normals(weights=None, structure="full", **priors):
+    return Problem(gaussian_mixture, (X, 3, structure), weights, Priors(custom=priors))
 
 
 def classes(weights=None, **options):
@@ -48,6 +48,9 @@ def swept(problem, count, rng):
         normals(),
         normals(COUNTS[:45], mu="Normal(100, 300)", cov="InverseWishart(7, [900, 0.1])", weight="Dirichlet(3)"),
         normals(mu="StudentT(3, 0, 50)"),
+        normals(structure="tied"),
+        normals(structure="diagonal"),
+        normals(structure="diagonal", cov="InverseWishart(7, [900, 0.1])"),
         classes(COUNTS),
         classes(smoothing=2.5),
     ],
@@ -64,16 +67,24 @@ def test_the_likelihood_and_the_prior_are_the_pymc_models(problem, rng):
         assert again == pytest.approx(state[name], abs=1e-9)
 
 
-def test_the_density_of_a_normal_proposal_is_scipys(rng):
-    mixture, state, sums = swept(normals(), 6, rng)
+def log_density_of_covariances(structure, cov, nu, scale):
+    if structure == "diagonal":
+        variances, psi = cov.diagonal(axis1=1, axis2=2), scale.diagonal(axis1=1, axis2=2)
+        return stats.invgamma.logpdf(variances, nu[:, None] / 2, scale=psi / 2).sum()
+    return sum(stats.invwishart.logpdf(cov[k], nu[k], scale[k]) for k in range(1 if structure == "tied" else 3))
+
+
+@pytest.mark.parametrize("structure", ["full", "tied", "diagonal"])
+def test_the_density_of_a_normal_proposal_is_scipys(structure, rng):
+    mixture, state, sums = swept(normals(structure=structure), 6, rng)
     q = mixture.approximate(sums, state)
     drawn = mixture.draw(q, rng)
     cov = np.linalg.inv(drawn["whitener"].mT @ drawn["whitener"])
     expected = [
         stats.dirichlet.logpdf(np.exp(drawn["log_weight"][i]), q["alpha"][i])
+        + log_density_of_covariances(structure, cov[i], q["nu"][i], q["scale"][i])
         + sum(
-            stats.invwishart.logpdf(cov[i, k], q["nu"][i, k], q["scale"][i, k])
-            + stats.multivariate_normal.logpdf(drawn["mu"][i, k], q["mean"][i, k], np.linalg.inv(q["precision"][i, k]))
+            stats.multivariate_normal.logpdf(drawn["mu"][i, k], q["mean"][i, k], np.linalg.inv(q["precision"][i, k]))
             for k in range(3)
         )
         for i in range(6)

@@ -7,14 +7,25 @@ Integrating by parts shows that draws of a density p satisfy E[∂ log p / ∂x�
 import numpy as np
 import pytest
 
-from ppl_models import bayes_classifier, categorical, linear, logistic, multilevel, mvnormal, naive_bayes, normal
+from ppl_models import (
+    bayes_classifier,
+    categorical,
+    gaussian_mixture,
+    linear,
+    logistic,
+    multilevel,
+    mvnormal,
+    naive_bayes,
+    normal,
+)
 from ppl_models.engine import independence
 from ppl_models.engine.graph import without_c_compiler
+from ppl_models.engine.sampling import silent
 from ppl_models.inference import Settings, infer
 from ppl_models.preparation import compression
 from ppl_models.priors import Priors
 from ppl_models.problem import Problem
-from ppl_models.samplers import general, linear_predictor
+from ppl_models.samplers import general, gibbs, linear_predictor
 
 ERRORS = 5  # standard errors: each comparison fails by chance about once in a million
 RNG = np.random.default_rng(0)
@@ -26,6 +37,7 @@ Y = X @ [1, 0.5, 0] + RNG.normal(size=24)
 MIXED = np.column_stack([CODES, NUMBERS[:, 0], RNG.integers(2, size=24)])
 GROUP = np.repeat(np.arange(6), [1, 2, 3, 3, 5, 10])
 GROUPED = (X, Y + 2 * np.sin(3 * GROUP), GROUP)
+WITH_GAPS = np.where(np.arange(MIXED.size).reshape(MIXED.shape) % 5, MIXED, np.nan)
 
 EXACT = {
     "normal": (normal, (Y[:6],), Priors()),
@@ -54,6 +66,9 @@ EXACT = {
     "categorical": (categorical, (CODES[:9], (4,)), Priors(smoothing=1.5)),
     "bayes-classifier": (bayes_classifier, (NUMBERS, LABELS), Priors()),
     "bayes-classifier, jeffreys": (bayes_classifier, (NUMBERS, LABELS), Priors("jeffreys")),
+    "bayes-classifier, diagonal": (bayes_classifier, (NUMBERS, LABELS, "diagonal"), Priors()),
+    "bayes-classifier, diagonal, jeffreys": (bayes_classifier, (NUMBERS, LABELS, "diagonal"), Priors("jeffreys")),
+    "naive-bayes, with gaps": (naive_bayes, (WITH_GAPS, LABELS, (3, 0, 2)), Priors(smoothing=2.0)),
     "naive-bayes": (naive_bayes, (MIXED, LABELS, (3, 0, 2)), Priors(smoothing=2.0)),
 }
 
@@ -94,6 +109,14 @@ def test_the_exact_map_is_the_one_that_the_densitys_gradient_leads_to(name):
         expected = general.find_map(problem).values
     for parameter, draws in posterior.sample.draws.items():
         assert (np.abs(posterior.map[parameter] - expected[parameter]) <= 2e-3 * draws.std(axis=(0, 1)) + 1e-12).all()
+
+
+@pytest.mark.parametrize("structure", ["tied", "diagonal"])
+def test_gibbs_draws_of_restricted_covariances_follow_the_density(structure):
+    problem = Problem(gaussian_mixture, (NUMBERS + 12 * LABELS[:, None], 2, structure))
+    with without_c_compiler(), np.errstate(all="ignore"):
+        chains = next(gibbs.attempts(problem, problem.search, Settings(), silent))
+    assert_stein_identities(problem, points_and_terms(problem, chains, 4)[0])
 
 
 def test_a_tiny_pseudo_count_does_not_underflow():

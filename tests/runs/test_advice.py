@@ -10,7 +10,9 @@ from reports import InputError, compare
 from reports.cli import main
 
 X = np.linspace(-1, 1, 60)
-FRAME = pd.DataFrame({"x": X, "y": np.exp(4 * X) + np.sin(99 * X), "g": list("abc") * 20, "copy_of_g": list("uvw") * 20})
+FRAME = pd.DataFrame(
+    {"x": X, "y": np.exp(4 * X) + np.sin(99 * X), "g": list("abc") * 20, "copy_of_g": list("uvw") * 20}
+)
 
 
 @pytest.mark.parametrize(
