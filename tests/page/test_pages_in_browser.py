@@ -83,7 +83,7 @@ def test_a_notebook_keeps_its_own_styles(browser, flat_logistic):
     before = tab.evaluate(styles)
     tab.set_content(host + flat_logistic._repr_html_())
     assert tab.evaluate(styles) == before
-    assert "beta[x]" in tab.inner_text(".ppl-compare")
+    assert "Intercept" in tab.inner_text(".ppl-compare table >> nth=0")
 
 
 def test_the_users_matplotlib_neither_changes_nor_shows(flat_logistic):
