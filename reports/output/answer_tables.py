@@ -25,6 +25,7 @@ METHODS = {
     "fieller": "Fieller's method for a ratio",
     "fisher-z": "Fisher's z",
     "kenward-roger": "Kenward and Roger's t, about the REML estimate",
+    "Wald": "Wald's test, where a refit would be slow (ask 'terms' for the likelihood ratio)",
     "kenward-roger F": "F, with Kenward and Roger's covariance and Satterthwaite's degrees of freedom",
     "robust": "t, with the robust covariance",
     "robust F": "F, with the robust covariance",
@@ -180,11 +181,15 @@ def unasked_terms(result: Result) -> list[TermRow]:
     return result.regression.terms
 
 
-def about_terms(rows: Sequence[TermRow]) -> str:
-    methods = "; ".join(dict.fromkeys(_method(row.method) for row in rows))
-    return (
-        f"Each term is tested given the others, but for the interactions that contain it (Type II). Method: {methods}."
-    )
+def about_terms(result: Result) -> str:
+    methods = dict.fromkeys(row.method for row in unasked_terms(result))
+    sentences = [
+        "Each term is tested given the others, but for the interactions that contain it (Type II).",
+        f"Method: {'; '.join(map(_method, methods))}.",
+    ]
+    if result.advice and result.advice.quote in ("robust", "neither") and "robust F" not in methods:
+        sentences.append("These tests assume the model, as the usual intervals do.")
+    return " ".join(sentences)
 
 
 def summary_sentences(result: Result) -> list[str]:

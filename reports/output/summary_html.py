@@ -29,7 +29,7 @@ def opening(result: Result) -> dict[str, Any]:
         "derived": tables.derived(result),
         "answers": [(block, tables.of_answers(block)) for block in answer_tables.blocks(result.answers, result)],
         "terms": tables.terms(result),
-        "about_terms": answer_tables.about_terms(answer_tables.unasked_terms(result)),
+        "about_terms": answer_tables.about_terms(result),
         "summary": answer_tables.summary_sentences(result),
         "named": _relabelling(result.labels),
         "candidates": tables.table(result.candidates, fields.candidates(result)),

@@ -94,6 +94,8 @@ def print_result(out: Console, result: Result) -> None:
         )
     if terms := answer_tables.unasked_terms(result):
         out.print(_estimates(terms, answer_tables.TERM_FIELDS), "")
+        if result.robust or any(row.method == "Wald" for row in terms):
+            say(out, answer_tables.about_terms(result))
     if summary := answer_tables.summary_sentences(result):
         say(out, " ".join(summary) + "\n")
     _print_answers(out, result.answers, result)

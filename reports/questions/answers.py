@@ -68,7 +68,7 @@ def _beside(usual: Answer, robust: Answer) -> Answer:
     """The usual answer, with the robust one's numbers in fields of their own."""
     if (robust.se, robust.p_value) == (usual.se, usual.p_value):  # it is not about the coefficients
         return usual
-    note = "The formula does not fit. As advised, quote the robust numbers; the others assume that it does."
+    note = "The formula does not fit, so quote the robust numbers, as advised."
     return replace(
         usual,
         robust_se=robust.se,
