@@ -18,7 +18,7 @@ ROOT = Path(__file__).parent.parent
 README = ROOT / "README.md"
 PAGES = [README, *sorted((ROOT / "docs").rglob("*.md"))]
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-SAMPLED = ("post. mean", "post. median", "95% credible")
+SAMPLED = ("P(> 0)", "post. mean", "post. median", "95% credible")
 
 
 def blocks(page, *languages):
