@@ -284,3 +284,13 @@ def test_softmax_answers_for_each_class(unbalanced):
     assert run.result["labels"]["beta[q, b[T.v]]"] == "b: v vs u, for q vs p"
     reordered = compare("softmax", unbalanced, formula="a ~ b", levels="a=r,q,p")
     assert one(reordered, "terms").log_bayes_factor == pytest.approx(one(run, "terms").log_bayes_factor)
+
+
+def test_a_tied_covariance_gives_the_anovas_tests(chicks, anova):
+    run = compare("bayes-classifier", chicks, target="feed", columns="weight", covariance="tied", only="mle")
+    pooled = one(anova, "beta[feed[T.meatmeal]] = 0").p_value
+    assert one(run, "mu[meatmeal, weight] = mu[casein, weight]").p_value == pytest.approx(pooled)
+    spread = one(run, "sqrt(cov[weight, weight]) = 50")
+    assert (spread.ci_low, spread.p_value) == pytest.approx(
+        anova.ask("sigma = 50")[["ci_low", "p_value"]].iloc[0].tolist()
+    )
