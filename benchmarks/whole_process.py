@@ -86,7 +86,7 @@ BENCHMARKS = [
     ),
     Benchmark("help", "`--help`", 1, help_text),
     Benchmark("only-mle", "`fit --only mle`, 300 rows", 1, only_mle),
-    Benchmark("demo", "`demo`, all ten models", 1, demo),
+    Benchmark("demo", "`demo`, every model and case", 1, demo),
     Benchmark("million-linear", "`fit linear`, 1,000,000 × 20", 1, partial(million_rows, "linear", 30)),
     Benchmark("million-logistic", "`fit logistic`, 1,000,000 × 20", 1, partial(million_rows, "logistic", 90)),
     *(

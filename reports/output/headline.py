@@ -12,7 +12,7 @@ from reports.core.numbers import count, interval, percent, scale_of, show
 from reports.core.results import ParameterRow, Quote, Result
 
 NO_MAXIMUM = {
-    "separation": "the predictors separate the outcomes",
+    "separation": "the predictors separate the rows, so that in some an outcome never occurs",
     "singular-covariance": "a variance or covariance is singular",
     "collapsed-component": "a component collapses onto a few rows",
     "unidentified": "many values of the parameters fit equally well",

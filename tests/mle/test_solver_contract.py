@@ -1,4 +1,4 @@
-"""What all ten models promise alike: the contract in `mle_reference`'s docstring."""
+"""What all the models promise alike: the contract in `mle_reference`'s docstring."""
 
 import tracemalloc
 from types import ModuleType
