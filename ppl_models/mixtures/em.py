@@ -6,6 +6,7 @@ import numpy as np
 
 from ppl_models.arrays import Array, Named
 from ppl_models.mixtures.family import join, take
+from ppl_models.mixtures.labels import without
 from ppl_models.mixtures.mixture import Mixture
 
 STEPS_AT_ONCE = 8  # between looks at which climbs to go on with
@@ -14,6 +15,7 @@ PATIENCE = 20  # a climb is dropped if it could not matter after this many more 
 SETTLED = 2e-3  # the rise in log density between two looks, below which a climb has ended
 SAME_MODE = 0.1  # the largest difference in any probed row's log-likelihood
 PROBED_ROWS = 64
+EMPTY_BELOW = 1e-6  # rows
 FINISHING_WORK = 2e8  # as `Mixture.work_of_a_sweep` counts it
 
 
@@ -29,7 +31,7 @@ class Modes(NamedTuple):
 
 def climb(mixture: Mixture, state: Named, margin: float, until_alone: bool = False) -> Modes:
     """Where EM leads from each state, highest first, without repeats or modes that are `margin` below the best."""
-    modes = _assess(mixture, state)
+    modes = _assess(mixture, state, _is_empty(mixture, state))
     rise = np.full(len(modes.sums), np.inf)
     for _ in range(MOST_LOOKS):
         climbing = rise > SETTLED
@@ -46,7 +48,7 @@ def climb(mixture: Mixture, state: Named, margin: float, until_alone: bool = Fal
 
 def finish(mixture: Mixture, state: Named) -> Modes:
     """Where EM leads from each state, in the same order, once the sums have all but stopped changing."""
-    modes = _assess(mixture, state)
+    modes = _assess(mixture, state, _is_empty(mixture, state))
     work_of_a_look = STEPS_AT_ONCE * len(modes.sums) * mixture.work_of_a_sweep
     for _ in range(int(np.clip(FINISHING_WORK / work_of_a_look, 1, 10 * MOST_LOOKS))):
         before, modes = modes, _em_steps(mixture, modes)
@@ -56,23 +58,31 @@ def finish(mixture: Mixture, state: Named) -> Modes:
 
 
 def _em_steps(mixture: Mixture, modes: Modes) -> Modes:
+    """Some steps further. An empty component is kept empty: free to be anywhere, it can hold mass without a peak."""
+    is_empty = modes.sums[..., 0] == 0
     state = mixture.maximise(modes.sums, modes.state)
     for _ in range(STEPS_AT_ONCE - 1):
-        sums, _ = mixture.labels.expected_sums(mixture.coefficients(state))
+        sums, _ = mixture.labels.expected_sums(without(mixture.coefficients(state), is_empty))
         state = mixture.maximise(sums, state)
-    return _assess(mixture, state)
+    return _assess(mixture, state, is_empty)
 
 
-def _assess(mixture: Mixture, state: Named) -> Modes:
+def _assess(mixture: Mixture, state: Named, is_empty: Array) -> Modes:
     """The states with their heights and masses.
 
     A mode's mass is its height over that of its own normalised density. For that, Cheeseman and Stutz take the
     posterior given the expected sums.
     """
-    sums, log_likelihood = mixture.labels.expected_sums(mixture.coefficients(state))
+    sums, log_likelihood = mixture.labels.expected_sums(without(mixture.coefficients(state), is_empty))
     log_density = log_likelihood + mixture.log_prior(state)
     log_q = np.vecdot(mixture.natural_parameters(mixture.approximate(sums, state)), mixture.log_density_terms(state))
     return Modes(state, sums, log_density, log_density - log_q)
+
+
+def _is_empty(mixture: Mixture, state: Named) -> Array:
+    """Which components have no more weight than their prior alone gives them."""
+    counts = np.exp(state["log_weight"]) * (mixture.labels.weights.sum() + np.sum(mixture.alpha - 1))
+    return counts - (mixture.alpha - 1) < EMPTY_BELOW
 
 
 def _joined(first: Modes, second: Modes) -> Modes:

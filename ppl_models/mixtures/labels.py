@@ -77,6 +77,13 @@ class Labels:
             yield Tile(features, self.weights[some], odds, total, top + np.log(total))
 
 
+def without(coefficients: Array, is_left_out: Array) -> Array:
+    """The coefficients, changed so that no row falls to the components where `is_left_out` (batch, component) holds."""
+    changed = np.where(is_left_out[..., None], 0.0, coefficients)
+    changed[is_left_out, 0] = -1e30
+    return changed
+
+
 def _draw_counts(tile: Tile, rng: np.random.Generator) -> Array:
     """How many copies of each row fall to each component, as an array (batch, component, row)."""
     single = np.count_nonzero(tile.weights == 1)

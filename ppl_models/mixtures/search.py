@@ -1,7 +1,7 @@
 """A mixture's posterior modes, by EM from many starts. They depend on the rows and the priors alone, not on the seed.
 
-The search begins with random starts. Then, while that finds a higher mode, it moves one component of the best
-elsewhere, which EM cannot do. With very many rows all this is done on some of them, and the best few go on with all.
+The search begins with random starts. Then, while that finds a higher or a heavier mode, it moves one component of the
+best elsewhere, which EM cannot do. With very many rows this is done on some of them, and the best few go on with all.
 """
 
 import numpy as np
@@ -47,11 +47,11 @@ class Search:
         heights = self.modes.log_density[softmax(self.modes.log_mass) > NOTABLE_SHARE]
         return tuple((heights[:1] - heights[1:]).round(2).tolist())
 
-    def spread(self, count: int) -> Named:
-        """`count` states, shared evenly among the modes, or the heaviest of them. Those at one mode are together."""
+    def spread(self, count: int, rng: np.random.Generator) -> Named:
+        """`count` random states, shared evenly among the modes, or the heaviest of them. One mode's are together."""
         heaviest = np.argsort(-self.modes.log_mass.round(2), kind="stable")[:count]
         chosen = self.modes.some(heaviest[np.arange(count) * len(heaviest) // count])
-        return self._bounded.interior(chosen.sums, chosen.state)
+        return self.mixture.update(chosen.sums, chosen.state, rng)
 
     def leaders(self, within: float = STILL_TO_CLIMB) -> list[Named]:
         """The reported parameters near each of the highest few modes, clear of any boundary that it lies on."""
@@ -96,15 +96,20 @@ def _find_modes(mixture: Mixture, guesses: Named, margin: float) -> Modes:
 
 def _explore(mixture: Mixture, guesses: Named, margin: float) -> Modes:
     rng = np.random.default_rng(0)
-    modes = climb(mixture, join([guesses, starts.at_random(mixture, LEAST_STARTS, rng)]), margin)
+    first = [guesses, starts.at_random(mixture, LEAST_STARTS, rng), starts.with_empty_components(mixture, rng)]
+    modes = climb(mixture, join(first), margin)
     many = int(np.clip(STARTS_WORK / (mixture.components * len(mixture.labels.rows)), LEAST_STARTS, MOST_STARTS))
     for _ in range(MOST_ROUNDS):
-        best = modes.log_density[0]
-        is_rugged = len(modes.log_density) > 1
+        before = modes
+        is_rugged = len(modes.sums) > 1
         new = [starts.near(mixture, take(modes.state, slice(1)), many if is_rugged else LEAST_STARTS, rng)]
         if is_rugged:
             new.append(starts.at_random(mixture, many, rng))
+        if heaviest := np.nanargmax(modes.log_mass):
+            new.append(starts.near(mixture, take(modes.state, np.array([heaviest])), LEAST_STARTS, rng))
         modes = climb(mixture, join([modes.state, *new]), margin)
-        if modes.log_density[0] < best + 10 * SETTLED:
+        is_higher = modes.log_density[0] > before.log_density[0] + 10 * SETTLED
+        is_heavier = np.nanmax(modes.log_mass) > np.nanmax(before.log_mass) + 1
+        if not (is_higher or is_heavier):
             break
     return modes

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ppl_models.arrays import Array, Named
+from ppl_models.mixtures.labels import without
 from ppl_models.mixtures.mixture import Mixture
 
 TRUST_THE_PRIOR_EVERY = 6  # starts; a prior that conflicts with the rows has modes of its own
@@ -10,12 +11,16 @@ TRUST_THE_PRIOR_EVERY = 6  # starts; a prior that conflicts with the rows has mo
 
 def at_random(mixture: Mixture, count: int, rng: np.random.Generator) -> Named:
     """States whose components each lie between the mean of all the rows and one random row."""
-    labels = mixture.labels
-    features = mixture.family.features(labels.rows)
-    chosen = rng.choice(len(labels.rows), (count, mixture.components), p=labels.weights / labels.weights.sum())
-    sums = _towards(features @ labels.weights / mixture.components, features.T[chosen], rng)
     trust_prior = np.arange(count) % TRUST_THE_PRIOR_EVERY == TRUST_THE_PRIOR_EVERY - 1
-    return mixture.start(sums, trust_prior)
+    return mixture.start(_random_sums(mixture, count, rng), trust_prior)
+
+
+def with_empty_components(mixture: Mixture, rng: np.random.Generator) -> Named:
+    """Random states with 1, 2, … of the components in use. Under a wide prior, such modes are low but heavy."""
+    in_use = np.arange(1, mixture.components)[:, None, None]
+    is_used = np.arange(mixture.components)[:, None] < in_use
+    sums = np.where(is_used, _random_sums(mixture, len(in_use), rng) * mixture.components / in_use, 0.0)
+    return mixture.start(sums, np.zeros(len(sums), dtype=bool))
 
 
 def near(mixture: Mixture, state: Named, count: int, rng: np.random.Generator) -> Named:
@@ -60,13 +65,16 @@ def at_the_worst_row(mixture: Mixture, state: Named) -> Named:
     return mixture.start(emptied[[moved]], no[:1])
 
 
+def _random_sums(mixture: Mixture, count: int, rng: np.random.Generator) -> Array:
+    labels = mixture.labels
+    features = labels.features(labels.rows)
+    chosen = rng.choice(len(labels.rows), (count, mixture.components), p=labels.weights / labels.weights.sum())
+    return _towards(features @ labels.weights / mixture.components, features.T[chosen], rng)
+
+
 def _without_each(mixture: Mixture, coefficients: Array) -> Array:
     """For each component of one state, the expected sums when it takes no rows."""
-    each = np.arange(mixture.components)
-    without = np.repeat(coefficients, mixture.components, axis=0)
-    without[each, each] = 0.0
-    without[each, each, 0] = -1e30
-    return mixture.labels.expected_sums(without)[0]
+    return mixture.labels.expected_sums(without(coefficients, np.eye(mixture.components, dtype=bool)))[0]
 
 
 def _towards(sums: Array, features: Array, rng: np.random.Generator) -> Array:

@@ -28,7 +28,8 @@ def attempts(problem: Problem, search: Search, settings: Settings, progress: Pro
     mixture = search.mixture
     in_a_chain = _walkers_in_a_chain(mixture, settings)
     progress("Warming up the Gibbs sampler", 0.0)
-    walkers = Walkers(mixture, search.spread(in_a_chain * settings.chains), np.random.default_rng(settings.seed))
+    rng = np.random.default_rng(settings.seed)
+    walkers = Walkers(mixture, search.spread(in_a_chain * settings.chains, rng), rng)
     enough_draws = max(settings.draws, math.ceil(4 * settings.least_ess / settings.chains))
     allowance = WORK_FOR_EACH_DRAW * settings.chains * enough_draws
     draws, rounds_apart = settings.draws, 1

@@ -90,6 +90,24 @@ def test_a_prior_in_conflict_with_the_rows_wins_where_it_should():
     assert_share(means.min(axis=2) < -0.61, exact)
 
 
+def test_a_vast_prior_on_the_means_leaves_components_empty_as_often_as_it_should():
+    """No EM step keeps a component empty, and no Gibbs sweep fills one that is 10⁸ away."""
+
+    def log_evidence(x, nu=3, psi=0.05):
+        """Of one component with these rows, times its factor in the labels' prior. The mean's prior is flat here."""
+        degrees = nu + len(x) - 1
+        of_variance = gammaln(degrees / 2) - gammaln(nu / 2) + nu / 2 * np.log(psi)
+        of_mean = np.log(np.pi / len(x)) / 2 + stats.norm.logpdf(0, 0, 1e8)
+        return of_variance - degrees / 2 * np.log(psi + len(x) * x.var()) + of_mean + gammaln(1 + len(x))
+
+    cuts = [[], [4], [8], [4, 8]]  # every other partition is far less likely
+    chances = softmax([sum(map(log_evidence, np.split(THREE_CLUSTERS, at))) for at in cuts] + np.log([3, 6, 6, 6]))
+    assert 0.2 < chances[0] < 0.8
+    priors = Priors(custom={"mu": "Normal(0, 1e8)", "cov": "InverseWishart(3, 0.05)"})
+    means = converged(Problem(gaussian_mixture, (THREE_CLUSTERS, 3), priors=priors)).draws["mu"]
+    assert_share(np.sum(np.abs(means) < 100, axis=2) == 1, chances[0])
+
+
 def test_counted_answers_have_their_exact_posterior():
     patterns, counts = np.array([[0, 0, 0], [1, 1, 1], [1, 0, 1], [0, 1, 0]]), np.array([5, 4, 2, 1])
     rows = np.repeat(patterns, counts, axis=0)
