@@ -17,7 +17,7 @@ from mle_reference import latent_class as latent_solver
 from ppl_models import gaussian_mixture, latent_class
 from ppl_models.arrays import Array, Named
 from ppl_models.engine.sampling import Settings
-from ppl_models.inference import infer
+from ppl_models.inference import sample_only
 from ppl_models.mixtures.family import join, take
 from ppl_models.priors import Priors
 from ppl_models.problem import Problem
@@ -88,8 +88,7 @@ def ranks(case: Case, replicates: int, seed: int = 0) -> tuple[Array, int]:
     for index in range(replicates):
         rows = case.simulate(take(truths, index), len(problem.data[0]), rng)
         simulated = replace(problem, data=(rows, *problem.data[1:]), frozen=problem.scales)
-        sample = infer(simulated, replace(SETTINGS, seed=index)).sample
-        assert sample is not None
+        sample = sample_only(simulated, replace(SETTINGS, seed=index))
         unconverged += bool(sample.diagnostics.problems)
         pooled = {name: np.concatenate(values) for name, values in sample.draws.items()}
         some = take(pooled, slice(None, None, len(pooled["weight"]) // RANKED_DRAWS))

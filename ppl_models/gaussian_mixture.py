@@ -5,9 +5,9 @@
     Σₖ     ~ InverseWishart(d + 2, Ψ)
     x      ~ Σₖ weightₖ Normal(μₖ, Σₖ)
 
-The prior's mean precision, (d + 2) Ψ⁻¹, is the mean precision of the clusters in a rough clustering. The tightest
-cluster dominates that mean, so the prior, which is the same for every component, swamps none of them.
-A `structure` of "tied" has one Σ for all, and "diagonal" the same prior with d = 1 on each variance.
+Ψ makes the prior's mean precision, (d + 2) Ψ⁻¹, that of the clusters in a rough clustering: under a tighter prior the
+posterior merges real clusters. But the prior is the same for every component, so Ψ is less if it would swamp a small,
+tight one. A `structure` of "tied" has one Σ for all, and "diagonal" the same prior with d = 1 on each variance.
 """
 
 import numpy as np
@@ -72,14 +72,22 @@ def prior_scales(X: Array, components: int, structure: str = "full", *, weights:
     check_exchangeable(priors)
     rows = compress(X, components, weights=weights)
     groups = clustering.gaussian_groups(rows["X"], rows["weights"], components)[0]
-    say = np.minimum(groups.rows, ROWS_FOR_A_FULL_SAY)
     restriction = named(structure)
-    within = restriction.restricted(groups.within(X, weights), groups.rows)
-    precision = np.average(np.linalg.inv(within), axis=0, weights=say)
-    nu = np.array(restriction.block_size(X.shape[1]) + 2.0)
-    scale = nu * np.linalg.inv(precision)
-    of_cov = restriction.scales(nu, np.tile((scale + scale.T) / 2, (components, 1, 1)), priors)
+    block_size = restriction.block_size(X.shape[1])
+    scale = _covariance_scale(restriction.restricted(groups.within(X, weights), groups.rows), groups.rows, block_size)
+    of_cov = restriction.scales(np.array(block_size + 2.0), np.tile(scale, (components, 1, 1)), priors)
     return {"alpha": concentration("weight", [components], priors), **mean_scales(X, weights, components), **of_cov}
+
+
+def _covariance_scale(covariances: Array, rows: Array, d: int) -> Array:
+    """Ψ, as a multiple of the harmonic mean of the clusters' covariances. d is the size of their blocks."""
+    precisions = np.linalg.inv(covariances)
+    harmonic = np.linalg.inv(np.average(precisions, axis=0, weights=np.minimum(rows, ROWS_FOR_A_FULL_SAY)))
+    # Ψ is added to each cluster's scatter. Up to 1 + √n rows' worth, that is within the noise of its n rows.
+    rows_worth = np.trace(precisions @ harmonic, axis1=1, axis2=2) / len(harmonic)
+    harmless = (1 + np.sqrt(rows)) / rows_worth
+    multiple = max(1.0, harmless[rows >= 2 * d + 2].min(initial=d + 2))
+    return multiple * (harmonic + harmonic.T) / 2
 
 
 def compress(X: Array, components: int, structure: str = "full", *, weights: Array) -> Named:

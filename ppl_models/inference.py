@@ -66,6 +66,12 @@ def infer(problem: Problem, settings: Settings = DEFAULT_SETTINGS, progress: Pro
     )
 
 
+def sample_only(problem: Problem, settings: Settings = DEFAULT_SETTINGS) -> Sample:
+    """The draws that `infer` gives for a proper posterior, without the time that the MAP takes."""
+    with without_c_compiler(), one_blas_thread(), np.errstate(all="ignore"):
+        return _sample(problem, settings, silent)
+
+
 def _find_map(problem: Problem) -> Map | None:
     """The MAP, by the most direct search that the model allows."""
     if problem.factors:

@@ -88,6 +88,6 @@ def seconds_for_both(model: Adapter, n: int) -> float:
     """Return a guess at the cost of both fits to n rows, from timings of the demos."""
     parameters = len(model.layout.names)
     sampling = 0.005 + 2e-4 * parameters * min(parameters, 50)
-    if isinstance(model, HasComponents):  # mixtures often need NUTS
+    if isinstance(model, HasComponents):  # a mixture searches for its modes first
         sampling *= 4
     return sampling + 4e-6 * n * parameters

@@ -14,7 +14,7 @@ from mle_reference import latent_class as latent_solver
 from ppl_models import gaussian_mixture, latent_class
 from ppl_models.engine.relabel import learn_numbering, reordered
 from ppl_models.engine.sampling import Settings
-from ppl_models.inference import infer
+from ppl_models.inference import infer, sample_only
 from ppl_models.priors import Priors
 from ppl_models.problem import Problem
 from ppl_models.samplers import gibbs
@@ -36,7 +36,7 @@ def rng():
 
 
 def converged(problem, **settings):
-    sample = infer(problem, Settings(**settings)).sample
+    sample = sample_only(problem, Settings(**settings))
     assert not sample.diagnostics.problems
     return sample
 
@@ -137,6 +137,13 @@ def test_the_default_posterior_finds_the_species_of_iris():
     assert posterior.map["mu"] == pytest.approx(np.median(draws["mu"], axis=0), abs=0.1)
 
 
+def test_the_default_prior_does_not_swamp_a_small_tight_cluster(rng):
+    x = np.concatenate([rng.normal(-60, 1, 8), rng.normal(0, 5, 70), rng.normal(60, 2, 8)])
+    variance = converged(Problem(gaussian_mixture, (x[:, None], 3))).draws["cov"][..., 0, 0, 0]
+    low, high = np.quantile(variance, [0.1, 0.9])
+    assert low < x[:8].var(ddof=1) < high
+
+
 def test_the_map_under_uniform_priors_is_as_high_as_ems_best():
     X = np.array([[int(rating) for rating in pattern] for pattern in CARCINOMA])
     counts = np.array(list(CARCINOMA.values()), dtype=float)
@@ -165,7 +172,7 @@ def test_the_draws_have_the_shape_that_was_asked_for():
 
 def test_a_run_that_cannot_pass_ends_when_its_work_is_spent(monkeypatch):
     monkeypatch.setattr(gibbs, "WORK_FOR_EACH_DRAW", 2e5)
-    sample = infer(Problem(gaussian_mixture, (THREE_CLUSTERS, 2)), Settings(most_r_hat=0.9)).sample
+    sample = sample_only(Problem(gaussian_mixture, (THREE_CLUSTERS, 2)), Settings(most_r_hat=0.9))
     assert sample.diagnostics.problems
     assert sample.chains.sampler == "gibbs"
     assert 1 <= len(sample.attempts) <= 3
