@@ -5,7 +5,7 @@ Both run on an empty compile cache, and the hard fit must converge unless its ro
 
 import json
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -80,9 +80,14 @@ def _fit(job: Job) -> tuple[Finished, dict]:
         return finished, json.loads(Path(folder, "run/result.json").read_text())
 
 
-def against_budget(make: Callable[[np.random.Generator], Job], budget: float, converges: bool = True) -> Measurement:
+@cache
+def small_report_seconds() -> float:
     small, formula = regression_table("linear", 300, 4, 0)
-    unit = min(_fit(("linear", small, ["--formula", formula]))[0].seconds for _ in range(2))
+    return min(_fit(("linear", small, ["--formula", formula]))[0].seconds for _ in range(2))
+
+
+def against_budget(make: Callable[[np.random.Generator], Job], budget: float, converges: bool = True) -> Measurement:
+    unit = small_report_seconds()
     finished, result = _fit(make(np.random.default_rng(0)))
     assert not converges or result["verdict"] not in ("unreliable", "no-posterior")
     note = f"{finished.seconds / unit:.1f} small reports; sampler: {result['bayesian']['sampler']}; {result['verdict']}"

@@ -1,6 +1,6 @@
 """Simulation-based calibration of the sampler that a fit chooses, on each model's demo.
 
-    python -m benchmarks.calibration [MODEL…] [--replicates 300]
+    python -m benchmarks.calibration [DEMO…] [--replicates 300]
 
 This is `ppl-compare study calibration` without its rows for the two named samplers, which take most of its time.
 """
@@ -11,6 +11,7 @@ from collections import Counter
 import numpy as np
 from arviz_stats.base import array_stats
 
+from reports import fitting
 from reports.core.catalogue import MODELS
 from reports.core.parameters import one_draw
 from reports.studies import replicate_fits
@@ -21,7 +22,7 @@ from reports.studies.study_request import StudyRequest
 
 def measure(name: str, replicates: int) -> list[str]:
     """The cells of one model's row. Its p-value is the least of its quantities', times their number."""
-    source = Source.open(name)
+    source = Source.open(fitting.fit_both(*fitting.demo_model(name, only="mle")))
     study = Calibration(source, StudyRequest.checked("calibration", replicates=replicates))
     (n,) = study.sizes
     samplers: Counter[str] = Counter()
@@ -42,7 +43,7 @@ def measure(name: str, replicates: int) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("models", nargs="*", metavar="MODEL")
+    parser.add_argument("models", nargs="*", metavar="DEMO")
     parser.add_argument("--replicates", type=int, default=300)
     arguments = parser.parse_args()
     print("| Model | Rows | Samplers | Failures | Quantities | Adjusted p-value |\n" + "| --- " * 6 + "|")
