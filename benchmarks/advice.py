@@ -33,7 +33,14 @@ POPULATION = 200_000
 def drawn_like(model: Adapter, origin: Origin, columns: dict) -> tuple[Adapter, Origin]:
     """The model on other columns of numbers, without reading a table again."""
     n = len(columns["x"])
-    origin = replace(origin, rows=replace(origin.rows, values=columns, lines=np.arange(n), read=n))
+    labels = []
+    for column in origin.rows.columns:
+        if column.levels:  # the clusters, whose number grows with the rows
+            columns[column.name] = columns[column.name].astype(int)
+            column = replace(column, levels=tuple(map(str, range(columns[column.name].max() + 1))))
+        labels.append(column)
+    rows = replace(origin.rows, columns=tuple(labels), values=columns, lines=np.arange(n), read=n)
+    origin = replace(origin, rows=rows)
     return type(model).from_origin(model.request, origin), origin
 
 
