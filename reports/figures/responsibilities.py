@@ -11,6 +11,7 @@ from matplotlib.patches import Patch
 from reports.figures.sheet import Sheet
 
 COLOURS = ["#009E73", "#CC79A7", "#B8A000", "#555555", "#882255", "#88CCAA"]  # orange and blue are the two fits'
+MOST_COLUMNS = 50  # evenly spaced rows; more would make the page much larger
 SURE = 0.9
 
 
@@ -33,6 +34,7 @@ def draw(sheet: Sheet, by_fit: dict[str, np.ndarray], names: Sequence[str]) -> N
     """
     first = next(iter(by_fit.values()))
     order = np.lexsort((-first.max(axis=1), first.argmax(axis=1)))
+    order = order[np.linspace(0, len(order) - 1, min(len(order), MOST_COLUMNS)).round().astype(int)]
     edges = np.linspace(0, 100, len(order) + 1)
     palette = colours(len(names))
     panels = sheet.panels(len(by_fit), 1.7)

@@ -43,7 +43,7 @@ def test_counts_equal_expanded_rows(table, name):
         ("logistic", {"formula": "split ~ z"}, "separation", "beta[z]"),
         ("mvnormal", {"columns": ["z", "twice"]}, "singular-covariance", "'twice' is a combination"),
         ("bayes-classifier", {"columns": ["z", "split"], "target": "sign"}, "singular-covariance", "is constant"),
-        ("naive-bayes", {"columns": ["split"], "target": "sign"}, "singular-covariance", "sigma[up, split]"),
+        ("naive-bayes", {"columns": ["step"], "target": "sign"}, "singular-covariance", "sigma[up, step]"),
         ("naive-bayes", {"columns": ["sign"], "target": "split"}, "zero-count", "p[0, sign, up]"),
         ("categorical", {"columns": ["sign", "split"]}, "zero-count", "p[up, 0]"),
         ("gaussian-mixture", {"columns": ["won"], "components": 2}, "collapsed-component", "repeated"),
@@ -51,7 +51,8 @@ def test_counts_equal_expanded_rows(table, name):
     ],
 )
 def test_findings_name_their_cause(table, name, options, code, names):
-    finding = mle(name, table.assign(sign=np.where(table.split, "up", "down")), **options).findings[-1]
+    table = table.assign(sign=np.where(table.split, "up", "down"), step=table.split + 1.5)
+    finding = mle(name, table, **options).findings[-1]
     assert finding["code"] == code
     assert names in finding["message"]
 

@@ -12,6 +12,7 @@ from reports import compare
 from reports.core import catalogue
 from reports.figures import canvas
 from reports.models.adapter import adapter_class
+from reports.models.capabilities import HasComponents
 from reports.output.report import picture
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning:matplotlib")
@@ -28,7 +29,8 @@ def drawn(comparison):
 @pytest.mark.parametrize("name", catalogue.MODELS)
 def test_each_demo_shows_both_fits(demo, name):
     figure, caption, _ = drawn(demo(name))
-    for axes in figure.axes:
+    has_responsibilities = isinstance(demo(name).run.model, HasComponents)
+    for axes in figure.axes[:-2] if has_responsibilities else figure.axes:  # those have a panel for each fit
         assert {canvas.MLE, canvas.POSTERIOR} <= {line.get_color() for line in axes.lines}
     assert "There is no" not in caption
 

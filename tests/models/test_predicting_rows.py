@@ -141,14 +141,16 @@ def test_a_rows_answer_does_not_depend_on_the_others(demo, name):
         ("linear", {"formula": "y ~ g"}, {"g": "d"}, "never saw"),
         ("logistic", {"formula": "split ~ z"}, {"z": 0}, "no unique limit"),
         ("bayes-classifier", {"columns": ["z", "twice"], "target": "g"}, {"z": 0, "twice": 0}, "no maximum"),
-        ("naive-bayes", {"columns": ["split"], "target": "sign"}, {"split": 1}, "no maximum"),
+        ("naive-bayes", {"columns": ["step"], "target": "sign"}, {"step": 2.5}, "no maximum"),
         ("naive-bayes", {"columns": ["sign", "copy"], "target": "split"}, {"sign": "up", "copy": "down"}, "zero"),
         ("gaussian-mixture", {"columns": ["won"], "components": 2}, {"won": 1}, "no maximum"),
     ],
 )
 def test_an_unanswered_row_says_why(table, name, options, row, note):
     sign = np.where(table.split, "up", "down")
-    ours = compare(name, table.assign(sign=sign, copy=sign), only="mle", **options).predict(pd.DataFrame([row]))
+    ours = compare(name, table.assign(sign=sign, copy=sign, step=table.split + 1.5), only="mle", **options).predict(
+        pd.DataFrame([row])
+    )
     assert ours.filter(like="mle_").isna().all(axis=None)
     assert note in ours["note"][0]
 

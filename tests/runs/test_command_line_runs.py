@@ -78,7 +78,7 @@ def test_only_the_same_request_shares_a_default_folder(cli):
     assert len(os.listdir("ppl-compare-runs")) == 4
 
 
-@pytest.mark.parametrize("words", ["--help", "check --help", "fit --help", "fit normal d.csv", "check"])
+@pytest.mark.parametrize("words", ["--help", "check --help", "fit --help", "fit linear d.csv", "check"])
 def test_help_and_usage_errors_do_not_import_numpy(words):
     assert program(*words.split(), after="print('numpy' in sys.modules)").stdout.endswith("False\n")
 
