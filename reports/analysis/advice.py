@@ -160,6 +160,9 @@ def _if_no_posterior(result: Result) -> Advice | None:
     methods = {row.ci_method for row in result.parameters} - {None}
     if not methods:
         return Advice("neither", "The estimates have no confidence intervals, and no posterior stands in for them.")
+    if result.verdict == "unreliable" and result.frequentist.searches and result.has_finding("boundary"):
+        reason = "The MLE lies on the edge of its range, where its intervals fail, and the posterior did not converge."
+        return Advice("neither", f"{reason} Try fewer components.")
     if methods <= EXACT:
         trust = "are exact"
     else:

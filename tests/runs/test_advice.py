@@ -7,7 +7,10 @@ import pandas as pd
 import pytest
 
 from reports import InputError, compare
+from reports.analysis.advice import Evidence, advise
 from reports.cli import main
+from reports.core.catalogue import MODELS
+from reports.core.results import Result
 
 X = np.linspace(-1, 1, 60)
 FRAME = pd.DataFrame(
@@ -64,3 +67,13 @@ def test_misfit_reaches_the_terminal_and_the_page(tmp_path, monkeypatch, capsys)
         assert main(["predict", "run", "d.csv", "--out", name]) == 2
         assert "use --out p.csv" in capsys.readouterr().err
         assert not (tmp_path / name).exists()
+
+
+def test_a_mixture_on_a_boundary_with_no_converged_posterior_has_nothing_to_quote():
+    result = compare("latent-class", **MODELS["latent-class"].demo, only="mle").result
+    findings = [{"code": code, "message": ""} for code in ("boundary", "unconverged")]
+    advice = advise(
+        Result.from_json(result | {"verdict": "unreliable", "findings": findings, "misfit": None}), Evidence()
+    )
+    assert advice.quote == "neither"
+    assert "fewer components" in advice.reason
