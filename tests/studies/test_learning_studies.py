@@ -26,7 +26,7 @@ def saved(tmp_path, *arguments, **options):
 @pytest.mark.parametrize(
     ("kind", "model", "options", "message"),
     [
-        ("optimizers", "linear", {}, "solved in one step"),
+        ("optimizers", "linear", {}, "only one solver"),
         ("classifiers", "gaussian-mixture", {}, "does not predict a class"),
         ("classifiers", "logistic", {"sizes": [944]}, "none to hold out"),
         ("coding", "normal", {}, "column of categories"),
