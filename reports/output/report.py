@@ -23,6 +23,7 @@ from reports.output.summary_html import opening
 MOST_EXPLAINED = 3
 MOST_BARS = 8
 RANK_PANELS = 3
+DOUBTS = ("unconverged", "no-map", "several-modes", "different-optima")  # findings about the computation
 MOST_ANSWERS = 15  # in one figure, or figures of one kind
 
 
@@ -35,6 +36,8 @@ def render(run: Run, checks: ModelChecks) -> str:
     shown = tables.by_importance(drawable)[: tables.MOST_OPEN]
     mixing = sorted((row for row in result.parameters if row.name in draws), key=_least_ess)
     paths = [path for path in model.solver_paths(run) if np.count_nonzero(path.shortfall) > 1]
+    in_doubt = _computation_in_doubt(result)
+    worst_mixing = {row.name: draws[row.name] for row in mixing[:RANK_PANELS]}
     with styled(), np.errstate(all="ignore"):
         figure, caption = picture(run)
         return document(
@@ -51,7 +54,8 @@ def render(run: Run, checks: ModelChecks) -> str:
             paths=[parameter_figures.solver_path(*path) for path in paths],
             mixing=mixing,
             diagnostics=tables.diagnostics(mixing),
-            ranks=parameter_figures.ranks({row.name: draws[row.name] for row in mixing[:RANK_PANELS]}) if draws else [],
+            ranks=parameter_figures.ranks(worst_mixing) if in_doubt and draws else [],
+            in_doubt=in_doubt,
             derivation=[(sentence, convert(latex, display="block")) for sentence, latex in model.derivation_steps],
             command=model.request.command(),
         )
@@ -100,6 +104,16 @@ def _varying_draws(run: Run) -> Draws:
     return {row.name: draws for row, draws in rows if row.sd and row.r_hat is not None}
 
 
+def _computation_in_doubt(result: Result) -> bool:
+    """Whether the solver or the sampler gave any sign of trouble."""
+    solver = result.frequentist
+    if solver.exists and not solver.converged:
+        return True
+    if result.bayesian and result.bayesian.divergences:
+        return True
+    return any(result.has_finding(code) for code in DOUBTS)
+
+
 def _least_ess(row: ParameterRow) -> float:
     return min(row.ess_bulk or 0, row.ess_tail or 0)
 
@@ -114,11 +128,12 @@ def _gap_section(run: Run, draws: Draws) -> dict[str, Any] | None:
     met = [words for cause, words in gap_sentences.AVERAGING.items() if cause in causes.values() and words.meaning]
     largest = gaps[:MOST_BARS]
     parts = np.array([(one.pull, one.averaging, one.error) for one in largest])
+    labels = [run.result.labels.get(one.name, one.name) for one in largest]
     return {
         "overview": gap_sentences.overview(gaps, unsplit=len(draws) - len(gaps)),
         "sentences": {one.name: gap_sentences.explain(one, causes[one.name]) for one in explained},
         "causes": [f"{words.name} ({words.meaning})" for words in met],
-        "bars": parameter_figures.gap_bars([run.result.labels.get(one.name, one.name) for one in largest], *parts.T),
+        "bars": parameter_figures.gap_bars(labels, *parts.T) if explained else None,
         "more": len(gaps) > MOST_BARS,
         "table": tables.gaps(gaps, causes),
     }
