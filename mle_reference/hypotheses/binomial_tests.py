@@ -1,12 +1,12 @@
 """Tests and intervals for one proportion, and for the difference of two."""
 
-from bisect import bisect_left
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
-from mle_reference.hypotheses.pivots import Pivot
+from mle_reference.hypotheses.pivots import Numbers, Pivot
 from mle_reference.uncertainty.interval import tail_probability
 from mle_reference.uncertainty.proportions import wilson
 
@@ -17,47 +17,61 @@ TIE = 1e-7  # log probabilities that differ by less are equal but for rounding
 class Binomial(Pivot):
     """k successes in n trials. The tests are exact, and the interval is Clopper and Pearson's, which inverts them."""
 
-    k: int
-    n: int
+    k: Numbers
+    n: Numbers
     method: str = "exact binomial"
 
     @property
-    def estimate(self) -> float:
-        return self.k / self.n if self.n else np.nan
+    def estimate(self) -> Numbers:
+        return self.k / np.where(self.n > 0, self.n, np.nan)
 
     @property
-    def se(self) -> float:
-        return np.sqrt(self.estimate * (1 - self.estimate) / self.n) if 0 < self.k < self.n else np.nan
+    def se(self) -> Numbers:
+        has_both = (self.k > 0) & (self.k < self.n)
+        return np.sqrt(self.estimate * (1 - self.estimate) / np.where(has_both, self.n, np.nan))
 
     def interval(self, level: float) -> tuple[float, float]:
         tail, k, n = tail_probability(level), self.k, self.n
-        low = special.betaincinv(k, n - k + 1, tail) if k > 0 else 0.0
-        high = special.betainccinv(k + 1, n - k, tail) if k < n else 1.0
+        low = _where(k > 0, special.betaincinv(k, n - k + 1, tail), 0.0)
+        high = _where(k < n, special.betainccinv(k + 1, n - k, tail), 1.0)
         return low, high
 
-    def _at_most(self, k: int, p: float) -> float:
-        return special.betaincc(k + 1, self.n - k, p) if 0 <= k < self.n else float(k >= self.n)
+    def _at_most(self, k: Numbers, p: float) -> Numbers:
+        return _where((k >= 0) & (k < self.n), special.betaincc(k + 1, self.n - k, p), k >= self.n)
 
-    def _at_least(self, k: int, p: float) -> float:
-        return special.betainc(k, self.n - k + 1, p) if 0 < k <= self.n else float(k <= 0)
+    def _at_least(self, k: Numbers, p: float) -> Numbers:
+        return _where((k > 0) & (k <= self.n), special.betainc(k, self.n - k + 1, p), k <= 0)
 
     def tails(self, value: float) -> tuple[float, float]:
         return self._at_most(self.k, value), self._at_least(self.k, value)
 
-    def p_value(self, value: float) -> float:
+    def p_value(self, value: float) -> Numbers:
         """The total probability of the counts that are no likelier than k. They lie in two tails about the mode."""
         n = self.n
 
-        def log_probability(k: int) -> float:
+        def log_probability(k: Numbers) -> Numbers:
             return special.xlogy(k, value) + special.xlog1py(n - k, -value) - special.betaln(k + 1, n - k + 1)
 
         seen = log_probability(self.k) + TIE
-        mode = min(int((n + 1) * value), n)
-        if log_probability(mode) <= seen:
-            return 1.0
-        first_likelier = bisect_left(range(mode), True, key=lambda k: log_probability(k) > seen)
-        first_beyond = mode + bisect_left(range(mode, n + 1), True, key=lambda k: log_probability(k) <= seen)
-        return self._at_most(first_likelier - 1, value) + self._at_least(first_beyond, value)
+        mode = np.minimum(np.floor((n + 1) * value), n)
+        first_likelier = _first_count(lambda k: log_probability(k) > seen, 0, mode)
+        first_beyond = _first_count(lambda k: log_probability(k) <= seen, mode, n + 1)
+        tails = self._at_most(first_likelier - 1, value) + self._at_least(first_beyond, value)
+        return _where(log_probability(mode) <= seen, 1.0, tails)
+
+
+def _where(condition: Numbers, if_true: Numbers, if_false: Numbers) -> Numbers:
+    """As `np.where`, but a number if it is given numbers."""
+    return np.asarray(np.where(condition, if_true, if_false))[()]
+
+
+def _first_count(holds: Callable[[Numbers], Numbers], low: Numbers, high: Numbers) -> Numbers:
+    """The first count from `low` of those that something holds for, by bisection; `high` if there is none before it."""
+    while np.any(is_open := low < high):
+        middle = (low + high) // 2
+        is_too_low = is_open & ~holds(middle)
+        low, high = np.where(is_too_low, middle + 1, low), np.where(is_too_low, high, middle)
+    return low
 
 
 @dataclass
@@ -68,7 +82,7 @@ class Difference(Pivot):
     second: Binomial
 
     @property
-    def estimate(self) -> float:
+    def estimate(self) -> Numbers:
         return self.first.estimate - self.second.estimate
 
     @property
@@ -79,8 +93,9 @@ class Difference(Pivot):
         return np.sqrt(of_first**2 + of_second**2 - 2 * self._correlation * of_first * of_second)
 
     @property
-    def se(self) -> float:
-        return self._combined(np.nan_to_num(self.first.se), np.nan_to_num(self.second.se)) or np.nan
+    def se(self) -> Numbers:
+        se = self._combined(np.nan_to_num(self.first.se), np.nan_to_num(self.second.se))
+        return _where(se > 0, se, np.nan)
 
     def interval(self, level: float) -> tuple[float, float]:
         p = np.array([self.first.estimate, self.second.estimate])
@@ -94,7 +109,8 @@ class Difference(Pivot):
 
     def tails(self, value: float) -> tuple[float, float]:
         """The score test."""
-        z = (self.estimate - value) / np.sqrt(self._variance_at(value)) if self.estimate != value else 0.0
+        variance = np.where(self.estimate == value, 1, self._variance_at(value))  # z is then 0, whatever the variance
+        z = (self.estimate - value) / np.sqrt(variance)
         return special.ndtr(z), special.ndtr(-z)
 
 
@@ -106,12 +122,16 @@ class TwoSamples(Difference):
     def _variance_at(self, value: float) -> float:
         k = np.array([self.first.k, self.second.k])
         n = np.array([self.first.n, self.second.n])
-        low, high = max(0, -value), min(1, 1 - value)
+        if value == 0:
+            pooled = k.sum(axis=0) / n.sum(axis=0)
+            return (pooled * (1 - pooled) / n).sum(axis=0)
+        low, high = np.full(k.shape[1:], max(0, -value)), np.full(k.shape[1:], min(1, 1 - value))
         for _ in range(50):  # bisect the score in the second proportion, which only falls
             middle = (low + high) / 2
             p = np.array([middle + value, middle])
-            low, high = (middle, high) if ((k - n * p) / (p * (1 - p))).sum() > 0 else (low, middle)
-        return (p * (1 - p) / n).sum()
+            is_rising = ((k - n * p) / (p * (1 - p))).sum(axis=0) > 0
+            low, high = np.where(is_rising, middle, low), np.where(is_rising, high, middle)
+        return (p * (1 - p) / n).sum(axis=0)
 
 
 class SameRows(Difference):
@@ -127,13 +147,14 @@ class SameRows(Difference):
     @property
     def _correlation(self) -> float:
         a, b = self.first.estimate, self.second.estimate
-        return -np.sqrt(a * b / ((1 - a) * (1 - b))) if max(a, b) < 1 else -1.0
+        with np.errstate(invalid="ignore"):
+            return _where(np.maximum(a, b) < 1, -np.sqrt(a * b / ((1 - a) * (1 - b))), -1.0)
 
     def _variance_at(self, value: float) -> float:
         """The second cell's likeliest probability is the root of a quadratic (Tango 1998)."""
         a, b = self.first.estimate, self.second.estimate
         linear = (2 - a + b) * value - a - b
-        second = (np.sqrt(max(linear**2 + 8 * b * value * (1 - value), 0)) - linear) / 4
+        second = (np.sqrt(np.maximum(linear**2 + 8 * b * value * (1 - value), 0)) - linear) / 4
         return (2 * second + value * (1 - value)) / self.first.n
 
     def tails(self, value: float) -> tuple[float, float]:

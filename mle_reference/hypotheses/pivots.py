@@ -2,11 +2,14 @@
 
 A pivot is a function of the data and ψ whose distribution is known, such as (estimate − ψ)/se. An interval holds the
 values of ψ at which the pivot is not extreme, and a p-value says how extreme it is at one value. So the two agree.
+
+A pivot whose fields are `Numbers` may hold arrays, with an entry for each of many samples. Its answers are then arrays.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -17,6 +20,7 @@ from mle_reference.uncertainty.interval import tail_probability
 from mle_reference.uncertainty.profile_search import Surface
 
 type Curve = Callable[[Vector], Vector]
+type Numbers = Any  # one number, or an array with one for each sample
 
 KNOTS = np.array([0.5, 1, 1.5, 2, 3, 4, 6])  # in standard errors on each side: where a costly likelihood is computed
 
@@ -32,9 +36,9 @@ class Pivot(ABC):
     def tails(self, value: float) -> tuple[float, float]:
         """The one-sided p-values of ψ = value: against ψ < value, and against ψ > value."""
 
-    def p_value(self, value: float) -> float:
+    def p_value(self, value: float) -> Numbers:
         """The two-sided p-value of ψ = value."""
-        return float(np.minimum(1, 2 * np.min(self.tails(value))))
+        return np.minimum(1, 2 * np.minimum(*self.tails(value)))
 
     def log_likelihood(self, tested: float) -> Curve | None:
         """The log-likelihood of ψ alone, up to a constant; None if it is not known. It is accurate at `tested` too."""
@@ -45,16 +49,20 @@ class Pivot(ABC):
 class Student(Pivot):
     """(estimate − ψ)/se has a t distribution, which is normal if df = ∞."""
 
-    estimate: float
-    se: float
-    df: float
+    estimate: Numbers
+    se: Numbers
+    df: Numbers
     method: str
 
-    def statistic(self, value: float) -> float:
-        return (self.estimate - value) / self.se if self.se > 0 else np.nan
+    @property
+    def _positive_se(self) -> Numbers:
+        return np.where(self.se > 0, self.se, np.nan)
+
+    def statistic(self, value: float) -> Numbers:
+        return (self.estimate - value) / self._positive_se
 
     def interval(self, level: float) -> tuple[float, float]:
-        half_width = -special.stdtrit(self.df, tail_probability(level)) * (self.se or np.nan)
+        half_width = -special.stdtrit(self.df, tail_probability(level)) * self._positive_se
         return self.estimate - half_width, self.estimate + half_width
 
     def tails(self, value: float) -> tuple[float, float]:

@@ -20,6 +20,7 @@ from ppl_models.arrays import Array
 
 WIDTHS = 2.0 ** np.linspace(-3, 3, 13)
 STATED = 6  # the position of the width 1
+G_STEP = 0.06  # of the grid in log g
 
 # The default scales of R's BayesFactor and of JASP, in standard deviations of the noise.
 DIFFERENCE_SCALE = np.sqrt(2) / 2  # of a mean, or the difference of two
@@ -31,23 +32,35 @@ def of_cauchy(t: Array, prior_root: Array, df: float) -> Array:
     """(1) averaged over g, where Λ = root rootᵀ. If σ is known, df is ∞."""
     directions, scales, _ = np.linalg.svd(prior_root)
     squares = (t @ directions) ** 2
-    largest = np.log1p(squares.sum() / (WIDTHS[0] * scales.min()) ** 2)
-    log_g, step = np.linspace(-7, largest + 25, 600, retstep=True)
+    return np.array([_averaged_over_g(squares, width * scales, np.array(df)) for width in WIDTHS])
+
+
+def of_cauchy_for_each(t: Array, scale: Array, df: Array | float) -> Array:
+    """The same for many samples with one statistic each, at the stated width alone. `scale` is in standard errors."""
+    return _averaged_over_g(t[:, None] ** 2, scale[:, None], np.broadcast_to(df, t.shape)[:, None])
+
+
+def _averaged_over_g(squares: Array, scales: Array, df: Array) -> Array:
+    """The log of that average, for t² and √λ along the last axis. Any axis before it is of separate samples."""
+    total = squares.sum(axis=-1, keepdims=True)
+    largest = np.log1p(total / scales.min(axis=-1, keepdims=True) ** 2)
+    log_g = np.arange(-7, np.max(largest, where=np.isfinite(largest), initial=0) + 25, G_STEP)
     log_prior = -log_g / 2 - np.exp(-log_g) / 2 - np.log(2 * np.pi) / 2  # the density of log g
-    factors = []
-    for width in WIDTHS:
-        variances = np.exp(log_g)[:, None] * (width * scales) ** 2
-        if np.isinf(df):
-            fit = variances / (1 + variances) @ squares / 2
-        else:
-            fit = -(df + len(t)) / 2 * np.log((df + 1 / (1 + variances) @ squares) / (df + squares.sum()))
-        factors.append(special.logsumexp(log_prior + fit - np.log1p(variances).sum(axis=1) / 2))
-    return np.array(factors) + np.log(step)
+    variances = np.exp(log_g)[:, None] * scales[..., None, :] ** 2
+    left = (squares[..., None, :] / (1 + variances)).sum(axis=-1)
+    if np.isinf(df).all():
+        fit = (total - left) / 2
+    else:
+        fit = -(df + squares.shape[-1]) / 2 * np.log((df + left) / (df + total))
+    return special.logsumexp(log_prior + fit - np.log1p(variances).sum(axis=-1) / 2, axis=-1) + np.log(G_STEP)
 
 
-def of_proportion(counts: Array, alpha: Array, value: float) -> Array:
-    """For (successes, failures) and a Beta prior with the parameters `alpha`. A wider prior has fewer pseudo-counts."""
-    a, b = np.outer(alpha, WIDTHS**-2)
+def of_proportion(counts: Array, alpha: Array, value: float, widths: Array | float = WIDTHS) -> Array:
+    """For (successes, failures) and a Beta prior with the parameters `alpha`. A wider prior has fewer pseudo-counts.
+
+    With one width, the counts may have a second axis, of separate samples.
+    """
+    a, b = np.multiply.outer(alpha, widths**-2)
     at_value = special.xlogy(counts[0], value) + special.xlog1py(counts[1], -value)
     return special.betaln(counts[0] + a, counts[1] + b) - special.betaln(a, b) - at_value
 
@@ -62,12 +75,27 @@ def of_two_proportions(counts: Array, alpha: Array, value: float) -> Array:
     return np.array([_log_difference_density(a, value) - _log_difference_density(a + counts, value) for a in priors])
 
 
+def of_two_proportions_for_each(counts: Array, alpha: Array, value: float) -> Array:
+    """The same at the stated width alone, for counts with a third axis, of separate samples."""
+    posteriors = counts + alpha[..., None]
+    if value == 0:
+        return _log_density_at_zero(alpha) - _log_density_at_zero(posteriors)
+    densities = [_log_difference_density(one, value) for one in np.moveaxis(posteriors, -1, 0)]
+    return _log_difference_density(alpha, value) - np.array(densities)
+
+
+def _log_density_at_zero(alpha: Array) -> Array:
+    """log ∫ Beta(p | α₁) Beta(p | α₂) dp, which is a Beta function itself."""
+    pooled = alpha.sum(axis=0) - 1
+    constants = special.betaln(alpha[:, 0], alpha[:, 1]).sum(axis=0)
+    return special.betaln(*np.where(pooled > 0, pooled, np.nan)) - constants
+
+
 def _log_difference_density(alpha: Array, value: float) -> float:
     """log ∫ Beta(p + value | α₁) Beta(p | α₂) dp."""
-    constants = special.betaln(*alpha.T).sum()
     if value == 0:
-        pooled = alpha.sum(axis=0) - 1
-        return special.betaln(*pooled) - constants if (pooled > 0).all() else np.nan
+        return float(_log_density_at_zero(alpha))
+    constants = special.betaln(*alpha.T).sum()
     (a1, b1), (a2, b2) = alpha if value > 0 else alpha[::-1]
     gap = abs(value)
 

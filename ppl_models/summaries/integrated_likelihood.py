@@ -18,6 +18,7 @@ from ppl_models.summaries.bayes_factors import WIDTHS
 from ppl_models.summaries.densities import Curve, Density
 
 STEPS = np.sinh(np.linspace(-9, 9, 901))  # in standard errors: fine near an estimate, and reaching far
+SIGMA_POINTS = 400
 
 
 class Likelihood(NamedTuple):
@@ -26,10 +27,17 @@ class Likelihood(NamedTuple):
     spread: float  # and about how wide it is there
 
 
-def log_bayes_factors(likelihood: Likelihood, prior: Density, value: float) -> Array:
-    """The logarithm of (1), with the prior stretched about the tested value by each of `WIDTHS`."""
-    factors = [special.logsumexp(_posterior(likelihood, prior, value, width)[1]) for width in WIDTHS]
+def log_bayes_factors(likelihood: Likelihood, prior: Density, value: float, widths: Array = WIDTHS) -> Array:
+    """The logarithm of (1), with the prior stretched about the tested value by each of the widths."""
+    factors = [special.logsumexp(_posterior(likelihood, prior, value, width)[1]) for width in widths]
     return np.array(factors) - likelihood.log(np.array([value]))
+
+
+def distribution_function(likelihood: Likelihood, prior: Density) -> tuple[Array, Array]:
+    """Increasing values of ψ, and the posterior probability below each."""
+    points, log_mass = _posterior(likelihood, prior, 0.0, 1.0)
+    mass = special.softmax(log_mass)
+    return points, mass.cumsum() - mass / 2
 
 
 def _posterior(likelihood: Likelihood, prior: Density, value: float, width: float) -> tuple[Array, Array]:
@@ -56,26 +64,26 @@ def _edges(prior: Density) -> list[tuple[float, int]]:
     return [(prior.quantiles[0], 1), (prior.quantiles[-1], -1)]
 
 
-def of_normal_mean(estimate: float, se: float, df: float, sd: float, prior_of_sigma: Curve) -> Likelihood:
+def of_normal_mean(
+    estimate: float, se: float, df: float, sd: float, prior_of_sigma: Curve, knots: int = 300
+) -> Likelihood:
     """L for a mean or a coefficient, given the log density of σ's prior. `sd` is the residuals' standard deviation.
 
     With flat priors on any other coefficients, L(ψ) = ∫ σ^−(df + 1) exp(−S/2σ²) prior(σ) dσ for S = sd² (df + t²).
     """
-    log_sums = np.log(df * sd**2) + np.sinh(np.linspace(0, 14, 300)) * 5e-5  # of S, to interpolate between
+    log_sums = np.log(df * sd**2) + np.sinh(np.linspace(0, 14, knots)) * 5e-5  # of S, to interpolate between
     least, most = log_sums[0] / 2 - np.log(df + 1) / 2 - 10, log_sums[-1] / 2 + 10  # of log σ
 
-    def over_sigma(log_sum: float) -> float:
-        """log L, less its value under the prior 1/σ. What is left varies slowly."""
-        log_sigma = np.linspace(least, most, 400)
-        for _ in range(4):  # close in on where the mass is
-            z = log_sum - 2 * log_sigma
-            heights = (df + 1) * z / 2 - np.exp(z) / 2 + prior_of_sigma(np.exp(log_sigma)) + log_sigma
-            total = special.logsumexp(heights) + np.log(log_sigma[1] - log_sigma[0])
-            high = np.flatnonzero(heights >= heights.max() - 25)
-            log_sigma = np.linspace(log_sigma[max(high[0] - 1, 0)], log_sigma[min(high[-1] + 1, 399)], 400)
-        return total
-
-    corrections = np.array([over_sigma(log_sum) for log_sum in log_sums])
+    # At each knot: log L, less its value under the prior 1/σ. What is left varies slowly.
+    low, high = np.full(knots, least), np.full(knots, most)
+    for _ in range(4):  # close in on where the mass is
+        log_sigma, step = np.linspace(low, high, SIGMA_POINTS, retstep=True)
+        z = log_sums - 2 * log_sigma
+        heights = (df + 1) * z / 2 - np.exp(z) / 2 + prior_of_sigma(np.exp(log_sigma)) + log_sigma
+        has_mass = heights >= heights.max(axis=0) - 25
+        low = np.min(log_sigma, axis=0, where=has_mass, initial=np.inf) - step
+        high = np.max(log_sigma, axis=0, where=has_mass, initial=-np.inf) + step
+    corrections = special.logsumexp(heights, axis=0) + np.log(step)
 
     def log(values: Array) -> Array:
         excess = np.log1p(((values - estimate) / se) ** 2 / df)
