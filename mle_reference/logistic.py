@@ -180,12 +180,14 @@ def fit(
     X               (n, p), with its intercept column
     y               (n,), each 0 or 1
     weights         (n,), how many times each row counts
-    solver          "newton" repeats (9), and halves a step that overshoots. "gd" repeats (10) and "sgd" (11), both on
-                    whitened columns, so that the units do not matter; "sgd" also shrinks γ, and averages each epoch
-    learning_rate   γ; by default the solver adapts it
+    solver          "newton" repeats (9), and halves a step that overshoots; "gd" repeats (10), and "sgd" (11)
+    learning_rate   γ. With it, gd and sgd are exactly (10) and (11), from β = 0. Without it they adapt γ, and move on
+                    whitened columns, so that the units do not matter; sgd then also averages each epoch's positions
     epochs          gd and sgd run this many, and Newton at most this many; by default, until the solver converges
     batch_size      the rows in each step of sgd
     seed            of sgd's shuffling
+
+    Only the maximum is an estimate: `converged` says whether the solver reached it, and `status` why not.
     """
     return logit_fit.fit(X, y, weights, Settings(solver, learning_rate, epochs, batch_size, seed))
 
@@ -201,7 +203,7 @@ def firth(X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Param
 def predict(fit: Fit, X_new: ArrayLike) -> Vector:
     """P(y = 1) for each row. Under separation it is its limit as β grows, or NaN where that is not unique."""
     X = new_rows(X_new, len(fit.params.beta))
-    if fit.separation:
+    if fit.separation and np.isnan(fit.params.beta).any():
         return sigmoid(limits.linear_predictor(fit.separation.limit, X))
     return probability(fit.params, X)
 

@@ -23,31 +23,28 @@ class Epoch(NamedTuple):
     score: Vector
     updates: int  # made in this epoch
     quadratic: Quadratic | None = None  # if the information was computed on the way
+    beta: Vector | None = None  # the position in the user's own columns, if the optimiser moves in those
 
 
-def iterates(
-    objective: Objective, V: Matrix, n: float, learning_rate: float | None, safe_rate: float
-) -> Iterator[Epoch]:
+def iterates(objective: Objective, V: Matrix, n: float, safe_rate: float) -> Iterator[Epoch]:
     """The point after each step from θ = 0, without end. `safe_rate` is 0 if the curvature has no bound.
 
-    With no `learning_rate`, γ is one over the curvature met along the last step (Barzilai and Borwein), or less if that
-    would raise the loss.
+    γ is one over the curvature met along the last step (Barzilai and Borwein), or less if that would raise the loss.
     """
     here = _epoch(objective, np.zeros(len(V)))
-    first_rate = learning_rate or safe_rate or 1.0
+    first_rate = safe_rate or 1.0
     rate = first_rate
     while True:
         gradient = here.score @ V / n
         there = _epoch(objective, here.theta + rate * V @ gradient)
-        if learning_rate is None:
-            if rate > safe_rate and not no_worse(there.value, here.value):
-                rate = max(rate / 4, safe_rate)
-                continue
-            slope_lost = gradient @ (gradient - there.score @ V / n)
-            if slope_lost > 0:
-                rate = float(np.clip(rate * (gradient @ gradient) / slope_lost, safe_rate, LARGEST_RATE))
-            else:
-                rate = first_rate
+        if rate > safe_rate and not no_worse(there.value, here.value):
+            rate = max(rate / 4, safe_rate)
+            continue
+        slope_lost = gradient @ (gradient - there.score @ V / n)
+        if slope_lost > 0:
+            rate = float(np.clip(rate * (gradient @ gradient) / slope_lost, safe_rate, LARGEST_RATE))
+        else:
+            rate = first_rate
         here = there
         yield here
 

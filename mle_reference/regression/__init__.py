@@ -8,7 +8,8 @@
 
 Those serve any family. The rest are particular to one:
 
-    logit…, sgd…            logistic regression, and its stochastic gradient descent
+    logit…, sgd…            logistic regression, and its adaptive stochastic gradient descent
+    plain_descent           its gradient descent and SGD at a fixed learning rate
     log_rate…               Poisson regression
     multinomial…            softmax regression, which has several linear predictors in each row
 """

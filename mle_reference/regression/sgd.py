@@ -1,4 +1,4 @@
-"""Stochastic gradient descent for logistic regression: `logistic.sgd_step` for each row, or small batch, of an epoch.
+"""Adaptive SGD for logistic regression: `logistic.sgd_step` for each row, or small batch, with no rate to choose.
 
 Three things make it converge without tuning. It moves in whitened coordinates, so that units do not matter.
 Its learning rate is divided by the root of all the squared gradients so far (AdaGrad). And an epoch reports the average
@@ -24,7 +24,7 @@ ROWS_AT_ONCE = 8192
 def epochs(problem: Problem[Glm], settings: Settings) -> Iterator[Epoch]:
     """The average position in each epoch, without end. The rows are shuffled afresh for each.
 
-    Large steps jitter about the maximum. With no rate given, the step size after k epochs is at most 1.5/kμ, where μ is
+    Large steps jitter about the maximum. So the step size after k epochs is at most 1.5/kμ, where μ is
     the least curvature of the log-likelihood: small, yet enough to cross the flattest direction (Robbins and Monro).
     """
     from mle_reference.regression.sgd_kernel import update  # imports Numba, which is slow
@@ -32,7 +32,7 @@ def epochs(problem: Problem[Glm], settings: Settings) -> Iterator[Epoch]:
     likelihood = problem.likelihood
     Z = np.ascontiguousarray(likelihood.Z)
     V = problem.whitening
-    order, signed_weight = _visits(likelihood.y, likelihood.w)
+    order, signed_weight = visits(likelihood.y, likelihood.w)
     batch_size = settings.batch_size
     block_size = batch_size * max(1, ROWS_AT_ONCE // batch_size)
     updates = ceil(len(order) / batch_size)
@@ -42,7 +42,7 @@ def epochs(problem: Problem[Glm], settings: Settings) -> Iterator[Epoch]:
         return Z.take(picked, axis=0) @ V, signed_weight.take(picked)
 
     rng = np.random.default_rng(settings.seed)
-    rate = settings.learning_rate or 1.0
+    rate = 1.0
     position = np.zeros(len(V))
     squared_gradients = 0.0
     for k in count(1):
@@ -56,12 +56,12 @@ def epochs(problem: Problem[Glm], settings: Settings) -> Iterator[Epoch]:
             squared_gradients = update(*block, position, total, squared_gradients, rate, batch_size)
         average = likelihood.quadratic(V @ total / positions_summed)
         yield Epoch(average.theta, average.value, average.score, updates, average)
-        if settings.learning_rate is None and np.isfinite(average.covariance_root).all():
+        if np.isfinite(average.covariance_root).all():
             one_over_mu = np.linalg.norm(problem.root @ average.covariance_root, 2) ** 2 / len(order)
             rate = min(3.0, 1.5 / k * one_over_mu * np.sqrt(squared_gradients))
 
 
-def _visits(sign: Vector, w: Vector) -> tuple[Codes, Vector]:
+def visits(sign: Vector, w: Vector) -> tuple[Codes, Vector]:
     """The rows of one epoch, and a signed factor on each row's score. A count is that many visits, if there is room."""
     each_row = np.arange(len(w))
     if (w == 1).all():

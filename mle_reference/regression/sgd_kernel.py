@@ -6,7 +6,7 @@ from typing import Any
 import numba
 import numpy as np
 
-from mle_reference.numerics.arrays import Matrix, Vector
+from mle_reference.numerics.arrays import Codes, Matrix, Vector
 
 
 def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -70,3 +70,18 @@ def update(
         _add(position, rate * size / np.sqrt(squared_gradients) if squared_gradients > 0 else 0.0, direction)
         _add(total, 1.0, position)
     return squared_gradients
+
+
+@_compiled
+def plain_update(X: Matrix, signed_weight: Vector, order: Codes, start: Vector, rate: float, batch_size: int) -> Vector:
+    """The coefficients after a step for each batch of the rows `order`, against the batch's mean gradient."""
+    beta = start.copy()
+    score = np.empty(len(beta))
+    for first in range(0, len(order), batch_size):
+        last = min(first + batch_size, len(order))
+        score[:] = 0
+        for k in range(first, last):
+            row = order[k]
+            _add(score, _residual(X[row], signed_weight[row], beta), X[row])
+        _add(beta, rate / (last - first), score)
+    return beta

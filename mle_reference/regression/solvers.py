@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -21,13 +21,18 @@ TOLERANCE = {"newton": maximum.TOLERANCE, "gd": 1e-5, "sgd": 0.05}
 MOST_EPOCHS = {"gd": 5000, "sgd": 1000}
 MOST_UPDATES = 50_000_000
 
+type Status = Literal["converged", "no-maximum", "diverged", "oscillating", "stopped-short"]
+
 
 class Params(NamedTuple):
     beta: Array  # one coefficient for each column of X; for softmax, a row of them for each class but the first
 
 
 class Fit(NamedTuple):
-    """Under separation, the first three fields are limits, NaN where there is none, and nothing has converged."""
+    """Under separation, the first three fields are limits, NaN where there is none, and nothing has converged.
+
+    With a fixed learning rate, `params` and `log_likelihood` are always those of the last step.
+    """
 
     params: Params
     covariance: Matrix  # the inverse of the information at the maximum
@@ -44,6 +49,26 @@ class Fit(NamedTuple):
     def iterations(self) -> int:
         """The number of epochs."""
         return len(self.losses) - 1
+
+    @property
+    def status(self) -> Status:
+        """How the solver ended.
+
+        converged       at the maximum
+        no-maximum      the outcomes are separated
+        diverged        the loss is higher than at the start
+        oscillating     the loss is lower than at the start, but it rose in the later half of the epochs
+        stopped-short   the loss was still falling
+        """
+        if self.separation:
+            return "no-maximum"
+        if self.converged:
+            return "converged"
+        if not self.losses[-1] <= self.losses[0]:
+            return "diverged"
+        later = self.losses[self.iterations // 2 :]
+        has_risen = (np.diff(later) > 1e-12 * later[1:]).any()
+        return "oscillating" if has_risen else "stopped-short"
 
 
 class Settings(NamedTuple):
@@ -82,17 +107,20 @@ class _Path:
         self.seconds.append(time.perf_counter() - self._start)
 
 
-def solve(problem: Problem, settings: Settings, is_separated: Callable[[], bool], sgd: Descent | None = None) -> Fit:
+def solve(
+    problem: Problem, settings: Settings, is_separated: Callable[[], bool], descent: Descent | None = None
+) -> Fit:
     """The fit by the chosen solver. It is meaningless if `is_separated` was asked, and said that there is no maximum.
 
-    Stochastic gradient descent is compiled for each family, so one that offers it passes its own as `sgd`.
+    Adaptive gradient descent serves any family. One that has other kinds of descent passes the chosen one as `descent`.
     """
     path = _Path(problem.likelihood)
     if settings.solver == "newton":
         return _record(problem, settings, path, _run_newton(problem, settings, path, is_separated))
-    descent = _gradient_descent if settings.solver == "gd" else sgd
     if descent is None:
-        raise ValueError("this model has no sgd; use the solver newton or gd")
+        if settings.solver == "sgd":
+            raise ValueError("this model has no sgd; use the solver newton or gd")
+        descent = _gradient_descent
 
     likelihood = problem.likelihood
     with np.errstate(all="ignore"):  # too high a learning rate ends anywhere
@@ -118,7 +146,7 @@ def _gradient_descent(problem: Problem, settings: Settings) -> Iterator[Epoch]:
     """The epochs of gradient descent on whitened columns, where the family's bound on curvature holds in any units."""
     likelihood = problem.likelihood
     safe_rate = 1 / likelihood.most_information
-    return gradient_descent.iterates(likelihood, problem.whitening, likelihood.n, settings.learning_rate, safe_rate)
+    return gradient_descent.iterates(likelihood, problem.whitening, likelihood.n, safe_rate)
 
 
 def _run_descent(problem: Problem, settings: Settings, path: _Path, epochs: Iterator[Epoch]) -> Epoch:
@@ -145,12 +173,12 @@ def _record(problem: Problem, settings: Settings, path: _Path, near_maximum: Qua
     """The fit at the end of the path. One Newton step from `near_maximum` leads to the maximum, if there is one."""
     last = path.epochs[-1]
     n = problem.likelihood.n
-    gap = near_maximum.theta + near_maximum.newton_step - last.theta
     with np.errstate(all="ignore"):  # under separation these are replaced
+        gap = near_maximum.theta + near_maximum.newton_step - last.theta
         covariance = problem.covariance(near_maximum)
         distance = float(np.linalg.norm(design.invert_triangular(near_maximum.covariance_root) @ gap))
     return Fit(
-        params=Params(problem.to_beta @ last.theta),
+        params=Params(problem.to_beta @ last.theta if last.beta is None else last.beta),
         covariance=covariance,
         log_likelihood=last.value,
         converged=distance < TOLERANCE[settings.solver],

@@ -43,7 +43,7 @@ MODELS = {
     "logistic": Entry(
         "regression of a yes or no, or of successes in trials",
         ("formula",),
-        ("categorical", "event", "trials", "solver", "cluster", "robust"),
+        ("categorical", "event", "trials", "solver", "learning_rate", "epochs", "cluster", "robust"),
         {"data": "demo:election", "formula": "vote ~ views + degree + age"},
         variants={"trials": "binomial"},
     ),

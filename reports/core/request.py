@@ -106,6 +106,15 @@ class Request:
         tuple[str, ...], Several("class probabilities, in place of the data's", "CLASS=P", group=MODELLING)
     ] = ()
     solver: Annotated[str, Choice("for logistic", choices=("newton", "gd", "sgd"), group=MODELLING)] = "newton"
+    learning_rate: Annotated[
+        float | None, Number("makes gd or sgd take plain steps at this rate", "RATE", above=0, group=MODELLING)
+    ] = None
+    epochs: Annotated[
+        int | None,
+        WholeNumber(
+            "the solver's passes over the rows (default: to convergence)", low=1, high=100_000, group=MODELLING
+        ),
+    ] = None
     cluster: Annotated[
         str | None, Option("rows with the same value of it are not independent", "COLUMN", group=MODELLING)
     ] = None
@@ -166,6 +175,8 @@ class Request:
         if missing := [name for name in entry.needs if name not in changed and name != "columns"]:
             example = Request(request.model, **entry.demo).command()
             raise InputError(f"{request.model} needs {flag(missing[0])}, as in: {example}")
+        if request.learning_rate is not None and request.solver == "newton":
+            raise InputError("Newton's method has no learning rate; add --solver gd or --solver sgd.")
         return request
 
     @property

@@ -133,6 +133,9 @@ class SolverSummary(Struct, frozen=True, kw_only=True):
     iterations: Count = 0
     gradient_norm: Number | None = None
     distance: Number | None = None  # from the optimum that Newton's method found, in standard errors
+    stopped_at: list[Number | None] | None = None  # the coefficients, if --learning-rate or --epochs was given
+    loss: Number | None = None  # the mean log loss there
+    updates: Count | None = None  # made on the way there
     starts: Count | None = None
     discarded: Count | None = None
     optima: list[Optimum] | None = None  # the best first

@@ -4,6 +4,8 @@ import numpy as np
 from scipy.special import expit
 
 from mle_reference import binomial, logistic
+from mle_reference.numerics.arrays import row_weights
+from mle_reference.regression import plain_descent
 from ppl_models.summaries import bayesian_bootstrap, class_probabilities
 from reports.core.errors import InputError
 from reports.core.parameters import Values, thinned
@@ -63,7 +65,9 @@ class Model(Totals, Descends):
         return f"{super().subject}, out of {self.request.trials}"
 
     def extras(self, estimate: Estimate, draws: Values | None, scales: Values | None) -> Extras:
-        return Extras(event=f"P(one of {self.request.trials} is among {self.response.name})")
+        return Extras(
+            self._solver_statements(estimate), event=f"P(one of {self.request.trials} is among {self.response.name})"
+        )
 
     def descend(self, solver: str, learning_rate: float | None, epochs: int, seed: int) -> DescentPath:
         X, y, trials = self.data
@@ -73,6 +77,10 @@ class Model(Totals, Descends):
         )
         all_trials = trials.sum() if weights is None else weights @ trials
         return DescentPath(fit.log_likelihood + all_trials * (fit.losses[-1] - fit.losses), fit.updates, fit.seconds)
+
+    def safe_learning_rate(self) -> float:
+        X, _, trials = self.data
+        return plain_descent.safe_rate(X, trials * row_weights(self.weights, len(X)))
 
     def _variance(self, mean: np.ndarray) -> np.ndarray:
         return mean * (1 - mean)

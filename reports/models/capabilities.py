@@ -131,6 +131,10 @@ class Descends(Adapter):
     def descend(self, solver: str, learning_rate: float | None, epochs: int, seed: int) -> DescentPath:
         """The path of "newton", "gd" or "sgd", for at most so many epochs. With no rate, the solver chooses its own."""
 
+    @abstractmethod
+    def safe_learning_rate(self) -> float:
+        """A rate at which no step of plain gradient descent can raise the loss."""
+
 
 class HasDesign(Predicts):
     """It models a response given a design matrix, which is held fixed."""

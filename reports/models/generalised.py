@@ -3,6 +3,7 @@
 from functools import cached_property
 
 import numpy as np
+from msgspec.structs import replace
 
 from mle_reference.regression.limits import Separation
 from mle_reference.regression.solvers import Fit
@@ -10,6 +11,7 @@ from reports.core.counts import weighted_sum
 from reports.core.numbers import count
 from reports.core.results import Finding, SolverSummary, finite
 from reports.core.wording import listed
+from reports.models import descent_report
 from reports.models.adapter import SolverPath
 from reports.models.capabilities import HasSandwich
 from reports.models.fits import Estimate, Fits
@@ -31,27 +33,49 @@ class Generalised(Regression, HasSandwich):
         solver, data, weights, request = self._solver, self.data, self.weights, self.request
         fit = chosen = self._newton_fit
         state = {"covariance": fit.covariance, "losses": fit.losses}
-        if request.solver != "newton":
-            chosen = solver.fit(*data, weights=weights, solver=request.solver, seed=request.seed)
+        findings = [self._separation_finding(fit.separation)] if fit.separation else []
+        if request.solver != "newton" or request.epochs is not None:
+            chosen = solver.fit(
+                *data,
+                weights=weights,
+                solver=request.solver,
+                learning_rate=request.learning_rate,
+                epochs=request.epochs,
+                seed=request.seed,
+            )
             state["solver_losses"] = chosen.losses
+            findings += descent_report.findings(request, chosen, fit)
         return Estimate(
             values=fit.params._asdict(),
             intervals=solver.intervals(fit, *data, weights=weights, level=request.level),
             log_likelihood=fit.log_likelihood,
             exists=fit.separation is None,
-            findings=[self._separation_finding(fit.separation)] if fit.separation else [],
-            solver=SolverSummary(
-                solver=request.solver,
-                converged=bool(chosen.converged),
-                iterations=int(chosen.iterations),
-                gradient_norm=finite(chosen.gradient_norm),
-                distance=finite(chosen.distance),
-            ),
+            findings=findings,
+            solver=self._solver_summary(chosen),
             training_errors=self._training_errors(fit),
             alternatives={"firth": solver.firth(*data, weights=weights)._asdict()},
             p_values={"beta": solver.p_values(fit, *data, weights=weights)},
             state=state,
         )
+
+    def _solver_summary(self, chosen: Fit) -> SolverSummary:
+        summary = SolverSummary(
+            solver=self.request.solver,
+            converged=bool(chosen.converged),
+            iterations=int(chosen.iterations),
+            gradient_norm=finite(chosen.gradient_norm),
+            distance=finite(chosen.distance),
+        )
+        steps_were_chosen = self.request.learning_rate is not None or self.request.epochs is not None
+        if not steps_were_chosen or np.isnan(chosen.params.beta).any():
+            return summary
+        stopped_at = [finite(value) for value in chosen.params.beta]
+        return replace(summary, stopped_at=stopped_at, loss=finite(chosen.losses[-1]), updates=int(chosen.updates[-1]))
+
+    def _solver_statements(self, estimate: Estimate) -> list[str]:
+        if estimate.solver.stopped_at is None:
+            return []
+        return [descent_report.statement(self.request, estimate.solver, self.layout.names)]
 
     def _training_errors(self, fit: Fit) -> int | None:
         """How many observations the fitted rule misclassifies, if the model is one of classes."""
@@ -79,7 +103,7 @@ class Generalised(Regression, HasSandwich):
 
     def solver_paths(self, fits: Fits) -> list[SolverPath]:
         losses = {"newton": fits.state["losses"]}
-        if "solver_losses" in fits.state:
-            losses[fits.result.frequentist.solver] = fits.state["solver_losses"]
+        if "solver_losses" in fits.state and self.request.solver != "newton":
+            losses[self.request.solver] = fits.state["solver_losses"]
         best = np.concatenate(list(losses.values())).min(initial=np.inf)
         return [SolverPath(f"Excess loss: {name}", "epoch", path - best) for name, path in losses.items()]

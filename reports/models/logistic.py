@@ -7,6 +7,8 @@ import numpy as np
 from scipy.special import expit
 
 from mle_reference import logistic
+from mle_reference.numerics.arrays import row_weights
+from mle_reference.regression import plain_descent
 from ppl_models.summaries import bayesian_bootstrap, class_probabilities
 from reports.checks.regression import mean_statistics
 from reports.checks.statistic import Statistic
@@ -90,8 +92,12 @@ class Model(Generalised, Classifies, Descends):
         fit = logistic.fit(X, y, self.weights, solver, learning_rate=learning_rate, epochs=epochs, seed=seed)
         return DescentPath(-self.size * fit.losses, fit.updates, fit.seconds)
 
+    def safe_learning_rate(self) -> float:
+        X, _ = self.data
+        return plain_descent.safe_rate(X, row_weights(self.weights, len(X)))
+
     def extras(self, estimate: Estimate, draws: Values | None, scales: Values | None) -> Extras:
-        return Extras(event=self.mean_name)
+        return Extras(self._solver_statements(estimate), event=self.mean_name)
 
     def class_probabilities(self, X: np.ndarray, values: Values) -> np.ndarray:
         if np.isnan(values["beta"]).any():  # the limit under separation is not a matter of coefficients alone

@@ -49,7 +49,7 @@ class Source:
 
     @classmethod
     def _from_run(cls, run: Run, name: str | None) -> "Source":
-        request = replace(run.model.request, only=None, solver=Request.solver)
+        request = replace(run.model.request, only=None, solver=Request.solver, learning_rate=None, epochs=None)
         model = type(run.model)(request, run.model.columns, run.model.data, run.model.weights)
         on_boundary = any(run.result.has_finding(code) for code in ON_A_BOUNDARY)
         mle = run.mle if run.result.frequentist.exists and not on_boundary else None

@@ -64,17 +64,49 @@ def test_newton_takes_the_plain_steps(regression, counts):
         assert_allclose(fit.losses[-1], logistic.loss(params, *regression, counts), rtol=1e-11)
 
 
-def test_gradient_descent_takes_the_plain_steps_on_whitened_columns(regression, counts):
-    X, y = regression
-    Z = whitened(X, counts)
+def test_one_step_of_gradient_descent_by_hand():
+    """At β = 0 every p is ½, so ∇J = −Σ(y − ½)(1, x)/4 = −(1, 4)/4."""
+    fit = logistic.fit([[1, 1], [1, 2], [1, 3], [1, 6]], [1, 0, 1, 1], solver="gd", learning_rate=0.5, epochs=1)
+    assert fit.params.beta.tolist() == [0.125, 0.5]
+
+
+def test_one_epoch_of_sgd_by_hand_although_the_rows_are_separated():
+    """Seed 0 takes the first row first: β = ½(1, 2). The second then has p = σ(½ − 1), and y = 0."""
+    X = [[1, 2], [1, -1]]
+    fit = logistic.fit(X, [1, 0], solver="sgd", learning_rate=1, epochs=1, seed=0)
+    p = 1 / (1 + np.exp(0.5))
+    assert_allclose(fit.params.beta, [0.5 - p, 1 + p], rtol=1e-14)
+    assert fit.status == "no-maximum"
+    assert_allclose(logistic.predict(fit, X), logistic.probability(fit.params, X))
+
+
+def test_gradient_descent_with_a_rate_takes_the_plain_steps(regression, counts):
     params = ZERO
     for _ in range(5):
-        params = logistic.gradient_step(params, Z, y, 0.7, counts)
-    fit = logistic.fit(X, y, counts, "gd", learning_rate=0.7, epochs=5)
-    assert_allclose(X @ fit.params.beta, Z @ params.beta, rtol=1e-10)
+        params = logistic.gradient_step(params, *regression, 0.07, counts)
+    fit = logistic.fit(*regression, counts, "gd", learning_rate=0.07, epochs=5)
+    assert_allclose(fit.params.beta, params.beta, rtol=1e-10)
+    assert_allclose(fit.losses[-1], logistic.loss(params, *regression, counts), rtol=1e-10)
 
 
-def test_sgd_averages_plain_steps_with_a_shrinking_rate(regression):
+def test_sgd_with_a_rate_takes_the_plain_steps_and_a_count_is_that_many_rows(regression, counts):
+    X, y = regression
+    rows = np.repeat(np.arange(80), counts.astype(int))
+    rng = np.random.default_rng(5)
+    params = ZERO
+    for _ in range(3):
+        params = logistic.sgd_epoch(params, X[rows], y[rows], 0.01, rng)
+    fit = logistic.fit(X, y, counts, "sgd", learning_rate=0.01, epochs=3, seed=5)
+    assert_allclose(fit.params.beta, params.beta, rtol=1e-10)
+
+
+def test_sgd_with_one_batch_of_all_the_rows_is_gradient_descent(regression):
+    batched = logistic.fit(*regression, solver="sgd", learning_rate=0.07, epochs=4, batch_size=500)
+    whole = logistic.fit(*regression, solver="gd", learning_rate=0.07, epochs=4)
+    assert_allclose(batched.params.beta, whole.params.beta, rtol=1e-10)
+
+
+def test_adaptive_sgd_averages_plain_steps_with_a_shrinking_rate(regression):
     X, y = regression
     Z = whitened(X, np.ones(80))
     params = ZERO
@@ -82,9 +114,9 @@ def test_sgd_averages_plain_steps_with_a_shrinking_rate(regression):
     positions = []
     for i in np.random.default_rng(5).permutation(80):
         squared_gradients += np.square(logistic.row_scores(params, Z[[i]], y[[i]])).sum()
-        params = logistic.sgd_step(params, Z[i], y[i], 0.7 / np.sqrt(squared_gradients))
+        params = logistic.sgd_step(params, Z[i], y[i], 1 / np.sqrt(squared_gradients))
         positions.append(params.beta)
-    fit = logistic.fit(X, y, solver="sgd", learning_rate=0.7, epochs=1, seed=5)
+    fit = logistic.fit(X, y, solver="sgd", epochs=1, seed=5)
     assert_allclose(X @ fit.params.beta, Z @ np.mean(positions, axis=0), rtol=1e-10)
 
 

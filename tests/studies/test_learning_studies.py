@@ -39,11 +39,17 @@ def test_a_study_that_does_not_suit_is_refused(kind, model, options, message):
 
 
 def test_solvers_and_learning_rates(tmp_path):
-    run = compare("logistic", "demo:gentoo", formula="sex ~ bill_length_mm + bill_depth_mm", only="mle")
+    formula = "sex ~ scale(bill_length_mm) + scale(bill_depth_mm)"
+    run = compare("logistic", "demo:gentoo", formula=formula, only="mle")
     found = saved(tmp_path, "optimizers", run, sizes=119, replicates=2)
     rows = found.table.fillna({"learning_rate": 0}).set_index(["method", "learning_rate"])
-    assert rows.epochs["newton", 0] < rows.epochs["gd", 0] < rows.epochs["gd", 4]
-    assert rows.shortfall["gd", 4] < min(rows.shortfall["gd", 0.4], rows.shortfall["gd", 40])
+    assert rows.epochs["newton", 0] < rows.epochs["gd", 0]
+    assert rows.shortfall["gd", 0] < rows.shortfall["gd", 2] < rows.shortfall["gd", 0.2]
+    assert rows.algorithm["gd", 0] == "adaptive gradient descent"
+    assert rows.algorithm["sgd", 0.02] == "plain SGD"
+    plain = compare("logistic", "demo:gentoo", formula=formula, only="mle", solver="gd", learning_rate=0.2, epochs=100)
+    solver = plain.result["frequentist"]
+    assert rows.shortfall["gd", 0.2] == pytest.approx(solver["log_likelihood"] + 119 * solver["loss"])
     assert rows.updates["sgd", 0] == 119 * rows.epochs["sgd", 0]
     assert found.rows == study("optimizers", run, sizes=119, replicates=2, workers=1).rows  # no times in them
 

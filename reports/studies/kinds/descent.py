@@ -1,14 +1,16 @@
-"""Newton's method, gradient descent and SGD from the same start, with several learning rates.
+"""Newton's method, gradient descent and SGD from the same start, the last two both adaptive and plain.
 
 Progress is the shortfall: how far the log-likelihood is below its maximum. A shortfall of s means that no coefficient
 is more than about √(2s) standard errors from the MLE.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from reports.models.capabilities import Descends
+from reports.models.descent_report import algorithm_name
 from reports.studies import replicate_fits
 from reports.studies.conclusions.descent_conclusion import conclusion
 from reports.studies.experiment import Experiment, Measurements, Replicate
@@ -18,14 +20,15 @@ from reports.studies.records.descent_records import DescentCurve, DescentResults
 
 class Optimizer(NamedTuple):
     solver: str
-    learning_rate: float | None  # None for the solver's own rule
+    learning_rate: float | None  # None for Newton's method and the adaptive solvers
+
+    @property
+    def algorithm(self) -> str:
+        return algorithm_name(self.solver, self.learning_rate)
 
 
-OPTIMIZERS = [
-    Optimizer("newton", None),
-    *(Optimizer("gd", rate) for rate in (None, 0.4, 4.0, 40.0)),
-    *(Optimizer("sgd", rate) for rate in (None, 0.03, 0.3, 3.0)),
-]
+# The plain solvers' learning rates, as multiples of one that is safe for gradient descent on the real rows.
+MULTIPLES = {"gd": (0.1, 1, 10), "sgd": (0.01, 0.1, 1)}
 TRACES = ("shortfall", "updates", "seconds")
 EPOCHS = 100
 CLOSE = 0.005  # the shortfall at a tenth of a standard error
@@ -37,8 +40,19 @@ class Descent(Experiment):
     default_replicates = (5, 50)
     largest_default = 100_000
 
+    @cached_property
+    def optimizers(self) -> list[Optimizer]:
+        """Newton's method; then gradient descent and SGD, each adaptive and at three fixed rates."""
+        assert isinstance(self.model, Descends)
+        safe_rate = self.model.safe_learning_rate()
+        optimizers = [Optimizer("newton", None)]
+        for solver, multiples in MULTIPLES.items():
+            optimizers.append(Optimizer(solver, None))
+            optimizers += [Optimizer(solver, _rounded_down(multiple * safe_rate)) for multiple in multiples]
+        return optimizers
+
     def numbers_per_replicate(self) -> int:
-        return len(TRACES) * len(OPTIMIZERS) * (EPOCHS + 1)
+        return len(TRACES) * len(self.optimizers) * (EPOCHS + 1)
 
     def default_sizes(self) -> list[int]:
         return [self.base_size, max(self.base_size, 10_000)]
@@ -53,9 +67,10 @@ class Descent(Experiment):
         seed = replicate_fits.draw_seed(rng)
         maximum = replicate_fits.maximum(replicate_fits.frequentist(model))
         if maximum is None:
-            return dict.fromkeys(TRACES, np.full((len(OPTIMIZERS), EPOCHS + 1), np.nan))
-        model.descend("sgd", learning_rate=None, epochs=1, seed=seed)  # so that compiling its loop is not timed
-        traces = np.array([_traces(model, optimizer, maximum.log_likelihood, seed) for optimizer in OPTIMIZERS])
+            return dict.fromkeys(TRACES, np.full((len(self.optimizers), EPOCHS + 1), np.nan))
+        for rate in None, self.optimizers[-1].learning_rate:
+            model.descend("sgd", rate, epochs=1, seed=seed)  # so that compiling its loops is not timed
+        traces = np.array([_traces(model, optimizer, maximum.log_likelihood, seed) for optimizer in self.optimizers])
         return dict(zip(TRACES, traces.swapaxes(0, 1), strict=True))
 
     def summarise(self, by_size: dict[int, Measurements]) -> DescentResults:
@@ -63,12 +78,14 @@ class Descent(Experiment):
         curves = []
         for n, measured in by_size.items():
             has_maximum = ~np.isnan(measured["shortfall"][:, 0, 0])
-            for i, optimizer in enumerate(OPTIMIZERS):
+            for i, optimizer in enumerate(self.optimizers):
                 shortfall, updates, seconds = (measured[name][has_maximum, i] for name in TRACES)
                 row = self._row(n, optimizer, shortfall, updates)
                 seconds_by_row[row] = _median_cost(shortfall, seconds)
-                medians = [_median(trace).tolist() for trace in (shortfall, updates, seconds)]
-                curves.append(DescentCurve(n, optimizer.solver, optimizer.learning_rate, *medians))
+                medians = {name: _median(measured[name][has_maximum, i]).tolist() for name in TRACES}
+                curves.append(
+                    DescentCurve(n, optimizer.solver, optimizer.learning_rate, algorithm=optimizer.algorithm, **medians)
+                )
         return DescentResults(
             conclusion=conclusion(seconds_by_row, self.nearest_size, EPOCHS),
             notes=self._notes(),
@@ -84,6 +101,7 @@ class Descent(Experiment):
         return DescentRow(
             n=n,
             method=optimizer.solver,
+            algorithm=optimizer.algorithm,
             learning_rate=optimizer.learning_rate,
             reached=average(reached.astype(float)).mean,
             epochs=_median_cost(shortfall, epochs),
@@ -100,9 +118,18 @@ class Descent(Experiment):
             f"A run has reached the maximum once its log-likelihood is within {CLOSE} of it, which is a tenth of a "
             f"standard error; it has {EPOCHS} epochs to do so. Epochs, updates and the final shortfall are medians. "
             "A failure is a data set with no maximum. Replicates on the real rows differ only in SGD's shuffling.",
-            "Learning rates apply to uncorrelated columns of mean square 1, so they have no units. SGD divides its "
-            "rate by the root of the squared gradients so far. Where no rate is shown, the solver chooses its own.",
+            "The plain solvers take the textbook's steps on the columns as they are, as with fit --learning-rate. "
+            "Gradient descent's middle rate is small enough that no step on the real rows can raise the loss. "
+            "If the columns have large means or very different scales, no rate does well: write scale(x) for x.",
+            "The adaptive solvers move on uncorrelated columns of mean square 1, and choose their own rates. "
+            "Gradient descent follows Barzilai and Borwein's rule. SGD shrinks its rate, and averages its steps.",
         ]
+
+
+def _rounded_down(rate: float) -> float:
+    """Return the rate with only its first digit, so that it is easy to type."""
+    digits, exponent = f"{rate:.9e}".split("e")
+    return float(f"{digits[0]}e{exponent}")
 
 
 def _traces(model: Descends, optimizer: Optimizer, maximum: float, seed: int) -> np.ndarray:

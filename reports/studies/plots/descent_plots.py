@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from reports.figures import grid
 from reports.figures.canvas import MLE, POSTERIOR, PRIOR
+from reports.models.descent_report import algorithm_name
 from reports.studies.plots.over_sizes import PURPLE, Captioned, floats
 from reports.studies.records.common import StudyPlan
 from reports.studies.records.descent_records import DescentCurve, DescentResults
@@ -33,9 +34,9 @@ def _solvers(curves: list[DescentCurve], close: float) -> Figure:
     )
     own_rules = [curve for curve in curves if curve.learning_rate is None]
     for curve, line in zip(own_rules, LINES, strict=False):
-        _draw_shortfall(by_epoch, np.arange(len(curve.shortfall)), curve, curve.method, line)
-        _draw_shortfall(by_update, floats(curve.updates), curve, curve.method, line)
-        _draw_shortfall(by_time, floats(curve.seconds), curve, curve.method, line)
+        _draw_shortfall(by_epoch, np.arange(len(curve.shortfall)), curve, algorithm_name(curve.method, None), line)
+        _draw_shortfall(by_update, floats(curve.updates), curve, algorithm_name(curve.method, None), line)
+        _draw_shortfall(by_time, floats(curve.seconds), curve, algorithm_name(curve.method, None), line)
     _label_axes(figure, close)
     grid.shared_legend(figure)
     return figure
@@ -43,15 +44,22 @@ def _solvers(curves: list[DescentCurve], close: float) -> Figure:
 
 def _learning_rates(curves: list[DescentCurve], close: float) -> Figure:
     solvers = ["gd", "sgd"]
-    figure, axes = grid.panel_grid([f"{solver}, by epoch" for solver in solvers], sharey=True)
+    figure, axes = grid.panel_grid(["gradient descent", "stochastic gradient descent (SGD)"], sharey=True)
     for ax, solver in zip(axes, solvers, strict=True):
         own = [curve for curve in curves if curve.method == solver]
         for curve, line in zip(own, LINES, strict=False):
-            label = "own rule" if curve.learning_rate is None else f"rate {curve.learning_rate:g}"
-            _draw_shortfall(ax, np.arange(len(curve.shortfall)), curve, label, line)
-        ax.legend(fontsize=8, loc="lower left")
+            _draw_shortfall(ax, np.arange(len(curve.shortfall)), curve, _rate_label(curve), line)
+        ax.set_xlabel("epoch")
+        ax.legend(fontsize=9, loc="lower left")
     _label_axes(figure, close)
     return figure
+
+
+def _rate_label(curve: DescentCurve) -> str:
+    if curve.learning_rate is None:
+        return "adaptive"
+    kind = "plain" if curve.algorithm else "whitened"
+    return f"{kind}, rate {curve.learning_rate:g}"
 
 
 def _draw_shortfall(ax: Axes, x: np.ndarray, curve: DescentCurve, label: str, line: tuple[str, str]) -> None:
@@ -67,4 +75,4 @@ def _label_axes(figure: Figure, close: float) -> None:
         grid.reference_line(ax, close)
         grid.plain_tick_labels(ax.xaxis)
         grid.plain_tick_labels(ax.yaxis)
-    figure.axes[0].set_ylabel("shortfall")
+    figure.axes[0].set_ylabel("shortfall in log-likelihood")

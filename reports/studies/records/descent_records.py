@@ -2,18 +2,23 @@
 
 from typing import Annotated
 
+from msgspec import UNSET, UnsetType
+
 from reports.core.results import Count, Number
 from reports.studies.records.common import NOT_EMPTY, Positive, Record, Results
 
 type ByEpoch = Annotated[list[Number | None], NOT_EMPTY]  # begins with the start, before the first epoch
 
 
-class DescentRow(Record, frozen=True):
+class DescentRow(Record, frozen=True, kw_only=True):
     """What one solver at one learning rate needs to come close to the maximum, as medians over the replicates."""
 
     n: Positive
     method: str
-    learning_rate: Number | None  # None for the solver's own rule
+    algorithm: str | UnsetType = (
+        UNSET  # such as "plain SGD"; unset in release 0.1.0, whose rates were on whitened columns
+    )
+    learning_rate: Number | None  # None for Newton's method and the adaptive solvers
     reached: Number | None  # the share of the replicates in which it came close
     epochs: Number | None  # None, like `updates`, if the median replicate never came close
     updates: Number | None
@@ -31,6 +36,7 @@ class DescentCurve(Record, frozen=True):
     shortfall: ByEpoch
     updates: ByEpoch
     seconds: ByEpoch
+    algorithm: str | UnsetType = UNSET  # as in a row
 
 
 class DescentResults(Results, frozen=True):
