@@ -147,14 +147,23 @@ def unpooled_interval(fit: Fit, x: Vector, level: float = 0.95) -> tuple[Vector,
     return mean, mean - half_width, mean + half_width
 
 
-def plug_in_interval(fit: Fit, X: ArrayLike, group: ArrayLike, level: float = 0.95) -> tuple[Vector, Vector, Vector]:
-    """xᵀβ + u at each row, and its limits if τ̂ and σ̂ were the truth. A row of zeros gives its group's effect alone."""
+def plug_in_errors(fit: Fit, X: ArrayLike, group: ArrayLike) -> tuple[Vector, Matrix, Vector]:
+    """xᵀβ + u at each row, with Z and v, if τ̂ and σ̂ were the truth.
+
+    For rows of different groups, the errors have covariance ZZᵀ + diag(v). The first part is from β̂, which they share.
+    """
     beta, tau, sigma = fit.params
     rotated = fit.profile.rows
     predicted = effects.predict(new_rows(X, len(beta)), effects.select(fit.groups, np.asarray(group)), *fit.params)
     z = predicted.functions @ few_groups.uncertainty(rotated, fit.profile.degrees, tau, sigma).inverse_root
-    half_width = normal_quantile(level) * np.sqrt(np.vecdot(z, z) + predicted.variance)
-    return predicted.mean, predicted.mean - half_width, predicted.mean + half_width
+    return predicted.mean, z, predicted.variance
+
+
+def plug_in_interval(fit: Fit, X: ArrayLike, group: ArrayLike, level: float = 0.95) -> tuple[Vector, Vector, Vector]:
+    """xᵀβ + u at each row, and its limits if τ̂ and σ̂ were the truth. A row of zeros gives its group's effect alone."""
+    mean, z, variance = plug_in_errors(fit, X, group)
+    half_width = normal_quantile(level) * np.sqrt(np.vecdot(z, z) + variance)
+    return mean, mean - half_width, mean + half_width
 
 
 def mean_interval(fit: Fit, X: ArrayLike, level: float = 0.95) -> tuple[Vector, Vector, Vector]:

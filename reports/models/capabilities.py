@@ -13,6 +13,7 @@ from mle_reference.uncertainty.sandwich import Sandwich
 from ppl_models.summaries import bayesian_bootstrap
 from ppl_models.summaries.class_probabilities import log_predictive
 from reports.core.parameters import Values
+from reports.inputs import Column
 from reports.models.adapter import Adapter
 from reports.models.fits import Fits
 from reports.models.origin import Data
@@ -210,6 +211,28 @@ class HasDesign(Predicts):
         alone = self._solver.fit(np.ones((len(rest[0]), 1)), *rest, weights=weights).log_likelihood
         saturated = self.saturated_log_likelihood
         return 2 * max(saturated - maximum, 0), 2 * (saturated - alone)
+
+
+class PooledMeans(NamedTuple):
+    """The mean response in each group, shrunk towards the others. The first axis is the group."""
+
+    estimates: np.ndarray
+    shared_errors: np.ndarray  # Z, where the estimates' errors have covariance ZZᵀ + diag(own_variances)
+    own_variances: np.ndarray  # NaN if the MLE leaves no spread between the groups
+    draws: np.ndarray | None  # (group, draw)
+
+
+class PoolsGroups(HasDesign):
+    """Each row belongs to a known group, and the groups' effects are drawn from one distribution."""
+
+    @property
+    @abstractmethod
+    def group_column(self) -> Column:
+        """The column that names the groups."""
+
+    @abstractmethod
+    def pooled_means(self, fits: Fits) -> PooledMeans:
+        """Each group's mean response, with the predictors at their means over all the rows."""
 
 
 class HasSandwich(HasDesign):

@@ -20,6 +20,7 @@ from reports.core.request import Request
 from reports.core.results import SolverSummary
 from reports.inputs import Column, Rows
 from reports.models import multilevel_groups
+from reports.models.capabilities import PooledMeans, PoolsGroups
 from reports.models.fits import Estimate, Extras, Fits
 from reports.models.origin import Data, Origin
 from reports.models.regression import Regression
@@ -31,7 +32,7 @@ LEAST_CHECKED_GROUPS = 40
 LEAST_SIMULATED_GROUPS = 6  # a smaller study has smaller groups, once it is down to this many
 
 
-class Model(Regression):
+class Model(Regression, PoolsGroups):
     """`data` are X, y, each row's group and, with --se, its standard error.
 
     `columns` are those of X, then the groups', and then the response.
@@ -141,6 +142,12 @@ class Model(Regression):
 
     def extras(self, estimate: Estimate, draws: Values | None, scales: Values | None) -> Extras:
         return multilevel_groups.effects(self._fit, self._group_means, draws, self.group_column, self.request)
+
+    def pooled_means(self, fits: Fits) -> PooledMeans:
+        centre = np.average(self.data[0], axis=0, weights=self.weights)
+        return multilevel_groups.pooled_means(
+            self._fit, self._group_means, fits.draws, centre, self.group_column, self.request
+        )
 
     @property
     def robust_stand_in(self) -> str | None:

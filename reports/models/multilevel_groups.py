@@ -11,6 +11,7 @@ from reports.core.parameters import Values, thinned
 from reports.core.request import Request
 from reports.core.results import GROUP_EFFECT, Finding
 from reports.inputs import Column, Rows
+from reports.models.capabilities import PooledMeans
 from reports.models.fits import Extras, derived
 
 MOST_LISTED = 1000
@@ -89,3 +90,22 @@ def effects(
             f"With only {len(labels)} groups, the MLE of tau and its confidence interval tend to lie too low."
         )
     return Extras(statements=statements, derived=rows)
+
+
+def pooled_means(
+    fit: multilevel.Fit,
+    means: group_effects.GroupMeans,
+    draws: Values | None,
+    centre: np.ndarray,
+    group: Column,
+    request: Request,
+) -> PooledMeans:
+    """Both sides' mean response in each group, at the predictors `centre`."""
+    codes = np.arange(len(group.levels or ()))
+    estimates, shared_errors, variances = multilevel.plug_in_errors(fit, np.tile(centre, (len(codes), 1)), codes)
+    drawn = None
+    if draws:
+        some = thinned(draws, MOST_DRAWS)
+        rng = np.random.default_rng([request.seed, len(codes)])
+        drawn = some["beta"] @ centre + group_effects.draw_effects(means.select(codes), some, rng)
+    return PooledMeans(estimates, shared_errors, variances if fit.params.tau else np.full(len(codes), np.nan), drawn)

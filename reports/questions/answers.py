@@ -10,11 +10,11 @@ from mle_reference.numerics.one_thread import one_thread
 from reports.analysis.advice import advice_of
 from reports.analysis.run import Run
 from reports.core.results import Answer, Finding
-from reports.questions import of_columns, of_parameters
+from reports.questions import of_columns, of_groups, of_parameters
 from reports.questions.expressions import Expression
 from reports.questions.of_terms import TermTests
 from reports.questions.paradox import conflict_in
-from reports.questions.parsing import Question, Terms, parse_all
+from reports.questions.parsing import OfGroups, Question, Terms, parse_all
 from reports.questions.regression_summary import summary_of
 from reports.questions.sides import Sides
 
@@ -61,6 +61,8 @@ def _answer(question: Question, sides: Sides) -> list[Answer]:
         return [of_parameters.answer(question, sides)]
     if isinstance(question, Terms):
         return TermTests(sides).answers(question.text)
+    if isinstance(question, OfGroups):
+        return of_groups.answers(question, sides)
     return of_columns.answers(question, sides)
 
 

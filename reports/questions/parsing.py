@@ -12,7 +12,7 @@ from reports.inputs import Column
 from reports.inputs.levels import number_label
 from reports.inputs.names import fold
 from reports.models.adapter import Adapter
-from reports.models.capabilities import HasDesign
+from reports.models.capabilities import HasDesign, PoolsGroups
 from reports.models.origin import FormulaOrigin, Origin
 from reports.questions import expressions
 from reports.questions.expressions import Expression
@@ -21,6 +21,7 @@ from reports.questions.trees import FUNCTIONS
 LONGEST = 5000  # characters
 MOST_VALUES = 20  # of a numeric column, for `means` to take them as levels
 MOST_COMPARED = 50  # levels, for `effect`
+MOST_GROUPS = 1000  # of a multilevel model, for `means`
 MOST_NUMBERS = 3e9  # levels × rows × the coefficients of an interaction
 OF_A_COLUMN = re.compile(r"(?P<verb>[a-z]+)\s*\((?P<column>.*)\)", re.IGNORECASE | re.DOTALL)
 
@@ -42,11 +43,19 @@ class Slope(NamedTuple):
     column: Column
 
 
+class OfGroups(NamedTuple):
+    """`means(g)` or `effect(g)`, for the groups of a multilevel model."""
+
+    text: str
+    labels: tuple[str, ...]
+    compares: bool
+
+
 class Terms(NamedTuple):
     text: str
 
 
-type Question = Expression | AtLevels | Slope | Terms
+type Question = Expression | AtLevels | Slope | OfGroups | Terms
 
 
 def parse_all(texts: Iterable[str], model: Adapter, origin: Origin) -> list[Question]:
@@ -64,7 +73,8 @@ def parse(text: str, model: Adapter, origin: Origin) -> Question:
     if verb is None:
         _refuse_column_question_within(text)
         return expressions.read(text, model.layout)
-    if not (isinstance(model, HasDesign) and isinstance(origin, FormulaOrigin) and origin.predictors):
+    groups = [model.group_column] if call and isinstance(model, PoolsGroups) else []
+    if not (isinstance(model, HasDesign) and isinstance(origin, FormulaOrigin) and (origin.predictors or groups)):
         first, *others = model.layout.names
         example = (
             f"{others[0]} - {first}" if len(model.layout.positions_of(model.layout.block_of(first).name)) > 1 else first
@@ -74,9 +84,11 @@ def parse(text: str, model: Adapter, origin: Origin) -> Question:
         if word != verb:
             raise InputError(f"There is no question {text!r}; did you mean 'terms'?")
         return Terms(text)
-    column = _predictor(call["column"], verb, origin)
+    column = _predictor(call["column"], verb, [*groups, *origin.predictors])
     if word != verb:
         raise InputError(f"There is no question {text!r}; did you mean '{verb}({column.name})'?")
+    if column in groups:
+        return _of_groups(text, column, compares=verb == "effect")
     return _of_column(text, column, origin, compares=verb == "effect")
 
 
@@ -85,10 +97,10 @@ def _refuse_column_question_within(text: str) -> None:
         raise InputError(f"{found[1]} cannot be part of a longer question; did you mean {found[0]!r}?")
 
 
-def _predictor(typed: str, verb: str, origin: FormulaOrigin) -> Column:
+def _predictor(typed: str, verb: str, predictors: list[Column]) -> Column:
     """The predictor that the text names: as the table does, in quotes or backticks, or inside C()."""
     typed = typed.strip()
-    columns = {column.name: column for column in origin.predictors}
+    columns = {column.name: column for column in predictors}
     spellings = [typed, typed.removeprefix("C(").removesuffix(")").strip("`'\"")]
     for key in (str, fold):
         known = {key(name): column for name, column in columns.items()}
@@ -97,6 +109,17 @@ def _predictor(typed: str, verb: str, origin: FormulaOrigin) -> Column:
                 return known[key(spelling)]
     close = closest(typed, columns, cutoff=0)
     raise InputError(f"The formula has no predictor column {typed!r}; did you mean '{verb}({close})'?")
+
+
+def _of_groups(text: str, column: Column, compares: bool) -> OfGroups:
+    labels = column.levels or ()
+    most = MOST_COMPARED if compares else MOST_GROUPS
+    if len(labels) > most:
+        raise InputError(
+            f"{column.name!r} has {len(labels):,} groups, and {text!r} takes at most {most:,}; "
+            "predict gives the mean of any group."
+        )
+    return OfGroups(text, labels, compares)
 
 
 def _of_column(text: str, column: Column, origin: FormulaOrigin, compares: bool) -> AtLevels | Slope:
