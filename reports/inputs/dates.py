@@ -41,7 +41,7 @@ def read_dates(cells: Cells) -> Numbers | None:
         return Numbers(_days(moments.to_numpy()), np.empty(0, np.int64), DAYS)
     encoded = pc.dictionary_encode(cells.data.fill_null("")).combine_chunks()
     codes = encoded.indices.to_numpy()
-    text = pd.Series(pc.utf8_trim_whitespace(encoded.dictionary), dtype="str").str.replace(WEEKDAY, "", regex=True)
+    text = pd.Series(pc.utf8_trim_whitespace(encoded.dictionary), dtype="string").str.replace(WEEKDAY, "", regex=True)
     written = ~text.isin(MISSING_NUMBER).to_numpy()
     shaped = np.array(pc.match_substring_regex(pa.array(text), DATE))
     if 2 * np.count_nonzero(shaped[codes]) <= np.count_nonzero(written[codes]):

@@ -151,5 +151,5 @@ def _from_pandas(series: pd.Series) -> pa.ChunkedArray:
     if isinstance(series.dtype, np.dtype) and series.dtype.kind in "iuf":  # Arrow has no other byte order, or width
         series = series.astype(f"={series.dtype.kind}{min(series.dtype.itemsize, 8)}")
     native = series.dtype.kind in "biufmM" and not isinstance(series.dtype, pd.SparseDtype)
-    data = pa.array(series if native else series.astype("str"), from_pandas=True)
+    data = pa.array(series if native else series.astype("string"), from_pandas=True)
     return data if isinstance(data, pa.ChunkedArray) else pa.chunked_array([data])
