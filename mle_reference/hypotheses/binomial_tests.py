@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import special
 
 from mle_reference.hypotheses.pivots import Numbers, Pivot
+from mle_reference.numerics.arrays import Array
+from mle_reference.uncertainty.independence import LEAST_EXPECTED
 from mle_reference.uncertainty.interval import tail_probability
 from mle_reference.uncertainty.proportions import wilson
 
@@ -115,9 +118,37 @@ class Difference(Pivot):
 
 
 class TwoSamples(Difference):
-    """Proportions of different rows. At a difference of 0, the score test is Pearson's chi-square."""
+    """Proportions of different rows. At a difference of 0, the score test is Pearson's chi-square.
 
-    method = "newcombe, score test"
+    That rejects too often if a count is expected to be small, and Fisher's exact test then takes its place.
+    """
+
+    @property
+    def method(self) -> str:  # type: ignore[override]
+        return "newcombe, Fisher's exact test of equality" if np.all(self.is_sparse) else "newcombe, score test"
+
+    @property
+    def is_sparse(self) -> Numbers:
+        """Whether, with equal proportions, some count is expected to be too small for chi-square."""
+        events, total = self.first.k + self.second.k, self.first.n + self.second.n
+        least_share = np.minimum(self.first.n, self.second.n) / total
+        return np.minimum(events, total - events) * least_share < LEAST_EXPECTED - TIE
+
+    @cached_property
+    def _of_equality(self) -> Array:
+        """Both one-sided p-values and the two-sided one, along a first axis."""
+        below, above = super().tails(0)
+        p_values = np.array([below, above, np.minimum(1, 2 * np.minimum(below, above))])
+        counts = np.array([self.first.k, self.first.n, self.second.k, self.second.n], dtype=float)
+        for sample in np.argwhere(self.is_sparse):
+            p_values[:, *sample] = fisher(*counts[:, *sample])
+        return p_values
+
+    def tails(self, value: float) -> tuple[float, float]:
+        return (self._of_equality[0], self._of_equality[1]) if value == 0 else super().tails(value)
+
+    def p_value(self, value: float) -> Numbers:
+        return self._of_equality[2] if value == 0 else super().p_value(value)
 
     def _variance_at(self, value: float) -> float:
         k = np.array([self.first.k, self.second.k])
@@ -132,6 +163,21 @@ class TwoSamples(Difference):
             is_rising = ((k - n * p) / (p * (1 - p))).sum(axis=0) > 0
             low, high = np.where(is_rising, middle, low), np.where(is_rising, high, middle)
         return (p * (1 - p) / n).sum(axis=0)
+
+
+def fisher(k1: float, n1: float, k2: float, n2: float) -> Array:
+    """Fisher's exact p-values: against a lower first proportion, against a higher one, and two-sided.
+
+    If the proportions are equal, the first's share of all the events is hypergeometric. The two-sided p-value is the
+    total probability of the counts that are no likelier than k₁.
+    """
+    events = k1 + k2
+    k = np.arange(max(0, events - n2), min(n1, events) + 1)
+    steps = (n1 - k[:-1]) * (events - k[:-1]) / (k[1:] * (n2 - events + k[1:]))  # P(k + 1)/P(k)
+    logs = np.append(0, np.log(steps).cumsum())
+    chances = np.exp(logs - logs.max())
+    as_extreme = np.array([k <= k1, k >= k1, logs <= logs[k == k1] + TIE])
+    return np.minimum(as_extreme @ chances / chances.sum(), 1)
 
 
 class SameRows(Difference):

@@ -17,6 +17,7 @@ class Tables:
     counts: Array
     alpha: Array
     table: Array  # the table that each position belongs to
+    log_constant: float = 0.0  # of the likelihood, such as a binomial's coefficient
 
     def draw(self, count: int, rng: np.random.Generator) -> FactorDraws:
         """Independent gamma variables, each divided by its table's sum."""
@@ -26,7 +27,8 @@ class Tables:
         gamma = np.exp(log_gamma)
         totals = table_sums(gamma, self.table)
         log_p = (log_gamma - np.log(totals)).reshape(count, -1)
-        return FactorDraws({self.name: gamma / totals}, log_p @ self.counts.ravel(), log_p @ (self.alpha.ravel() - 1))
+        log_likelihood = log_p @ self.counts.ravel() + self.log_constant
+        return FactorDraws({self.name: gamma / totals}, log_likelihood, log_p @ (self.alpha.ravel() - 1))
 
     def mode(self) -> Map | None:
         """p ∝ n + α − 1. If one of those is negative, the density grows without bound as its p falls to 0."""

@@ -228,7 +228,7 @@ def _if_they_differ(result: Result) -> Advice:
         firth = " Give Firth's estimate with them," if worst.firth is not None else " Use those,"
         reason = "A flat prior does nothing to hold that averaging back."
         return Advice("confidence", f"{reason}{firth} or fit again with a proper prior.")
-    if result.rows.observations < FEW_ROWS * result.frequentist.free_parameters:
+    if result.sample_size < FEW_ROWS * result.frequentist.free_parameters:
         return Advice("both", "With so few rows for each parameter either may mislead. A coverage study can choose.")
     reason = "The confidence intervals rest on a large-sample approximation, which a coverage study can test."
     return Advice("credible", f"{reason} State the prior with the posterior.")

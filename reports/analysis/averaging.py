@@ -8,7 +8,7 @@ import numpy as np
 from ppl_models.summaries import averaging
 from reports.core.parameters import Values
 from reports.models.adapter import Adapter
-from reports.models.capabilities import HasDesign, HasGroups
+from reports.models.capabilities import HasComponents, HasDesign
 
 
 class Expected(NamedTuple):
@@ -20,8 +20,8 @@ def expected_averaging(model: Adapter, name: str, mode: float, mle: Values) -> E
     """Why a parameter's posterior mean would not be its mode; None if all there is to say is that it is skewed."""
     block = model.layout.block_of(name)
     _, position = model.layout.elements[name]
-    n: float = model.size
-    if block.per_group and isinstance(model, HasGroups):
+    n: float = model.observations_behind(name)
+    if block.per_group and isinstance(model, HasComponents):
         n = model.group_sizes(mle)[position // math.prod(block.shape[1:])]
 
     if block.kind == "probability" and block.name not in model.fixed:

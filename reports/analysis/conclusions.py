@@ -75,6 +75,8 @@ def conclude(
         bayesian=_bayesian_summary(bayesian) if bayesian else None,
         event=extras.event,
         independence=extras.independence,
+        arms=extras.arms,
+        rates=extras.rates,
         findings=findings,
         versions=versions(),
     )

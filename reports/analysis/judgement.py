@@ -74,8 +74,13 @@ def _misfit_finding(checks: ModelChecks, cluster: str | None) -> Finding | None:
 
 
 def _conflict(result: Result) -> Finding | None:
-    test = result.independence
-    if test is None:
-        return None
-    size = result.rows.observations
-    return conflict_finding("independence", test.p_value, test.log_bayes_factor, result.request.level, size)
+    """The first conflict in the unasked tests: of the whole table, and of each arm against the control."""
+    tests = []
+    if test := result.independence:
+        tests.append(("independence", test.p_value, test.log_bayes_factor))
+    if result.arms:
+        for arm in result.arms.arms:
+            if versus := arm.versus:
+                null = f"“{arm.rate.level} has the control's rate”"
+                tests.append((null, versus.p_adjusted, versus.log_bayes_factor))
+    return next(filter(None, (conflict_finding(*one, result.request.level, result.sample_size) for one in tests)), None)

@@ -16,7 +16,7 @@ NAME_AND_PRIOR = re.compile(r"(?P<name>.+\] ?|[^=]*)=(?P<prior>.*)", re.DOTALL)
 def priors_of(model: Adapter) -> Priors:
     """The request's priors, as `ppl_models` takes them. Raises InputError for one that cannot be used."""
     request, layout = model.request, model.layout
-    targets: dict[str, Target] = dict(layout.elements) | {name: name for name in layout.blocks}
+    targets: dict[str, Target] = model.other_names | dict(layout.elements) | {name: name for name in layout.blocks}
     custom: dict[Target, str] = {}
     for text in request.prior:
         name, prior = _split(text)

@@ -16,8 +16,10 @@ class Entry(NamedTuple):
     demo: dict[str, Any]  # a request on bundled data
     has_group_term: bool = False  # whether its formula has a term (1 | g)
     variants: Mapping[str, str] = {}  # options that change the likelihood, and the files that then serve
+    has_arms: bool = False  # whether, with --target, the levels of its columns are the arms of an experiment
 
 
+OF_ARMS = ("control", "event", "lower_is_better", "trials")  # options that need the arms that --target makes
 BILL = ["bill_length_mm", "bill_depth_mm"]
 MODELS = {
     "exponential": Entry(
@@ -69,8 +71,10 @@ MODELS = {
     "categorical": Entry(
         "proportions, A/B tests and independence",
         ("columns",),
-        ("categorical", "given", "smoothing"),
+        ("categorical", "given", "smoothing", "target", *OF_ARMS),
         {"data": "demo:election", "columns": ["degree", "vote"]},
+        variants={"trials": "binomial_arms", "target": "arms"},
+        has_arms=True,
     ),
     "bayes-classifier": Entry(
         "a multivariate normal for each class",

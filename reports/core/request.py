@@ -10,7 +10,7 @@ from pathlib import PureWindowsPath
 from typing import Annotated, Any
 
 from reports.core import options
-from reports.core.catalogue import MODELS, model_name
+from reports.core.catalogue import MODELS, OF_ARMS, model_name
 from reports.core.errors import InputError
 from reports.core.options import Choice, Number, Option, Repeated, Several, Switch, WholeNumber, flag
 
@@ -79,7 +79,9 @@ class Request:
     columns: Annotated[
         tuple[str, ...], Several("the variables or features (default: all the others)", "COLUMN", group=MODELLING)
     ] = ()
-    target: Annotated[str | None, Option("the class to predict", "COLUMN", group=MODELLING)] = None
+    target: Annotated[str | None, Option("the class to predict, or the arms' outcome", "COLUMN", group=MODELLING)] = (
+        None
+    )
     given: Annotated[str | None, Option("test independence within each of its levels", "COLUMN", group=MODELLING)] = (
         None
     )
@@ -92,8 +94,12 @@ class Request:
     ] = "full"
     event: Annotated[
         str | None,
-        Option("of logistic's response, or of --status (default: the last level)", "LEVEL", group=MODELLING),
+        Option("of the response, --target or --status (default: the last level)", "LEVEL", group=MODELLING),
     ] = None
+    control: Annotated[
+        str | None, Option("the arm to compare the others with (default: the first)", "LEVEL", group=MODELLING)
+    ] = None
+    lower_is_better: Annotated[bool, Switch("the best arm has the lowest rate of the event", group=MODELLING)] = False
     trials: Annotated[str | None, Option("the response counts successes out of these", "COLUMN", group=MODELLING)] = (
         None
     )
@@ -177,7 +183,22 @@ class Request:
             raise InputError(f"{request.model} needs {flag(missing[0])}, as in: {example}")
         if request.learning_rate is not None and request.solver == "newton":
             raise InputError("Newton's method has no learning rate; add --solver gd or --solver sgd.")
+        if entry.has_arms:
+            request._check_arms()
         return request
+
+    def _check_arms(self) -> None:
+        if self.target is None and (idle := [name for name in OF_ARMS if name in self.options()]):
+            raise InputError(
+                f"{self.model} takes {flag(idle[0])} only with --target, which names the outcome, as in: "
+                "--columns arm --target converted."
+            )
+        if self.target is not None and self.given is not None:
+            raise InputError(f"With --target, the outcome is given all of --columns; put {self.given!r} among those.")
+
+    @property
+    def has_arms(self) -> bool:
+        return self.target is not None and self.model in MODELS and MODELS[self.model].has_arms
 
     @property
     def variant(self) -> str:

@@ -254,6 +254,60 @@ class RegressionSummary(Struct, frozen=True):
     null_deviance: Number | None = None
 
 
+class Rate(Struct, frozen=True, kw_only=True):
+    """How often an outcome occurs among the observations that have one level of the column `given`."""
+
+    given: str
+    level: str
+    outcome: str
+    events: Count
+    size: Count
+    mle: Number
+    ci_low: Number
+    ci_high: Number
+    mean: Number | None
+    cri_low: Number | None
+    cri_high: Number | None
+
+
+class Contrast(Struct, frozen=True):
+    """The difference or the ratio of two rates. The adjusted intervals of all the arms hold together."""
+
+    mle: Number | None
+    ci_low: Number | None
+    ci_high: Number | None
+    adjusted_low: Number | None = None
+    adjusted_high: Number | None = None
+    median: Number | None = None
+    cri_low: Number | None = None
+    cri_high: Number | None = None
+
+
+class Versus(Struct, frozen=True, kw_only=True):
+    """An arm against the control."""
+
+    difference: Contrast
+    ratio: Contrast
+    p_value: Number
+    p_adjusted: Number
+    p_method: Literal["score", "exact"]
+    probability_better: Number | None = None
+    log_bayes_factor: Number | None = None  # for a difference
+
+
+class Arm(Struct, frozen=True, kw_only=True):
+    rate: Rate  # of the event
+    versus: Versus | None  # None for the control
+    prior: str | None = None
+    probability_best: Number | None = None
+    expected_loss: Number | None = None
+
+
+class ArmsSummary(Struct, frozen=True):
+    control: str
+    arms: Annotated[list[Arm], Meta(min_length=2)]
+
+
 class LeaveOneOut(Struct, frozen=True):
     """`pareto_k` and `lines` have an entry for each of the `rows` that were computed exactly."""
 
@@ -286,6 +340,8 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
     derived: list[DerivedRow]
     answers: list[Answer] = []
     regression: RegressionSummary | None = None
+    arms: ArmsSummary | None = None
+    rates: list[Rate] = []
     labels: dict[str, str] = {}  # what the page calls a parameter or a derived row, if not by its name
     statements: list[str]
     frequentist: FrequentistSummary
@@ -303,6 +359,11 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
     files: list[str] | UnsetType = UNSET
     fingerprint: str | UnsetType = UNSET
     posterior_fingerprint: str | UnsetType = UNSET
+
+    @property
+    def sample_size(self) -> int:
+        """The number of observations or, where a row is an arm's total, of trials."""
+        return sum(arm.rate.size for arm in self.arms.arms) if self.arms else self.rows.observations
 
     def has_finding(self, code: str) -> bool:
         return any(finding.code == code for finding in self.findings)

@@ -136,6 +136,11 @@ class Adapter(ABC):
         return Layout(self.blocks())
 
     @property
+    def other_names(self) -> dict[str, tuple[str, int]]:
+        """More names that a prior may be given under, each with its block and its position there."""
+        return {}
+
+    @property
     def free_parameters(self) -> int:
         return len(self.layout.names)
 

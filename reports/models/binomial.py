@@ -11,10 +11,9 @@ from reports.core.errors import InputError
 from reports.core.parameters import Values, thinned
 from reports.inputs import Rows
 from reports.models.capabilities import Descends, DescentPath
-from reports.models.faults import refuse_any
 from reports.models.fits import Estimate, Extras, Fits
 from reports.models.logistic import PREDICTIVE_DRAWS
-from reports.models.totals import Totals, is_not_count
+from reports.models.totals import Totals, check_successes
 
 
 class Model(Totals, Descends):
@@ -37,21 +36,8 @@ class Model(Totals, Descends):
 
     def _check_counts(self, rows: Rows) -> None:
         _, y, trials = self.data
+        check_successes(self.response, y, trials, rows, self.request)
         name, of_trials = self.response.name, rows.column(str(self.request.trials)).name
-        if levels := self.response.levels:
-            raise InputError(
-                f"The response {name!r} holds categories such as {levels[0]!r}, and with --trials it must count "
-                f"successes; if each row stands for {of_trials!r} rows with that outcome, use --counts instead."
-            )
-        if self.request.event is not None:
-            raise InputError(f"With --trials, the event is whatever {name!r} counts; leave out --event.")
-        cause = "a number of trials is a whole number from 1 to 10^15; correct it, or delete the row"
-        refuse_any(is_not_count(trials) | (trials == 0), of_trials, trials, rows, cause)
-        refuse_any(y < 0, name, y, rows, "a count cannot be negative; correct it, or give it to --missing")
-        cause = "with --trials the response counts successes; give that whole number, and not a rate"
-        refuse_any(is_not_count(y), name, y, rows, cause)
-        cause = f"{of_trials!r} has only {trials[np.argmax(y > trials)]:.15g} trials there, successes included"
-        refuse_any(y > trials, name, y, rows, cause)
         if not y.any() or (y == trials).all():
             found = f"equals {of_trials!r}" if y.any() else "is 0"
             raise InputError(f"Column {name!r} {found} in every row used, and logistic needs both outcomes.{rows.loss}")

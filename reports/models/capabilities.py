@@ -117,6 +117,25 @@ class HasComponents(HasGroups):
         """The solver's record of EM from this many starts, or by default from as many as its own search takes."""
 
 
+class HasArms(Predicts):
+    """It gives an outcome's probabilities in each arm of an experiment, as the block `p` (arm, outcome)."""
+
+    @property
+    @abstractmethod
+    def outcome(self) -> Column:
+        """The outcome of one observation, with its levels."""
+
+    @property
+    @abstractmethod
+    def event(self) -> int:
+        """The position of the outcome whose rate the arms are compared on."""
+
+    @property
+    @abstractmethod
+    def counts(self) -> np.ndarray:
+        """The observations, as an array (arm, outcome)."""
+
+
 class DescentPath(NamedTuple):
     """A solver's progress, at its start and after each epoch."""
 

@@ -19,6 +19,7 @@ from reports.models.categories import Categories
 from reports.models.fits import Estimate, Extras, Fits, derived
 from reports.models.independence import both_tests
 from reports.models.origin import Origin
+from reports.models.rates import rates_of_table
 
 if TYPE_CHECKING:
     from reports.figures.sheet import Sheet
@@ -102,7 +103,8 @@ class Model(Categories):
             return Extras(derived=[entropy])
         alpha = None if scales is None else scales["alpha"]
         statements, test = both_tests(self.names, self.counts, alpha, own_prior=bool(self.request.prior))
-        return Extras(statements, rows, independence=test)
+        rates = rates_of_table(self.columns, self.counts, drawn, self.request.level) if p.ndim == 2 else []
+        return Extras(statements, rows, independence=test, rates=rates)
 
     def draw(self, sheet: "Sheet", fits: Fits, origin: Origin) -> None:
         from reports.figures import probabilities

@@ -8,7 +8,17 @@ import numpy as np
 
 from mle_reference.uncertainty.interval import Interval
 from reports.core.parameters import Values, pooled
-from reports.core.results import Alternative, DerivedRow, Finding, Independence, Result, SolverSummary, finite
+from reports.core.results import (
+    Alternative,
+    ArmsSummary,
+    DerivedRow,
+    Finding,
+    Independence,
+    Rate,
+    Result,
+    SolverSummary,
+    finite,
+)
 
 
 @dataclass(frozen=True)
@@ -35,6 +45,8 @@ class Extras:
     derived: list[DerivedRow] = field(default_factory=list)
     event: str | None = None  # the probability that is modelled, in words
     independence: Independence | None = None
+    arms: ArmsSummary | None = None
+    rates: list[Rate] = field(default_factory=list)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

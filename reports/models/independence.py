@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mle_reference.uncertainty.independence import IndependenceTest, independence_test
+from ppl_models.summaries.best_arm import log_factor_for_a_difference
 from ppl_models.summaries.independence import default_factor, log_bayes_factor
 from reports.core.results import Independence, finite
 
@@ -21,12 +22,27 @@ def both_tests(
     log_factor = None
     if alpha is not None:
         log_factor, prior = _bayes_factor(counts, alpha.reshape(counts.shape), own_prior, test)
-        size = abs(log_factor)
-        odds = f"{math.exp(size):.3g}" if size < math.log(999) else f"10^{size / math.log(10):.1f}"
         statements.append(
-            f"Bayes factor: {odds} to 1 for {'dependence' if log_factor > 0 else 'independence'}, {prior}."
+            f"Bayes factor: {_odds(log_factor)} for {'dependence' if log_factor > 0 else 'independence'}, {prior}."
         )
     return statements, Independence(finite(test.g), test.df, finite(test.p_value), finite(log_factor), test.method)
+
+
+def tests_of_arms(names: Sequence[str], counts: np.ndarray, alpha: np.ndarray | None) -> tuple[list[str], Independence]:
+    """The same for arrays (arm, outcome), where each arm has a Dirichlet of its own."""
+    test = independence_test(np.atleast_3d(counts))
+    claim = f"{names[1]} has the same probabilities in all {len(counts):,} arms"
+    statements = [f"G-test that {claim}: G = {test.g:.4g} with df = {test.df}, {_p_value_words(test)}."]
+    log_factor = None if alpha is None else finite(log_factor_for_a_difference(counts, alpha))
+    if log_factor is not None:
+        side = "against" if log_factor > 0 else "for"
+        statements.append(f"Bayes factor: {_odds(log_factor)} {side} that, with the arms' priors.")
+    return statements, Independence(finite(test.g), test.df, finite(test.p_value), log_factor, test.method)
+
+
+def _odds(log_factor: float) -> str:
+    size = abs(log_factor)
+    return f"{math.exp(size):.3g} to 1" if size < math.log(999) else f"10^{size / math.log(10):.1f} to 1"
 
 
 def _p_value_words(test: IndependenceTest) -> str:

@@ -1,11 +1,14 @@
 """Where a model's arrays came from: the rows of the user's table, and the way from such rows to a matrix."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from mle_reference.numerics.errors import Collinear, NoEstimate
 from mle_reference.random_effects.variance_ratio import NoNoise, NoReplication, TooFewGroups
@@ -13,6 +16,7 @@ from reports.core.catalogue import MODELS
 from reports.core.errors import InputError
 from reports.core.request import Request
 from reports.inputs import Column, Design, Formula, Kind, Rows, Table, select
+from reports.inputs.table import Note
 from reports.models.roles import Roles, roles_of, with_roles
 
 type Data = tuple[np.ndarray, ...]  # as the twins' `log_likelihood` takes them
@@ -93,6 +97,55 @@ class ColumnOrigin(Origin):
     def arrays(self) -> tuple[tuple[Column, ...], Data]:
         columns, X = self._variables, self.matrix(self.rows)
         return columns, (X, self.rows.values[columns[-1].name]) if self.has_response else (X,)
+
+
+@dataclass(frozen=True, eq=False)
+class ArmOrigin(ColumnOrigin):
+    """Each combination of the predictors' levels that has rows is an arm. The matrix has one column, of arms."""
+
+    @cached_property
+    def _keys(self) -> np.ndarray:
+        return np.sort(pd.unique(self._keys_of(self.rows)))
+
+    @property
+    def _shape(self) -> list[int]:
+        return [len(column.levels or ()) for column in self.predictors]
+
+    def _keys_of(self, rows: Rows) -> np.ndarray:
+        """Each row's position in the table of all combinations, or −1 if it lacks a level."""
+        if math.prod(self._shape) > 2**62:
+            raise InputError("The columns have too many combinations of levels; name fewer with --columns.")
+        codes = [rows.values[column.name] for column in self.predictors]
+        keys = np.ravel_multi_index([np.nan_to_num(code).astype(int) for code in codes], self._shape)
+        return np.where(np.any([np.isnan(code) for code in codes], axis=0), -1, keys)
+
+    @cached_property
+    def arms(self) -> np.ndarray:
+        """Each arm's level of each predictor, as an array of codes (arm, predictor)."""
+        return np.column_stack(np.unravel_index(self._keys, self._shape))
+
+    def matrix(self, rows: Rows) -> np.ndarray:
+        arms = pd.Index(self._keys).get_indexer(self._keys_of(rows))
+        return np.where(arms < 0, np.nan, arms)[:, None]
+
+    def arrays(self) -> tuple[tuple[Column, ...], Data]:
+        names, target = tuple(column.name for column in self.predictors), self._variables[-1]
+        arm = Column(" × ".join(names), tuple(map(self._label, self.arms.tolist())), variables=names)
+        return (arm, target), (self.matrix(self.rows), self.rows.values[target.name])
+
+    def _label(self, codes: Sequence[int]) -> str:
+        return ", ".join((column.levels or ())[code] for column, code in zip(self.predictors, codes, strict=True))
+
+    def with_note_on_empty_arms(self) -> "ArmOrigin":
+        """The same origin. If some combinations of levels have no rows, a note names the first few."""
+        empty = math.prod(self._shape) - len(self._keys)
+        if not empty:
+            return self
+        first = np.setdiff1d(np.arange(len(self._keys) + min(empty, 3)), self._keys)[:3]
+        labels = [repr(self._label(codes)) for codes in np.column_stack(np.unravel_index(first, self._shape))]
+        more = f" or {empty - len(first):,} more" if empty > len(first) else ""
+        note = Note("empty-cell", f"No row used is in the arm {' or '.join(labels)}{more}, so the model omits it.")
+        return replace(self, rows=replace(self.rows, notes=(*self.rows.notes, note)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -189,6 +242,9 @@ def read_origin(
         kinds = with_roles(_kinds(table, request, wanted), roles, may_share=False)
         may_lack = [table.resolve(name) for name in request.columns] if keeps_gaps else []
         rows = select(table, kinds, counts=request.counts, may_lack=may_lack)
+        if request.has_arms:  # an outcome that never occurs keeps its probability, but an arm needs rows
+            rows = rows.without_unseen_levels(map(table.resolve, request.columns))
+            return ArmOrigin(rows, has_response=True, roles=roles).with_note_on_empty_arms()
         if classifies and request.target is not None:
             rows = rows.without_unseen_levels([table.resolve(request.target)])
         return ColumnOrigin(rows, has_response=request.target is not None, roles=roles)
@@ -207,6 +263,8 @@ def read_origin(
 def restore_origin(request: Request, rows: Rows, encoding: Any) -> Origin:
     """The origin of a saved run."""
     roles = roles_of(request, lambda typed: rows.column(typed).name)
+    if request.has_arms:
+        return ArmOrigin(rows, has_response=True, roles=roles)
     if request.formula is None:
         return ColumnOrigin(rows, has_response=request.target is not None, roles=roles)
     return _with_design(rows, Design.from_json(encoding, rows.columns), roles)

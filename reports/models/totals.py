@@ -13,6 +13,7 @@ from reports.core.errors import InputError
 from reports.core.parameters import Values
 from reports.core.request import Request
 from reports.inputs import Column, Rows
+from reports.models.faults import refuse_any
 from reports.models.generalised import Generalised
 from reports.models.origin import Data, Origin
 
@@ -30,7 +31,7 @@ class Totals(Generalised):
     def from_origin(cls, request: Request, origin: Origin) -> Self:
         columns, (X, y) = origin.arrays()
         _, sizes = origin.role(cls.size_option) or (None, np.ones(len(y)))
-        return cls(request, columns, (X, _whole_if_rounded(y), sizes), origin.rows.weights)
+        return cls(request, columns, (X, whole_if_rounded(y), sizes), origin.rows.weights)
 
     def size_column(self, rows: Rows) -> Column | None:
         name = getattr(self.request, self.size_option)
@@ -99,7 +100,26 @@ class Totals(Generalised):
             yield from dispersion_statistics(self.response.name, residuals, design)
 
 
-def _whole_if_rounded(y: np.ndarray) -> np.ndarray:
+def check_successes(response: Column, y: np.ndarray, trials: np.ndarray, rows: Rows, request: Request) -> None:
+    """Raise InputError unless the response y counts successes out of the trials."""
+    name, of_trials = response.name, rows.column(str(request.trials)).name
+    if levels := response.levels:
+        raise InputError(
+            f"The response {name!r} holds categories such as {levels[0]!r}, and with --trials it must count "
+            f"successes; if each row stands for {of_trials!r} rows with that outcome, use --counts instead."
+        )
+    if request.event is not None:
+        raise InputError(f"With --trials, the event is whatever {name!r} counts; leave out --event.")
+    cause = "a number of trials is a whole number from 1 to 10^15; correct it, or delete the row"
+    refuse_any(is_not_count(trials) | (trials == 0), of_trials, trials, rows, cause)
+    refuse_any(y < 0, name, y, rows, "a count cannot be negative; correct it, or give it to --missing")
+    cause = "with --trials the response counts successes; give that whole number, and not a rate"
+    refuse_any(is_not_count(y), name, y, rows, cause)
+    cause = f"{of_trials!r} has only {trials[np.argmax(y > trials)]:.15g} trials there, successes included"
+    refuse_any(y > trials, name, y, rows, cause)
+
+
+def whole_if_rounded(y: np.ndarray) -> np.ndarray:
     """The numbers, with those that miss a whole one only by the rounding of arithmetic set to it."""
     whole = np.round(y)
     return np.where(np.abs(y - whole) <= 1e-13 * np.abs(y), whole, y).astype(float)

@@ -23,6 +23,7 @@ METHODS = {
     "chi-square": "exact chi-square",
     "profile": "profile likelihood",
     "fieller": "Fieller's method for a ratio",
+    "score": "the score test, and the interval that it gives",
     "fisher-z": "Fisher's z",
     "kenward-roger": "Kenward and Roger's t, about the REML estimate",
     "Wald": "Wald's test, where a refit would be slow (ask 'terms' for the likelihood ratio)",
@@ -162,7 +163,8 @@ def _notes(rows: list[Answer]) -> list[str]:
 
 
 def _method(method: str) -> str:
-    return METHODS.get(method) or method.replace("delta", "delta method").replace("newcombe", "Newcombe's interval")
+    spelt = method.replace("newcombe", "Newcombe's interval").replace("koopman", "Koopman's interval")
+    return METHODS.get(method) or spelt.replace("delta", "delta method")
 
 
 # A regression's summary

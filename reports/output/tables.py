@@ -10,7 +10,7 @@ from reports.analysis.verdict import differs, interval_gap
 from reports.checks.verdicts import Check
 from reports.core.numbers import MISSING, fixed, show
 from reports.core.results import DerivedRow, ParameterRow, Result
-from reports.output import answer_tables, fields
+from reports.output import answer_tables, arm_tables, fields
 from reports.output.fields import Field
 from reports.output.gap_sentences import AVERAGING
 
@@ -73,7 +73,7 @@ def derived(result: Result) -> Table | None:
     return table(result.derived, [*columns, fields.MEDIAN, credible, fields.above_zero(result)], in_view=12)
 
 
-def of_answers(block: answer_tables.Block) -> Table | None:
+def of_answers(block: answer_tables.Block | arm_tables.Block) -> Table | None:
     return table(block.rows, [block.name, *block.frequentist, *block.bayesian])
 
 

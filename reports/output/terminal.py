@@ -12,7 +12,7 @@ from rich.text import Text
 from reports.core.errors import printable
 from reports.core.numbers import MISSING
 from reports.core.results import Answer, DerivedRow, Finding, Result
-from reports.output import answer_tables, fields
+from reports.output import answer_tables, arm_tables, fields
 from reports.output.fields import Field
 from reports.output.headline import IN_HEADLINE, counsel, headline
 
@@ -74,6 +74,7 @@ def print_result(out: Console, result: Result) -> None:
     rows = result.rows
     counted = f", {rows.observations:,} observations" if rows.observations != rows.used else ""
     say(out, f"{result.model}: {result.subject} ({rows.used:,} rows{counted})\n", "bold")
+    _print_arms(out, result)
     confidence, credible = fields.intervals(result.request.level)
     above_zero = fields.above_zero(result).headed("P(> 0)")
     _print_estimates(
@@ -112,6 +113,15 @@ def print_result(out: Console, result: Result) -> None:
     advice = counsel(result)
     say(out, f"Advice: {advice.instruction}", f"bold {ADVICE_COLOURS.get(advice.quote, 'yellow')}")
     say(out, advice.reason)
+
+
+def _print_arms(out: Console, result: Result) -> None:
+    for block in arm_tables.blocks(result):
+        _print_estimates(out, block.rows, block.name, block.frequentist, block.bayesian)
+        if block.notes:
+            say(out, " ".join(block.notes) + "\n")
+    if conclusion := arm_tables.conclusion(result):
+        say(out, " ".join(conclusion) + "\n")
 
 
 def _print_answers(out: Console, answers: Sequence[Answer], result: Result) -> None:

@@ -10,11 +10,12 @@ from mle_reference.numerics.one_thread import one_thread
 from reports.analysis.advice import advice_of
 from reports.analysis.run import Run
 from reports.core.results import Answer, Finding
-from reports.questions import of_columns, of_groups, of_parameters
+from reports.models.capabilities import HasArms
+from reports.questions import of_arms, of_columns, of_groups, of_parameters
 from reports.questions.expressions import Expression
 from reports.questions.of_terms import TermTests
 from reports.questions.paradox import conflict_in
-from reports.questions.parsing import OfGroups, Question, Terms, parse_all
+from reports.questions.parsing import AtLevels, OfGroups, Question, Terms, parse_all
 from reports.questions.regression_summary import summary_of
 from reports.questions.sides import Sides
 
@@ -59,6 +60,10 @@ def _answers(texts: Iterable[str], sides: list[Sides]) -> list[Answer]:
 def _answer(question: Question, sides: Sides) -> list[Answer]:
     if isinstance(question, Expression):
         return [of_parameters.answer(question, sides)]
+    if isinstance(sides.run.model, HasArms):
+        if isinstance(question, AtLevels):
+            return of_arms.at_levels(question, sides)
+        return of_arms.terms(question.text, sides)
     if isinstance(question, Terms):
         return TermTests(sides).answers(question.text)
     if isinstance(question, OfGroups):

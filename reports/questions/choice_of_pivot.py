@@ -8,6 +8,7 @@ from mle_reference.hypotheses import pivots
 from mle_reference.hypotheses.binomial_tests import Binomial, Difference, SameRows, TwoSamples
 from mle_reference.hypotheses.coefficients import common_variance_degrees
 from mle_reference.hypotheses.pivots import Pivot, Student
+from mle_reference.hypotheses.rates import Ratio
 from mle_reference.uncertainty.delta_method import standard_errors
 from reports.models.capabilities import HasDesign
 from reports.questions import trees
@@ -31,6 +32,7 @@ def pivot_of(core: Tree, sides: Sides) -> Pivot:
     return (
         _of_coefficients(core, sides)
         or _of_proportions(core, sides)
+        or _of_ratio_of_proportions(core, sides)
         or _of_means(core, sides)
         or (_of_one_parameter(core, sides) if isinstance(core, str) else None)
         or _by_delta_method(core, sides)
@@ -127,6 +129,16 @@ def _of_proportions(core: Tree, sides: Sides) -> Binomial | Difference | None:
         case [first, second]:
             kind = SameRows if first.cells == second.cells else TwoSamples
             return kind(as_binomial(first, sides), as_binomial(second, sides))
+    return None
+
+
+def _of_ratio_of_proportions(core: Tree, sides: Sides) -> Ratio | None:
+    """The ratio of two proportions of different rows, such as a relative risk."""
+    if isinstance(core, Call) and core.operation == "/":
+        match proportions_in(Call("-", core.arguments), sides):
+            case [first, second] if first.cells != second.cells:
+                pair = as_binomial(first, sides), as_binomial(second, sides)
+                return Ratio(*pair) if pair[0].n and pair[1].n else None
     return None
 
 

@@ -11,7 +11,7 @@ from reports.core.wording import listed
 
 def conflict_in(answers: Sequence[Answer], result: Result) -> Finding | None:
     """The finding `tests-conflict`, which explains the first such answer and names the others."""
-    level, size = result.request.level, result.rows.observations
+    level, size = result.request.level, result.sample_size
     conflicts = [
         (answer, finding)
         for answer in answers

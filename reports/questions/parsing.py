@@ -12,7 +12,7 @@ from reports.inputs import Column
 from reports.inputs.levels import number_label
 from reports.inputs.names import fold
 from reports.models.adapter import Adapter
-from reports.models.capabilities import HasDesign, PoolsGroups
+from reports.models.capabilities import HasArms, HasDesign, PoolsGroups
 from reports.models.origin import FormulaOrigin, Origin
 from reports.questions import expressions
 from reports.questions.expressions import Expression
@@ -74,7 +74,8 @@ def parse(text: str, model: Adapter, origin: Origin) -> Question:
         _refuse_column_question_within(text)
         return expressions.read(text, model.layout)
     groups = [model.group_column] if call and isinstance(model, PoolsGroups) else []
-    if not (isinstance(model, HasDesign) and isinstance(origin, FormulaOrigin) and (origin.predictors or groups)):
+    has_formula = isinstance(model, HasDesign) and isinstance(origin, FormulaOrigin)
+    if not ((has_formula or isinstance(model, HasArms)) and (origin.predictors or groups)):
         first, *others = model.layout.names
         example = (
             f"{others[0]} - {first}" if len(model.layout.positions_of(model.layout.block_of(first).name)) > 1 else first
@@ -108,7 +109,7 @@ def _predictor(typed: str, verb: str, predictors: list[Column]) -> Column:
             if key(spelling) in known:
                 return known[key(spelling)]
     close = closest(typed, columns, cutoff=0)
-    raise InputError(f"The formula has no predictor column {typed!r}; did you mean '{verb}({close})'?")
+    raise InputError(f"The model has no predictor column {typed!r}; did you mean '{verb}({close})'?")
 
 
 def _of_groups(text: str, column: Column, compares: bool) -> OfGroups:
@@ -122,7 +123,7 @@ def _of_groups(text: str, column: Column, compares: bool) -> OfGroups:
     return OfGroups(text, labels, compares)
 
 
-def _of_column(text: str, column: Column, origin: FormulaOrigin, compares: bool) -> AtLevels | Slope:
+def _of_column(text: str, column: Column, origin: Origin, compares: bool) -> AtLevels | Slope:
     if column.levels:
         labels, values = column.levels, np.arange(len(column.levels))
     else:
@@ -140,7 +141,8 @@ def _of_column(text: str, column: Column, origin: FormulaOrigin, compares: bool)
             f"{column.name!r} has {len(values):,} levels, and effect compares at most {MOST_COMPARED}; "
             f"did you mean 'means({column.name})'?"
         )
-    _check_size(text, column, len(values), origin)
+    if isinstance(origin, FormulaOrigin):
+        _check_size(text, column, len(values), origin)
     return AtLevels(text, column, labels, values, compares)
 
 

@@ -1,0 +1,159 @@
+"""What the models of an outcome by arm share, whether a row is one observation or a total."""
+
+import re
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mle_reference import categorical
+from reports.core.errors import InputError
+from reports.core.parameters import Block, Values
+from reports.core.results import ArmsSummary, Finding
+from reports.core.wording import listed
+from reports.inputs import Column, Rows
+from reports.inputs.expressions import find_level
+from reports.models.arm_comparison import compared
+from reports.models.capabilities import HasArms
+from reports.models.fits import Estimate, Extras, Fits
+from reports.models.independence import tests_of_arms
+from reports.models.origin import Origin
+from reports.models.rates import rates
+
+if TYPE_CHECKING:
+    from reports.figures.sheet import Sheet
+
+MOST_ARMS = 1000
+MOST_CELLS = 5000
+
+
+class ByArm(HasArms):
+    """The data are each row's arm, as a matrix of one column, and then its outcome."""
+
+    @property
+    def arms(self) -> tuple[str, ...]:
+        return self.columns[0].levels or ()
+
+    @property
+    def levels(self) -> tuple[int, int]:
+        return len(self.arms), len(self.outcome.levels or ())
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        return self._solver.counts(*self.data, weights=self.weights, levels=self.levels)
+
+    @cached_property
+    def control(self) -> int:
+        """The position of the arm that the others are compared with."""
+        typed = self.request.control
+        if typed is None:
+            return 0
+        is_of_several = len(self.columns[0].variables) > 1 and typed not in self.arms
+        return find_level(self.columns[0], re.sub(r"\s*,\s*", ", ", typed) if is_of_several else typed)
+
+    def check(self, rows: Rows) -> None:
+        arms, outcomes = self.levels
+        name = self.columns[0].name
+        if arms < 2:
+            raise InputError(
+                f"Every row used is in the arm {self.arms[0]!r} of {name!r}, so there is nothing to compare it with; "
+                f"add another arm's rows, or leave out --target.{rows.loss}"
+            )
+        if arms > MOST_ARMS or arms * outcomes > MOST_CELLS:
+            raise InputError(
+                f"{name} has {arms:,} arms with {outcomes:,} outcomes each, and the limits are {MOST_ARMS:,} arms and "
+                f"{MOST_CELLS:,} probabilities; use fewer columns or merge levels."
+            )
+        _ = self.control, self.event  # a level that does not exist is refused here, before any work
+
+    # The parameters
+
+    def blocks(self) -> list[Block]:
+        axes = {"arm": self.arms, "outcome": self.outcome.levels or ()}
+        return [Block("p", "probability", axes, tables=(self.levels[1],), per_group=True)]
+
+    @property
+    def other_names(self) -> dict[str, tuple[str, int]]:
+        return {f"p[{arm}]": ("p", a * self.levels[1] + self.event) for a, arm in enumerate(self.arms)}
+
+    @property
+    def free_parameters(self) -> int:
+        arms, outcomes = self.levels
+        return arms * (outcomes - 1)
+
+    @property
+    def discrete(self) -> bool:
+        return True
+
+    def outcomes(self, data: tuple[np.ndarray, ...]) -> dict[Column, np.ndarray]:
+        return {self.columns[1]: data[1]}
+
+    def observations_behind(self, name: str) -> int:
+        return round(self.counts[self.layout.group_of(name)].sum())
+
+    def estimate(self) -> Estimate:
+        found = self._estimate_at(self._solver.fit(*self.data, weights=self.weights, levels=self.levels))
+        findings = []
+        if empty := self.layout.zeros_in("p", found.values):
+            message = f"No row falls in {listed(empty)}, so the MLE calls that impossible; the posterior does not."
+            findings.append(Finding("zero-count", message))
+        smoothed = categorical.conditional(categorical.with_pseudo_counts(self.counts, self.request.smoothing), 0)
+        return replace(found, findings=findings, alternatives={"smoothed": {"p": smoothed}})
+
+    # What the report shows
+
+    def extras(self, estimate: Estimate, draws: Values | None, scales: Values | None) -> Extras:
+        request, arm = self.request, self.columns[0]
+        p = draws["p"] if draws else None
+        alpha = None if scales is None else scales["alpha"]
+        every_outcome = range(self.levels[1])
+        arms = compared(
+            rates(arm, self.outcome, [self.event], self.counts, p, request.level),
+            self.control,
+            None if p is None else p[..., self.event],
+            None if alpha is None else self.event_or_not(alpha),
+            request.level,
+            request.lower_is_better,
+        )
+        # Two arms with two outcomes have one difference, and its test is the whole table's.
+        statements, test = ([], None) if self.levels == (2, 2) else tests_of_arms(self.names, self.counts, alpha)
+        return Extras(
+            statements,
+            event=self.rate_name,
+            independence=test,
+            arms=ArmsSummary(self.arms[self.control], arms),
+            rates=rates(arm, self.outcome, every_outcome, self.counts, p, request.level) if self.levels[1] > 2 else [],
+        )
+
+    def event_or_not(self, table: np.ndarray) -> np.ndarray:
+        """An array (arm, outcome) as (arm, 2): the event's column, and the sum of the others."""
+        return np.column_stack([table[:, self.event], np.delete(table, self.event, axis=1).sum(axis=1)])
+
+    @property
+    def rate_name(self) -> str:
+        """The probability that the arms are compared on, in words."""
+        return f"P({self.outcome.name} = {(self.outcome.levels or ())[self.event]})"
+
+    def draw(self, sheet: "Sheet", fits: Fits, origin: Origin) -> None:
+        from reports.figures import probabilities
+
+        arms, outcomes = self.levels
+        shown = [self.event] if outcomes == 2 else sorted(range(outcomes), key=lambda j: j != self.event)
+        positions = [a * outcomes + j for j in shown for a in range(arms)]
+        names = [f"{self.outcome.name} = {(self.outcome.levels or ())[j]}" for j in shown]
+        shares = categorical.conditional(self.counts, 0).T[shown]
+        titles = [self.rate_name] if outcomes == 2 else names
+        sheet.sentences.append(f"The probability in each arm of {self.columns[0].name}, over the share that was seen.")
+        probabilities.draw(sheet, fits.estimates_of(positions), self.arms, titles, shares, "share of the arm")
+
+    # Predictions
+
+    @staticmethod
+    def of_arms(X: np.ndarray, table: np.ndarray) -> np.ndarray:
+        """Each row's entry of a table whose first axis is the arm. It is NaN for a row with no arm."""
+        with_unknown = np.concatenate([table, np.full((1, *table.shape[1:]), np.nan)])
+        return with_unknown[np.nan_to_num(X[:, 0], nan=-1).astype(int)]
+
+    def why_no_plug_in(self, X: np.ndarray, mle: Values) -> str:
+        return "the fit had no rows in its arm"
