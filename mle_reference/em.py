@@ -25,6 +25,7 @@ WINDOW = 4
 SAME_OPTIMUM = 1e-8  # for each row: log-likelihoods this close count as one, and a larger fall is no rounding error
 PATIENCE = 60  # iterations before a run may be left behind
 MAX_ITERATIONS = 3000
+STEPS_IN_ITERATION = 3  # of accelerated EM
 
 type Status = Literal["converged", "discarded", "unfinished"]
 
@@ -47,7 +48,7 @@ class Model(Protocol):
 class Run(NamedTuple):
     """EM from one start."""
 
-    state: Array  # where it ended
+    state: Any  # where it ended: an array or, from a mixture's `each_start`, its Params
     history: Vector  # the log-likelihood at the start and after each iteration
     status: Status
 
@@ -97,10 +98,15 @@ def run(
     starts: Array,
     max_iterations: int = MAX_ITERATIONS,
     *,
-    patience: int = PATIENCE,
+    patience: int | None = PATIENCE,
     to_beat: float = -np.inf,
+    accelerate: bool = True,
 ) -> list[Run]:
-    """Each start's run. It ends when it converges, collapses, or is too slow to catch `to_beat` or a finished run."""
+    """Each start's run. It ends when it converges, collapses, or is too slow to catch `to_beat` or a finished run.
+
+    With no `patience`, no run is given up as too slow. Without `accelerate`, an iteration is one plain EM step.
+    """
+    iterate = _iterate if accelerate else _iterate_plainly
     histories = np.full((max_iterations + 1, len(starts)), np.nan)
     active = np.arange(len(starts))
     finished = {}
@@ -108,15 +114,15 @@ def run(
         running = _Running(starts, *step(model, starts), largest_alpha=np.full(len(starts), 4.0))
         histories[0] = running.log_likelihood
         for t in range(1, max_iterations + 1):
-            running, plain_gain = _iterate(model, running)
+            running, plain_gain = iterate(model, running)
             histories[t, active] = running.log_likelihood
 
-            recent = histories[max(t - patience, 0) : t + 1, active] / model.rows
+            recent = histories[max(t - (patience or WINDOW), 0) : t + 1, active] / model.rows
             collapsed = ~np.isfinite(plain_gain)
             fell = plain_gain < -SAME_OPTIMUM * model.rows
             converged = _has_levelled(recent) & ~fell
             done = collapsed | fell | converged | (t == max_iterations)
-            if t >= patience:
+            if patience and t >= patience:
                 done |= _is_left_behind(recent, to_beat / model.rows)
             for i in np.flatnonzero(done):
                 status: Status = "discarded"
@@ -131,6 +137,12 @@ def run(
     return [finished[start] for start in range(len(starts))]
 
 
+def run_to_the_end(model: Model, starts: Array, accelerate: bool) -> list[Run]:
+    """Each start's run, with none given up as too slow. Plain and accelerated EM get the same number of steps."""
+    iterations = MAX_ITERATIONS // STEPS_IN_ITERATION if accelerate else MAX_ITERATIONS
+    return run(model, starts, iterations, patience=None, accelerate=accelerate)
+
+
 def _has_levelled(histories: Array) -> Mask:
     """Whether each run has stopped gaining. On a slow ridge one step gains next to nothing, but a window still does."""
     window = histories[-WINDOW - 1 :]
@@ -141,6 +153,12 @@ def _is_left_behind(histories: Array, best: float) -> Mask:
     """Whether each run would stay below `best` even if it kept its recent pace for twenty times as long."""
     recent_gain = histories[-1] - histories[len(histories) // 2]
     return histories[-1] + 20 * recent_gain < best - SAME_OPTIMUM
+
+
+def _iterate_plainly(model: Model, running: _Running) -> tuple[_Running, Vector]:
+    """The runs after one plain EM step, and what it gained."""
+    moved = _Running(running.next_state, *step(model, running.next_state), running.largest_alpha)
+    return moved, moved.log_likelihood - running.log_likelihood
 
 
 def _iterate(model: Model, running: _Running) -> tuple[_Running, Vector]:
@@ -179,10 +197,15 @@ def _iterate(model: Model, running: _Running) -> tuple[_Running, Vector]:
 
 def by_optimum(runs: Sequence[Run], rows: float) -> list[list[Run]]:
     """The runs that were not discarded, grouped by the log-likelihood that they reached, best first."""
+    return grouped(runs, SAME_OPTIMUM * rows)
+
+
+def grouped(runs: Sequence[Run], tolerance: float) -> list[list[Run]]:
+    """The same, where log-likelihoods within `tolerance` of a group's highest count as one."""
     kept = [one for one in runs if one.status != "discarded"]
     groups: list[list[Run]] = []
     for one in sorted(kept, key=lambda one: -one.log_likelihood):
-        if groups and groups[-1][0].log_likelihood - one.log_likelihood < SAME_OPTIMUM * rows:
+        if groups and groups[-1][0].log_likelihood - one.log_likelihood < tolerance:
             groups[-1].append(one)
         else:
             groups.append([one])

@@ -154,6 +154,28 @@ def fit(
 
 
 @one_thread()
+def each_start(
+    X: ArrayLike,
+    components: int,
+    weights: ArrayLike | None = None,
+    *,
+    structure: str = "full",
+    seed: int = 0,
+    starts: int = 32,
+    accelerate: bool = False,
+) -> list[em.Run]:
+    """Where EM ends from each start, poor maxima included. A run's `state` is its `Params`.
+
+    A seed gives the same starts to plain and to accelerated EM.
+    """
+    X = as_matrix(X)
+    w = row_weights(weights, len(X))
+    rng = np.random.default_rng(seed)
+    runs = gaussian_search.each_start(X, w, components, covariance_structures.named(structure), starts, rng, accelerate)
+    return [run._replace(state=Params(*run.state)) for run in runs]
+
+
+@one_thread()
 def covariance(params: Params, X: ArrayLike, weights: ArrayLike | None = None, *, structure: str = "full") -> Matrix:
     """The estimates' covariance matrix, from the observed information at the maximum `params`. NaN if that is flat."""
     return _inverse_information(params, X, weights, structure).covariance()

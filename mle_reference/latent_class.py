@@ -160,6 +160,26 @@ def fit(
 
 
 @one_thread()
+def each_start(
+    X: ArrayLike,
+    components: int,
+    weights: ArrayLike | None = None,
+    *,
+    levels: Sequence[int] | None = None,
+    seed: int = 0,
+    starts: int = 32,
+    accelerate: bool = False,
+) -> list[em.Run]:
+    """Where EM ends from each start, poor maxima included. A run's `state` is its `Params`.
+
+    A seed gives the same starts to plain and to accelerated EM.
+    """
+    codes, w, levels = latent_search.patterns(X, weights, levels)
+    runs = latent_search.each_start(codes, w, levels, components, starts, np.random.default_rng(seed), accelerate)
+    return [run._replace(state=Params(run.state[0], run.state[1], levels)) for run in runs]
+
+
+@one_thread()
 def covariance(params: Params, X: ArrayLike, weights: ArrayLike | None = None) -> Matrix:
     """The estimates' covariance matrix, from the observed information at the maximum `params`.
 

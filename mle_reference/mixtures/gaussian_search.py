@@ -1,6 +1,7 @@
 """From a table to a Gaussian mixture's best maximum, by EM on standardised columns."""
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,26 +16,56 @@ from mle_reference.numerics.moments import moments
 from mle_reference.numerics.observations import require_finite
 
 
+class _Standardised(NamedTuple):
+    """The distinct rows as Z = (X − centre)/scale, with their weights."""
+
+    Z: Matrix
+    w: Vector
+    centre: Vector
+    scale: Vector
+    cov: Matrix  # of Z
+
+    @property
+    def log_jacobian(self) -> float:
+        """What turns a log-likelihood of Z into one of X."""
+        return -float(self.w.sum() * np.log(self.scale).sum())
+
+    def in_units(self, state: Array) -> tuple[Vector, Matrix, Array]:
+        """A state's weights, means and covariances for X, by rising mean of the first column."""
+        weight, mu, cov = unpack(state[np.argsort(state[:, 1])])
+        return weight / weight.sum(), self.centre + mu * self.scale, cov * np.outer(self.scale, self.scale)
+
+
 def best_fit(
     X: Matrix, w: Vector, components: int, structure: Structure, starts: int | None, rng: np.random.Generator
 ) -> em.Fit[tuple[Vector, Matrix, Array]]:
     """The best non-degenerate maximum, as weights, means and covariances, by rising mean of the first column."""
     search.check_counts(components, starts)
+    rows = _standardised(X, w, components, structure)
+    found = _search(rows.Z, rows.w, rows.centre / rows.scale, rows.cov, components, structure, starts, rng)
+    return mixture.with_params(found, None if found.params is None else rows.in_units(found.params), rows.log_jacobian)
+
+
+def each_start(
+    X: Matrix, w: Vector, components: int, structure: Structure, starts: int, rng: np.random.Generator, accelerate: bool
+) -> list[em.Run]:
+    """EM from each start to its end, on all the rows. A run's state is its weights, means and covariances."""
+    search.check_counts(components, starts)
+    rows = _standardised(X, w, components, structure)
+    model = GaussianSteps(rows.Z, rows.w, rows.centre / rows.scale, structure)
+    first_states = model.restricted(gaussian_starts.starts(rows.Z, rows.w, rows.cov, components, starts, rng))
+    runs = em.run_to_the_end(model, first_states, accelerate)
+    return [em.Run(rows.in_units(run.state), run.history + rows.log_jacobian, run.status) for run in runs]
+
+
+def _standardised(X: Matrix, w: Vector, components: int, structure: Structure) -> _Standardised:
     require_finite(X)
     X, w = mixture.distinct_rows(X, w)
     cov = np.where(structure.is_free(X.shape[1]), moments(X, w).covariance, 0.0)
     _require_an_estimate(cov, w.sum(), components, structure)
     centre = np.median(X[:: len(X) // 1000 + 1], axis=0)  # a mean far from most rows would cost them digits
     scale = standard_deviations(cov)
-
-    found = _search((X - centre) / scale, w, centre / scale, correlation(cov), components, structure, starts, rng)
-
-    log_jacobian = -float(w.sum() * np.log(scale).sum())
-    if found.params is None:
-        return mixture.with_params(found, None, log_jacobian)
-    weight, mu, cov = unpack(found.params[np.argsort(found.params[:, 1])])
-    in_units = (weight / weight.sum(), centre + mu * scale, cov * np.outer(scale, scale))
-    return mixture.with_params(found, in_units, log_jacobian)
+    return _Standardised((X - centre) / scale, w, centre, scale, correlation(cov))
 
 
 def _require_an_estimate(cov: Matrix, rows: float, components: int, structure: Structure) -> None:

@@ -28,12 +28,7 @@ def best_fit(
 ) -> em.Fit[tuple[Vector, Matrix]]:
     """The best maximum, as weights and probabilities, by rising probability of the first column's last level."""
     search.check_counts(components, starts)
-    if w.sum() < components:
-        raise NoEstimate(f"too few rows: {w.sum():g} cannot fill {components} classes")
-
-    model = sample = LatentSteps(codes, w, levels)
-    if np.isnan(model.overall).any():
-        raise NoEstimate("a column has no answer in any row")
+    model = sample = _checked_steps(codes, w, levels, components)
     sample_size = max(1500, 400 * components)
     if len(w) > 2 * sample_size:
         rarity = 1 / np.where(model.overall > 0, model.overall, np.inf)
@@ -46,10 +41,40 @@ def best_fit(
         return mixture.with_params(found, None)
 
     found = _with_exact_zeros(model, found)
-    table = model.probabilities(np.asarray(found.params))
+    return mixture.with_params(found, _in_order(model, np.asarray(found.params), levels))
+
+
+def each_start(
+    codes: Codes,
+    w: Vector,
+    levels: Sequence[int],
+    components: int,
+    starts: int,
+    rng: np.random.Generator,
+    accelerate: bool,
+) -> list[em.Run]:
+    """EM from each start to its end, on all the rows. A run's state is its weights and probabilities."""
+    search.check_counts(components, starts)
+    model = _checked_steps(codes, w, levels, components)
+    runs = em.run_to_the_end(model, model.starts(components, starts, rng), accelerate)
+    return [run._replace(state=_in_order(model, run.state, levels)) for run in runs]
+
+
+def _checked_steps(codes: Codes, w: Vector, levels: Sequence[int], components: int) -> LatentSteps:
+    if w.sum() < components:
+        raise NoEstimate(f"too few rows: {w.sum():g} cannot fill {components} classes")
+    model = LatentSteps(codes, w, levels)
+    if np.isnan(model.overall).any():
+        raise NoEstimate("a column has no answer in any row")
+    return model
+
+
+def _in_order(model: LatentSteps, state: Array, levels: Sequence[int]) -> tuple[Vector, Matrix]:
+    """A state's weights and probabilities, by rising probability of the first column's last level."""
+    table = model.probabilities(state)
     last_levels = table[:, np.cumsum(levels)]
     table = table[np.lexsort(last_levels.T[::-1])]  # later columns break ties
-    return mixture.with_params(found, (table[:, 0], table[:, 1:]))
+    return table[:, 0], table[:, 1:]
 
 
 def _with_exact_zeros(model: LatentSteps, fit: em.Fit[Array]) -> em.Fit[Array]:

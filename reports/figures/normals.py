@@ -141,7 +141,7 @@ def _ellipses(
     centres = None
     if sheet.mle:
         mu, cov = as_normals(sheet.mle).marginal(pair)
-        outlines = _outlines(mu, cov, sheet.level)
+        outlines = ellipse_outlines(mu, cov, sheet.level)
         centres = mu[0]
         if sheet.has_mle(outlines):
             axes.plot(*strokes(outlines), **MLE)
@@ -150,17 +150,17 @@ def _ellipses(
     if sheet.draws:
         mu, cov = as_normals(sheet.draws).marginal(pair)
         centres = mu.mean(axis=0)
-        axes.plot(*strokes(_outlines(centres, cov.mean(axis=0), sheet.level)), **POSTERIOR)
+        axes.plot(*strokes(ellipse_outlines(centres, cov.mean(axis=0), sheet.level)), **POSTERIOR)
         axes.autoscale_view()
         axes.set_autoscale_on(False)
         step = -(-len(mu) // max(thin // len(centres), 1))
-        faint = strokes(_outlines(mu[::step], cov[::step], sheet.level))
+        faint = strokes(ellipse_outlines(mu[::step], cov[::step], sheet.level))
         axes.plot(*faint, **varied(POSTERIOR, linewidth=0.6, alpha=0.3))
     if centres is not None and len(groups) > 1 and not sheet.key:
         _name(axes, groups, centres)
 
 
-def _outlines(mu: np.ndarray, cov: np.ndarray, level: float) -> np.ndarray:
+def ellipse_outlines(mu: np.ndarray, cov: np.ndarray, level: float) -> np.ndarray:
     """The ellipses that hold `level` of each normal, as (ellipse, point, 2).
 
     The squared Mahalanobis distance is chi-square on two degrees of freedom.

@@ -1,7 +1,7 @@
 """What only some models can do. An adapter extends the capabilities that it has, and callers ask with `isinstance`."""
 
 from abc import abstractmethod
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -104,6 +104,15 @@ class Classifies(HasGroups):
         return np.array([log_predictive(by_draw) for by_draw in self.class_log_likelihoods(X, draws)])
 
 
+class Components(NamedTuple):
+    """What tells a mixture's components apart: their means of each column, or their probabilities of each level."""
+
+    labels: list[str]  # of the columns or levels
+    weights: np.ndarray  # (component,)
+    means: np.ndarray  # (component, label)
+    covariances: np.ndarray | None  # (component, label, label); None for levels
+
+
 class HasComponents(HasGroups):
     """Each row's group is hidden. The first axis of every parameter is a component, with no name of its own."""
 
@@ -113,8 +122,12 @@ class HasComponents(HasGroups):
         return tuple(str(k + 1) for k in range(number))
 
     @abstractmethod
-    def run_em(self, starts: int | None = None, seed: int = 0) -> em.Fit:
-        """The solver's record of EM from this many starts, or by default from as many as its own search takes."""
+    def each_start(self, starts: int, seed: int, accelerate: bool) -> list[em.Run]:
+        """EM from each of so many starts to its end. A run's state is the solver's record of the parameters."""
+
+    @abstractmethod
+    def components(self, params: Any) -> Components:
+        """The components of such a record, for a picture."""
 
 
 class HasArms(Predicts):

@@ -13,6 +13,7 @@ from reports.core.errors import InputError
 from reports.core.parameters import Values
 from reports.core.results import Finding, SolverSummary
 from reports.inputs import Rows
+from reports.models.capabilities import Components
 from reports.models.fits import Estimate, Fits
 from reports.models.grouped import as_correlated_normals
 from reports.models.mixture import Mixture
@@ -58,10 +59,14 @@ class Model(NormalGroups, Mixture):
     def structure(self) -> tuple[int, str]:
         return len(self.classes), self.request.covariance
 
-    def run_em(self, starts: int | None = None, seed: int = 0) -> em.Fit:
-        return gaussian_mixture.fit(
-            self.data[0], len(self.classes), self.weights, seed=seed, starts=starts, **self.solver_options
+    def each_start(self, starts: int, seed: int, accelerate: bool) -> list[em.Run]:
+        (X,) = self.data
+        return gaussian_mixture.each_start(
+            X, len(self.classes), self.weights, seed=seed, starts=starts, accelerate=accelerate, **self.solver_options
         )
+
+    def components(self, params: gaussian_mixture.Params) -> Components:
+        return Components(self.names, params.weight, params.mu, params.cov)
 
     def estimate(self) -> Estimate:
         (X,) = self.data
@@ -75,7 +80,7 @@ class Model(NormalGroups, Mixture):
                 self.covariance_structure.least_rows(1, X.shape[1]),
             )
             return Estimate({}, {}, np.nan, exists=False, findings=[finding], solver=SolverSummary(solver="em"))
-        found = self._estimate_by_em(self.run_em())
+        found = self._estimate_by_em(gaussian_mixture.fit(X, len(self.classes), self.weights, **self.solver_options))
         if found.exists:
             return found
         message = (

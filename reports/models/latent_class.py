@@ -15,6 +15,7 @@ from reports.core.parameters import Block, Values
 from reports.core.results import Finding
 from reports.core.wording import listed
 from reports.inputs import Rows
+from reports.models.capabilities import Components
 from reports.models.categories import Categories
 from reports.models.fits import Estimate, Fits
 from reports.models.mixture import Mixture
@@ -58,12 +59,18 @@ class Model(Mixture, Categories):
     def params(self, values: Values) -> latent_class.Params:
         return latent_class.Params(values["weight"], values["p"], self.levels)
 
-    def run_em(self, starts: int | None = None, seed: int = 0) -> em.Fit:
+    def each_start(self, starts: int, seed: int, accelerate: bool) -> list[em.Run]:
         (X,) = self.data
-        return latent_class.fit(X, len(self.classes), self.weights, levels=self.levels, seed=seed, starts=starts)
+        return latent_class.each_start(
+            X, len(self.classes), self.weights, levels=self.levels, seed=seed, starts=starts, accelerate=accelerate
+        )
+
+    def components(self, params: latent_class.Params) -> Components:
+        return Components(self._cells(" = "), params.weight, params.p, None)
 
     def estimate(self) -> Estimate:
-        found = self._estimate_by_em(self.run_em())
+        (X,) = self.data
+        found = self._estimate_by_em(latent_class.fit(X, len(self.classes), self.weights, levels=self.levels))
         if found.exists and not self._is_identified(found):
             message = (
                 f"These {len(self.names)} columns cannot identify {len(self.classes)} classes: many values of the "

@@ -155,6 +155,26 @@ def test_the_fast_gaussian_step_is_the_plain_one(sums, rng, counts):
     assert_allclose(flatten(gaussian_mixture.Params(*unpack(state))), flatten(expected), rtol=1e-10)
 
 
+def test_em_without_acceleration_repeats_the_plain_steps(rng, counts):
+    X = rng.normal(2, 2, (80, 2))
+    (run,) = em.run(GaussianSteps(X, counts, np.zeros(2)), pack(*NORMALS)[None], 3, accelerate=False)
+    params = NORMALS
+    for log_likelihood in run.history:
+        assert_allclose(log_likelihood, gaussian_mixture.log_likelihood(params, X) @ counts)
+        params = gaussian_mixture.m_step(gaussian_mixture.e_step(params, X), X, counts)
+    assert len(run.history) == 4
+
+
+@pytest.mark.parametrize("model", [gaussian_mixture, latent_class])
+def test_each_start_is_shared_by_both_kinds_of_em_and_ends_in_the_users_units(model, rng):
+    hidden = rng.random((60, 1)) < 0.5
+    X = rng.normal(50 + 40 * hidden, 5) if model is gaussian_mixture else rng.binomial(1, 0.1 + 0.8 * hidden, (60, 4))
+    plain, accelerated = (model.each_start(X, 2, starts=3, accelerate=choice) for choice in (False, True))
+    for one, other in zip(plain, accelerated, strict=True):
+        assert one.history[0] == other.history[0]
+        assert_allclose(one.log_likelihood, model.log_likelihood(one.state, X).sum())
+
+
 def test_the_fast_latent_class_step_is_the_plain_one(rng, counts):
     X = rng.integers(0, CLASSES.levels, (80, 4))
     model = LatentSteps(X, counts, CLASSES.levels)

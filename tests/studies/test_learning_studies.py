@@ -13,6 +13,7 @@ from scipy import stats
 from reports import InputError, compare, load_study, study
 from reports.studies.kinds import coders
 from reports.studies.kinds.classifiers import score
+from reports.studies.plots.em_starts_plots import figures as em_figures
 from reports.studies.records.coding_records import CODERS
 
 
@@ -56,9 +57,25 @@ def test_solvers_and_learning_rates(tmp_path):
 
 def test_more_starts_of_em_find_the_best_more_often(tmp_path):
     run = compare("gaussian-mixture", "demo:penguins", columns="bill_length_mm", components=3, only="mle")
-    chances = saved(tmp_path, "optimizers", run, sizes=60, replicates=3).table.chance_of_best
-    assert chances.is_monotonic_increasing
-    assert 0 < chances.iloc[0] < chances.iloc[-1] <= 1
+    found = saved(tmp_path, "optimizers", run, sizes=60, replicates=2)
+    rows = found.table.set_index("method")
+    for method in "plain-em", "accelerated-em":
+        chances = rows.chance_of_best[method]
+        assert chances.is_monotonic_increasing
+        assert 0 < chances.iloc[0] < chances.iloc[-1] <= 1
+    assert 3 * rows.iterations["accelerated-em"].max() < rows.iterations["plain-em"].min()
+    best, *poorer = found.result["maxima"]["shown"]
+    assert np.ravel(best["means"]) == pytest.approx(run.mle["mu"].ravel(), rel=1e-4)
+    assert poorer
+    assert all(maximum["below_best"] > 0 for maximum in poorer)
+
+
+def test_a_size_with_no_maximum_has_no_panel():
+    found = study("optimizers", "gaussian-mixture", sizes=[5, 60], replicates=1, workers=1)
+    assert "At n = 5, no data set had a maximum." in found.conclusion
+    titles = [ax.get_title() for figure, _ in em_figures(found.records, found.header.request) for ax in figure.axes]
+    assert "plain EM, n = 60" in titles
+    assert not [title for title in titles if title.endswith("n = 5")]
 
 
 def test_a_zero_count_costs_infinitely_much_unless_smoothed(tmp_path):

@@ -19,7 +19,10 @@ def conclusion(seconds: dict[DescentRow, float], n: int, most_epochs: int) -> li
         f"({1000 * seconds[fastest]:.2g} ms)."
     ]
     for algorithm in dict.fromkeys(str(row.algorithm) for row in rows):
-        needs = ", ".join(_needs(row, most_epochs) for row in rows if row.algorithm == algorithm)
+        own = [row for row in rows if row.algorithm == algorithm]
+        needs = ", ".join(_needs(row, most_epochs) for row in own)
+        if len(own) > 1 and all(row.epochs is None for row in own):
+            needs = f"over {most_epochs} epochs at each of its rates"
         sentences.append(f"{algorithm[0].upper()}{algorithm[1:]} needs {needs}.")
     return sentences
 

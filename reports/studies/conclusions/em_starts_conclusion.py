@@ -1,27 +1,37 @@
 """The conclusion of an optimizers study of EM's starts."""
 
+from mle_reference import em
 from reports.studies.records.em_starts_records import StartsRow
+
+NAMES = {"plain-em": "plain EM", "accelerated-em": "accelerated EM", "em": "accelerated EM"}
 
 
 def conclusion(rows: list[StartsRow], sizes: tuple[int, ...], nearest: int) -> list[str]:
     """Return the sentences for each size, beginning with the size nearest the real one."""
-    ordered = [nearest, *(n for n in sizes if n != nearest)]
-    return [_describe_size([row for row in rows if row.n == n]) for n in ordered]
+    sentences = []
+    for n in [nearest, *(n for n in sizes if n != nearest)]:
+        plain = [row for row in rows if row.n == n and row.method == "plain-em"]
+        accelerated = [row for row in rows if row.n == n and row.method == "accelerated-em"]
+        if plain[0].failures == plain[0].replicates:
+            sentences.append(f"At n = {n:,}, no data set had a maximum.")
+            continue
+        steps = em.STEPS_IN_ITERATION * (accelerated[0].iterations or 0)
+        sentences += [
+            f"At n = {n:,}, {_chances(plain)}.",
+            f"Its {plain[-1].starts} starts end on {plain[0].optima:.1f} distinct maxima on average, and "
+            f"{plain[0].discarded:.0%} of them are discarded.",
+            f"From the same starts, {_chances(accelerated)}.",
+            f"It takes {steps:,.0f} pairs of E and M steps, where plain EM takes {plain[0].iterations:,.0f}.",
+        ]
+    return sentences
 
 
-def _describe_size(rows: list[StartsRow]) -> str:
-    """Return the sentences for one size, from its rows in order of their number of starts."""
+def _chances(rows: list[StartsRow]) -> str:
+    """Return a clause on one method at one size, from its rows in order of their number of starts."""
     one = rows[0]
     most = rows[-1]
-    if one.failures == one.replicates:
-        return f"At n = {one.n:,}, no data set had a maximum."
-    text = f"At n = {one.n:,}, one start of EM finds the best maximum {one.chance_of_best:.0%} of the time"
+    text = f"one start of {NAMES[one.method]} finds the best maximum {one.chance_of_best:.0%} of the time"
     enough = [row.starts for row in rows if row.chance_of_best is not None and row.chance_of_best >= 0.99]
     if not enough:
-        text += f", and {most.starts} starts {most.chance_of_best:.0%}"
-    elif enough[0] > 1:
-        text += f", and {enough[0]} starts 99% or more"
-    return (
-        f"{text}. The {most.starts} starts end on {one.optima:.1f} distinct maxima on average, and "
-        f"{one.discarded:.0%} of them are discarded."
-    )
+        return f"{text}, and {most.starts} starts {most.chance_of_best:.0%}"
+    return f"{text}, and {enough[0]} starts 99% or more" if enough[0] > 1 else text

@@ -73,6 +73,7 @@ def _draw_shortfall(ax: Axes, x: np.ndarray, curve: DescentCurve, label: str, li
 def _label_axes(figure: Figure, close: float) -> None:
     for ax in figure.axes:
         grid.reference_line(ax, close)
+        ax.locator_params(axis="x", numticks=4)
         grid.plain_tick_labels(ax.xaxis)
         grid.plain_tick_labels(ax.yaxis)
     figure.axes[0].set_ylabel("shortfall in log-likelihood")
