@@ -24,5 +24,6 @@ data are `X, y, group`, and any known standard errors.
 Valid rows that have no estimate raise `numerics.errors.NoEstimate`, and wrong arguments any other `ValueError`.
 
 The folders hold the machinery. Each imports only from those before it, and none imports a model:
-`numerics`, `optimize`, `uncertainty`, `hypotheses`, `regression`, the module `em`, and `mixtures` and `random_effects`.
+`numerics`, `optimize`, `uncertainty`, `hypotheses`, `regression`, the module `em`, `mixtures` and `random_effects`,
+and `profiles`.
 """

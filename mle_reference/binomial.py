@@ -21,6 +21,7 @@ from mle_reference.numerics.arrays import Array, Codes, Matrix, Vector, row_weig
 from mle_reference.numerics.blocks import in_blocks_of_draws
 from mle_reference.numerics.observations import is_code, sizes_of_rows
 from mle_reference.regression import limit_fit
+from mle_reference.regression.glm import Problem
 from mle_reference.uncertainty.interval import Interval
 from mle_reference.uncertainty.profile_search import Surface
 from mle_reference.uncertainty.sandwich import Sandwich, sandwich
@@ -143,6 +144,11 @@ def surface(
 ) -> tuple[Surface, Matrix]:
     """That likelihood, to profile any function aᵀβ on, and the matrix that turns its coordinates into β."""
     return logistic.surface(fit, *as_outcomes(X, y, trials, weights))
+
+
+def prepared(X: ArrayLike, y: ArrayLike, trials: ArrayLike, *, weights: ArrayLike | None = None) -> Problem:
+    """The likelihood itself, in the form that `profiles.coefficients` takes."""
+    return logistic.prepared(*as_outcomes(X, y, trials, weights))
 
 
 def robust(

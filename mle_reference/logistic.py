@@ -37,6 +37,7 @@ from mle_reference.numerics.observations import new_rows
 from mle_reference.numerics.one_thread import one_thread
 from mle_reference.regression import firth as firth_penalty
 from mle_reference.regression import limit_fit, limits, logit_fit
+from mle_reference.regression.glm import Problem
 from mle_reference.regression.solvers import Fit, Params, Settings
 from mle_reference.uncertainty import profile_likelihood
 from mle_reference.uncertainty.interval import Interval, normal_quantile
@@ -242,6 +243,11 @@ def surface(fit: Fit, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = No
     """That likelihood, to profile any function aᵀβ on, and the matrix that turns its coordinates into β."""
     problem = logit_fit.prepare(X, y, weights)
     return limit_fit.surface(fit, problem, firth_penalty.surface), problem.to_beta
+
+
+def prepared(X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Problem:
+    """The likelihood itself, in the form that `profiles.coefficients` takes."""
+    return logit_fit.prepare(X, y, weights)
 
 
 def robust(

@@ -127,11 +127,6 @@ def _spread_covariance(fit: Fit) -> Matrix:
     return few_groups.spread_covariance(fit.profile.rows, fit.params.tau, fit.params.sigma)
 
 
-def tau_profile(fit: Fit, low: float, high: float, count: int) -> tuple[Vector, Vector]:
-    """`count` values of τ from about `low` to about `high`, and the highest log-likelihood at each."""
-    return spread_intervals.tau_profile(fit.profile, low, high, count)
-
-
 def group_effects(fit: Fit, group: ArrayLike) -> Vector:
     """The effect of the group of each code, shrunk by the MLE. The code −1 is a new group, whose effect is 0."""
     own = effects.select(fit.groups, np.asarray(group))

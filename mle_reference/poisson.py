@@ -25,6 +25,7 @@ from mle_reference.numerics.observations import is_code, new_rows
 from mle_reference.numerics.one_thread import one_thread
 from mle_reference.regression import firth as firth_penalty
 from mle_reference.regression import limit_fit, log_rate_fit
+from mle_reference.regression.glm import Problem
 from mle_reference.regression.log_rate_fit import Counts
 from mle_reference.regression.solvers import Fit, Params
 from mle_reference.uncertainty import profile_likelihood
@@ -166,6 +167,13 @@ def surface(
     """That likelihood, to profile any function aᵀβ on, and the matrix that turns its coordinates into β."""
     problem = Counts.checked(X, y, exposure, weights).problem()
     return limit_fit.surface(fit, problem, firth_penalty.surface), problem.to_beta
+
+
+def prepared(
+    X: ArrayLike, y: ArrayLike, exposure: ArrayLike | None = None, *, weights: ArrayLike | None = None
+) -> Problem:
+    """The likelihood itself, in the form that `profiles.coefficients` takes."""
+    return Counts.checked(X, y, exposure, weights).problem()
 
 
 def robust(

@@ -26,6 +26,7 @@ from mle_reference.numerics.observations import is_code, new_rows
 from mle_reference.numerics.one_thread import one_thread
 from mle_reference.numerics.probabilities import normalise_logs
 from mle_reference.regression import limit_fit, multinomial_firth, multinomial_fit, multinomial_limits
+from mle_reference.regression.glm import Problem
 from mle_reference.regression.multinomial_fit import Labelled
 from mle_reference.regression.solvers import Fit, Params
 from mle_reference.uncertainty import profile_likelihood
@@ -158,6 +159,11 @@ def surface(fit: Fit, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = No
     """That likelihood, to profile any function aᵀβ on, and the matrix that turns its coordinates into β."""
     problem = Labelled.checked(X, y, weights).problem()
     return limit_fit.surface(fit, problem, multinomial_firth.surface), problem.to_beta
+
+
+def prepared(X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Problem:
+    """The likelihood itself, in the form that `profiles.coefficients` takes."""
+    return Labelled.checked(X, y, weights).problem()
 
 
 def robust(

@@ -16,7 +16,7 @@ from typing import NoReturn
 
 from reports.core.errors import InputError, printable
 
-COMMANDS = ("demo", "fit", "ask", "predict", "rank", "study", "check")
+COMMANDS = ("demo", "fit", "ask", "predict", "figures", "rank", "study", "check")
 GRACE = 1.5  # seconds that an interrupted command has to tidy up
 
 

@@ -139,6 +139,12 @@ class Comparison:
 
         return report.render(self.checked_run, self.checks)
 
+    def figures(self) -> dict[str, str]:
+        """Each figure of the page as the text of an SVG file, by a name such as "picture" or "estimate-mu"."""
+        from reports.output.figure_files import figures_of
+
+        return figures_of(self.page())
+
     def save(self, folder: str | Path) -> Path:
         """Write the run folder, replacing an earlier run there, and return its path."""
         run_folder.check_destination(Path(folder))

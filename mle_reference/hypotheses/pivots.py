@@ -220,7 +220,7 @@ class Profile(Pivot):
         estimate = self.function @ self.surface.mode + self.offset
         se = np.linalg.norm(self.function @ self.surface.covariance_root)
         values = np.unique([*(estimate - se * KNOTS), *(estimate + se * KNOTS), tested])
-        return _through(values, self._signed_roots(values))
+        return through_signed_roots(values, self._signed_roots(values))
 
 
 @dataclass
@@ -261,10 +261,10 @@ class Inverted(Pivot):
         values = np.concatenate([[tested, self.estimate], low, high])
         roots = np.concatenate([[self._signed_root(tested), 0], -KNOTS, KNOTS])
         values, first = np.unique(values, return_index=True)
-        return _through(values[np.isfinite(values)], roots[first][np.isfinite(values)])
+        return through_signed_roots(values[np.isfinite(values)], roots[first][np.isfinite(values)])
 
 
-def _through(knots: Vector, signed_roots: Vector) -> Curve:
+def through_signed_roots(knots: Vector, signed_roots: Vector) -> Curve:
     """A log-likelihood −z²/2, from its signed root z at some increasing values. That root is nearly a straight line."""
     left, right = np.diff(signed_roots)[[0, -1]] / np.diff(knots)[[0, -1]]
 

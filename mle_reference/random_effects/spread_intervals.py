@@ -34,7 +34,7 @@ def limits(profile: Profile, level: float) -> Limits:
     """Both ends of both intervals."""
     depth = normal_quantile(level) ** 2 / 2
     cutoff = profile.peaks.log_likelihood[0] - depth
-    stretches = _stretches_above(profile, cutoff, depth)
+    stretches = stretches_above(profile, cutoff, depth)
     if profile.rows.known_noise:
         return Limits(np.sqrt(stretches.min()), np.sqrt(stretches.max()), 1.0, 1.0)
     farthest = np.max([_search_edge(profile, cutoff, low, high) for low, high in stretches], axis=0)
@@ -62,7 +62,7 @@ def tau_profile(profile: Profile, low: float, high: float, count: int) -> tuple[
     return tau[order], np.fmax(points.log_likelihood, np.fmax.reduce(at_other_ratios, axis=1))[order]
 
 
-def _stretches_above(profile: Profile, cutoff: float, depth: float) -> Matrix:
+def stretches_above(profile: Profile, cutoff: float, depth: float) -> Matrix:
     """Both ends of each stretch of γ over which the profile is above the cutoff, as (stretch, 2)."""
     scan, peaks = profile.scan(depth), profile.peaks
     order = np.argsort(np.append(scan.ratio, peaks.ratio))

@@ -47,6 +47,12 @@ def signed_roots(surface: Surface, function: Vector, values: Vector) -> Vector:
     return np.sign(targets) * np.sqrt(2 * _drops(surface, np.tile(axis, (len(values), 1)), targets))
 
 
+def drops(surface: Surface, functions: Matrix, values: Vector) -> Vector:
+    """How far the profile of each entry of `functions` @ θ is below the maximum, at its own entry of `values`."""
+    centre, se, axes = _axes(surface, functions)
+    return _drops(surface, axes, (values - centre) / se)
+
+
 def _axes(surface: Surface, functions: Matrix) -> tuple[Vector, Vector, Matrix]:
     """Each function's estimate, its standard error, and its axis."""
     gradients = functions @ surface.covariance_root

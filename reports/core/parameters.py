@@ -97,6 +97,10 @@ class Layout:
         """The block that holds a reported parameter."""
         return self.blocks[self.elements[name][0]]
 
+    def index_of(self, name: str) -> tuple[int, ...]:
+        """Where a reported parameter is in its block."""
+        return tuple(map(int, np.unravel_index(self.elements[name][1], self.block_of(name).shape)))
+
     def group_of(self, name: str) -> int | None:
         """The class or component that a parameter belongs to; None if it is of all the rows."""
         block = self.block_of(name)

@@ -1,4 +1,4 @@
-"""Groups on their own and shrunk towards each other, and the evidence on how far apart they really are."""
+"""Groups on their own and shrunk towards each other."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -8,11 +8,10 @@ from matplotlib.lines import Line2D
 
 from reports.figures import canvas
 from reports.figures.labels import label
-from reports.figures.sheet import BAND, MLE, POSTERIOR, Sheet, varied, whiskers
+from reports.figures.sheet import MLE, POSTERIOR, Sheet, whiskers
 
 UNPOOLED: dict[str, Any] = {"color": canvas.DATA, "linewidth": 1.4, "zorder": 3}
 APART = 0.22  # the three intervals of a group
-BINS = 40
 
 
 class Levels(NamedTuple):
@@ -41,16 +40,3 @@ def draw_groups(sheet: Sheet, levels: Levels, group_name: str, response_name: st
     else:
         axes.set_xticks(places, names)
     axes.set(xlim=(-0.6, len(places) - 0.4), xlabel=label(group_name, 70), ylabel=label(response_name, 32))
-
-
-def draw_spread(sheet: Sheet, tau: np.ndarray, likelihood: np.ndarray, draws: np.ndarray | None, name: str) -> None:
-    """The likelihood at each `tau` over its maximum, and a histogram of the draws on the same scale."""
-    (axes,) = sheet.panels(1, 1.7)
-    axes.plot(tau, likelihood, **MLE)
-    if draws is not None:
-        counts, edges = np.histogram(draws, BINS, (tau[0], tau[-1]))
-        heights = counts / counts.max(initial=1)
-        axes.stairs(heights, edges, fill=True, **BAND)
-        axes.plot(edges, [*heights, heights[-1]], drawstyle="steps-post", **varied(POSTERIOR, linewidth=1.2))
-    axes.set(xlim=(tau[0], tau[-1]), ylim=(0, 1.08), yticks=[], ylabel="support")
-    axes.set_xlabel(f"tau, the standard deviation between the groups of {label(name, 30)}")

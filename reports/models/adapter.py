@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -291,6 +291,13 @@ class Adapter(ABC):
     def loo_note(self) -> str | None:
         """What a reader must know of what LOO leaves out, if that is not plain."""
         return None
+
+    def likelihood_profiles(self, fits: Fits, wanted: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """Some parameters' profile log-likelihoods at the wanted values, less the log-likelihood's highest value.
+
+        One that has no meaning is left out. So are the last of `wanted`, if to find them all would take too long.
+        """
+        return {}
 
     def solver_paths(self, fits: Fits) -> list[SolverPath]:
         """The progress of each iterative solver that was run."""

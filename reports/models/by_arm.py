@@ -16,6 +16,7 @@ from reports.inputs import Column, Rows
 from reports.inputs.expressions import find_level
 from reports.models.arm_comparison import compared
 from reports.models.capabilities import HasArms
+from reports.models.closed_form_profiles import ClosedFormProfiles
 from reports.models.fits import Estimate, Extras, Fits
 from reports.models.independence import tests_of_arms
 from reports.models.origin import Origin
@@ -28,7 +29,7 @@ MOST_ARMS = 1000
 MOST_CELLS = 5000
 
 
-class ByArm(HasArms):
+class ByArm(HasArms, ClosedFormProfiles):
     """The data are each row's arm, as a matrix of one column, and then its outcome."""
 
     @property

@@ -16,6 +16,7 @@ from reports.core.results import DerivedRow, Finding
 from reports.core.wording import listed
 from reports.inputs import Rows
 from reports.models.categories import Categories
+from reports.models.closed_form_profiles import ClosedFormProfiles
 from reports.models.fits import Estimate, Extras, Fits, derived
 from reports.models.independence import both_tests
 from reports.models.origin import Origin
@@ -28,7 +29,7 @@ MOST_CELLS = 5000
 MOST_CONTRASTS = 12
 
 
-class Model(Categories):
+class Model(Categories, ClosedFormProfiles):
     derivation = (
         ("Only the count in each cell matters:", r"\ell(p) = \sum_j n_j \log p_j"),
         ("The probabilities sum to 1, and a Lagrange multiplier gives", r"\hat{p}_j = \frac{n_j}{n}"),

@@ -66,6 +66,10 @@ class Model(exponential.Model):
     def subject(self) -> str:
         return f"{self.names[0]} until {self.event}"
 
+    @property
+    def _events(self) -> float:
+        return weighted_sum(self.data[1], self.weights)
+
     def check(self, rows: Rows) -> None:
         x, seen = self.data
         if not seen.any():

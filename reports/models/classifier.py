@@ -17,12 +17,13 @@ from reports.core.request import Request
 from reports.inputs import Column, Kind
 from reports.inputs.expressions import find_level
 from reports.models.capabilities import Classifies
+from reports.models.closed_form_profiles import ClosedFormProfiles
 from reports.models.fits import Estimate, Extras
 from reports.models.grouped import Grouped
 from reports.models.origin import Data
 
 
-class Classifier(Grouped, Classifies):
+class Classifier(Grouped, Classifies, ClosedFormProfiles):
     group_axis = "class"
     feature_kind: Kind = "number"
 

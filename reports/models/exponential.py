@@ -9,12 +9,13 @@ from reports.checks.statistic import Statistic
 from reports.core.errors import InputError
 from reports.core.parameters import Block, Values
 from reports.inputs import Rows
+from reports.models.closed_form_profiles import ClosedFormProfiles
 from reports.models.faults import refuse_any
 from reports.models.origin import Data
 from reports.models.sample import SingleColumn
 
 
-class Model(SingleColumn):
+class Model(SingleColumn, ClosedFormProfiles):
     derivation = (
         ("Independent waiting times give the log-likelihood", r"\ell(\lambda) = n \log \lambda - \lambda \sum_i x_i"),
         ("It is concave, and its slope is zero at one over the mean:", r"\hat{\lambda} = \frac{n}{\sum_i x_i}"),

@@ -14,6 +14,7 @@ from reports.core.results import (
     DerivedRow,
     Finding,
     Independence,
+    ParameterRow,
     Rate,
     Result,
     SolverSummary,
@@ -62,6 +63,11 @@ class Fits:
     def draws(self) -> Values | None:
         """The posterior's draws with the chains pooled, as arrays (draw, …)."""
         return pooled(self.chains)
+
+    @cached_property
+    def rows(self) -> dict[str, ParameterRow]:
+        """Both sides' numbers for each parameter, by its name."""
+        return {row.name: row for row in self.result.parameters}
 
     def estimates_of(self, positions: Sequence[int]) -> np.ndarray:
         """The MLE and the posterior mean of some parameters, each with its interval, as (side, 3, parameter)."""

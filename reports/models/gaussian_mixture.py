@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mle_reference import em, gaussian_mixture, mvnormal
+from mle_reference.profiles import mixtures
 from reports.checks.columns import normal_columns
 from reports.checks.statistic import Statistic
 from reports.core.errors import InputError
@@ -99,6 +100,10 @@ class Model(NormalGroups, Mixture):
         ):
             yield statistic._replace(aspect=statistic.aspect._replace(undermines="model"))
         yield from self._spread_statistics(sets, likeliest)
+
+    def _profiles_by_em(self, mle: Values, wanted: list[mixtures.Wanted]) -> list[np.ndarray | None]:
+        weight, mu, cov = self.params(mle)
+        return mixtures.gaussian(weight, mu, cov, self.data[0], self.weights, self.covariance_structure, wanted)
 
     def draw(self, sheet: "Sheet", fits: Fits, origin: Origin) -> None:
         from reports.figures import normals

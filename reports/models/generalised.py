@@ -1,10 +1,12 @@
 """What the regressions that Newton's method solves share: profile intervals, separation, and Firth's estimate."""
 
-from functools import cached_property
+from collections.abc import Mapping
+from functools import cached_property, partial
 
 import numpy as np
 from msgspec.structs import replace
 
+from mle_reference.profiles import coefficients
 from mle_reference.regression.limits import Separation
 from mle_reference.regression.solvers import Fit
 from reports.core.counts import weighted_sum
@@ -100,6 +102,19 @@ class Generalised(Regression, HasSandwich):
         """Their number in words, and whether it is 1."""
         size = round(weighted_sum(separation.rows, self.weights))
         return count(size, "row" if self.weights is None else "observation"), size == 1
+
+    def likelihood_profiles(self, fits: Fits, wanted: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        beta = fits.mle["beta"].ravel()
+        by_position = {}
+        for name, values in wanted.items():
+            j = self.layout.elements[name][1]
+            row = fits.rows[name]
+            ends = np.array([row.ci_low, row.ci_high], dtype=float)
+            interval = ends if fits.result.frequentist.exists and np.isfinite(ends).all() else None
+            by_position[j] = coefficients.Wanted(values, beta[j], row.se or np.nan, interval)
+        prepare = partial(self._solver.prepared, *self.data, weights=self.weights)
+        found = coefficients.profiles(prepare, beta, by_position, self.request.level)
+        return {self.layout.names[j]: profile for j, profile in found.items()}
 
     def solver_paths(self, fits: Fits) -> list[SolverPath]:
         losses = {"newton": fits.state["losses"]}

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mle_reference import em, latent_class
+from mle_reference.profiles import mixtures
 from reports.checks.columns import pairs
 from reports.checks.statistic import Statistic
 from reports.core.errors import InputError
@@ -95,6 +96,9 @@ class Model(Mixture, Categories):
 
     def check_statistics(self, sets: list[Data], values: Values) -> Iterator[Statistic]:
         return pairs(self.outcomes_by_set(sets))
+
+    def _profiles_by_em(self, mle: Values, wanted: list[mixtures.Wanted]) -> list[np.ndarray | None]:
+        return mixtures.latent_class(mle["weight"], mle["p"], self.data[0], self.weights, self.levels, wanted)
 
     def draw(self, sheet: "Sheet", fits: Fits, origin: Origin) -> None:
         from reports.figures import probabilities

@@ -16,12 +16,13 @@ from reports.core.parameters import Block, Values
 from reports.core.results import Finding, SolverSummary
 from reports.inputs import Rows
 from reports.models.capabilities import HasSandwich
+from reports.models.closed_form_profiles import ClosedFormProfiles
 from reports.models.fits import Estimate, Fits
 from reports.models.origin import Data
 from reports.models.regression import Regression
 
 
-class Model(Regression, HasSandwich):
+class Model(Regression, HasSandwich, ClosedFormProfiles):
     response_kind = "continuous"
     bootstrap_family = staticmethod(bayesian_bootstrap.normal)
     derivation = (
@@ -73,6 +74,9 @@ class Model(Regression, HasSandwich):
         X = sets[0][0]
         residuals = np.array([data[1] for data in sets]) - self.mean(X, values)
         return normal_statistics(self.response.name, residuals, self._fitted_design(X, values, np.ones(len(X))))
+
+    def _rows_behind_error(self, name: str) -> tuple[int, int]:
+        return self.size, self.size - len(self.coefficient_names)
 
     def _saved_fit(self, fits: Fits) -> linear.Fit:
         """The solver's record again, from the arrays that `estimate` gave to be saved."""

@@ -1,11 +1,14 @@
 """What the mixtures share: each row's group is hidden, and EM finds the maximum."""
 
+from abc import abstractmethod
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mle_reference import em
+from mle_reference.profiles import mixtures
 from reports.core.errors import InputError
 from reports.core.numbers import count
 from reports.core.parameters import COUNTED_AS_FULL, Values, thinned
@@ -22,6 +25,7 @@ if TYPE_CHECKING:
 PICTURED_DRAWS = 200
 MOST_MIXTURE_PARAMETERS = 3000  # their observed information is one dense matrix
 MOST_OPTIMA_NAMED = 5
+HELD_AS: dict[str, mixtures.Kind] = {"location": "mean", "covariance": "variance", "probability": "probability"}
 
 
 class Mixture(Grouped, HasComponents):
@@ -92,6 +96,26 @@ class Mixture(Grouped, HasComponents):
 
         if len(self.classes) > 1 and (by_fit := self._responsibilities(fits, sheet.sample())):
             responsibilities.draw(sheet, by_fit, names)
+
+    def likelihood_profiles(self, fits: Fits, wanted: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        searches = {name: one for name, values in wanted.items() if (one := self._profile_search(fits, name, values))}
+        if not searches:
+            return {}
+        found = self._profiles_by_em(fits.mle, list(searches.values()))
+        return {name: profile for name, profile in zip(searches, found, strict=True) if profile is not None}
+
+    def _profile_search(self, fits: Fits, name: str, values: np.ndarray) -> mixtures.Wanted | None:
+        """The parameter as EM holds it; None if it has no estimate, or is the covariance of two columns."""
+        estimate = fits.rows[name].mle
+        component, *columns = self.layout.index_of(name)
+        if estimate is None or len(set(columns)) > 1:
+            return None
+        kind = HELD_AS[self.layout.block_of(name).kind] if columns else "weight"
+        return mixtures.Wanted(kind, component, columns[0] if columns else 0, estimate, values)
+
+    @abstractmethod
+    def _profiles_by_em(self, mle: Values, wanted: list[mixtures.Wanted]) -> list[np.ndarray | None]:
+        """Each wanted profile, or None where it could not be found."""
 
     def solver_paths(self, fits: Fits) -> list[SolverPath]:
         history = fits.state.get("history")

@@ -1,6 +1,6 @@
 """Adapter for linear regression with a random intercept."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
@@ -9,6 +9,7 @@ import numpy as np
 
 from mle_reference import multilevel
 from mle_reference.hypotheses.coefficients import Coefficients, covariance_root
+from mle_reference.profiles import random_intercept
 from mle_reference.uncertainty.interval import Interval
 from ppl_models.summaries import group_effects
 from reports.checks import rows as checked_rows
@@ -231,13 +232,21 @@ class Model(Regression, PoolsGroups):
             columns |= {f"posterior_{name}": column for name, column in predicted._asdict().items()}
         return columns
 
+    def likelihood_profiles(self, fits: Fits, wanted: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        profile, layout = self._fit.profile, self.layout
+        given_ratio = random_intercept.plausible_fits(profile)
+        spreads = {"tau": random_intercept.tau, "sigma": random_intercept.sigma}
+        found = {name: spreads[name](profile, given_ratio, wanted[name]) for name in spreads if name in wanted}
+        by_position = {layout.elements[name][1]: values for name, values in wanted.items() if name not in spreads}
+        of_coefficients = random_intercept.coefficients(profile, given_ratio, by_position)
+        return found | {layout.names[j]: one for j, one in of_coefficients.items()}
+
     def draw(self, sheet: "Sheet", fits: Fits, origin: Origin) -> None:
         from reports.models import multilevel_picture
 
         group = self.group_column
         names = group.name, self.response.name
         multilevel_picture.draw_groups(sheet, self._fit, self._group_means, fits.draws, group.levels or (), *names)
-        multilevel_picture.draw_tau(sheet, self._fit, fits.draws, group.name)
         if origin.predictors:
             sheet.sentences.append("The last row is for all groups together.")
             super().draw(sheet, fits, origin)

@@ -1,4 +1,4 @@
-"""A multilevel model's picture: the groups under no pooling and under both fits, and then tau."""
+"""A multilevel model's picture: the groups under no pooling and under both fits."""
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from reports.figures import shrinkage
 from reports.figures.sheet import Sheet
 
 MOST_GROUPS = 20
-TAU_POINTS = 100
 
 
 def draw_groups(
@@ -46,14 +45,3 @@ def _caption(sheet: Sheet, fit: multilevel.Fit, groups: int, group_name: str, re
     if fit.params.tau == 0:
         sentences.append("That MLE is 0, so it gives every group the same mean.")
     return sentences
-
-
-def draw_tau(sheet: Sheet, fit: multilevel.Fit, draws: Values | None, group_name: str) -> None:
-    """The profile likelihood and the posterior of tau, over all the values that either finds plausible."""
-    wide = multilevel.intervals(fit, level=0.997)["tau"]
-    ends = [float(wide.low), float(wide.high), *(np.quantile(draws["tau"], [0.002, 0.99]) if draws else ())]
-    tau, log_likelihood = multilevel.tau_profile(fit, min(ends), max(ends), TAU_POINTS)
-    likelihood = np.exp(log_likelihood - fit.log_likelihood)
-    shrinkage.draw_spread(sheet, tau, likelihood, draws["tau"] if draws else None, group_name)
-    both = " and its posterior, each" if draws else ","
-    sheet.sentences.append(f"Below that, the profile likelihood of tau{both} scaled to a peak of 1.")

@@ -11,7 +11,7 @@ from reports.checks.columns import normal_columns
 from reports.checks.statistic import DEPENDENCE, Statistic
 from reports.core.parameters import Block, Values
 from reports.core.results import Finding
-from reports.models.adapter import Adapter
+from reports.models.closed_form_profiles import ClosedFormProfiles
 from reports.models.fits import Estimate, Fits
 from reports.models.origin import Data, Origin
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from reports.figures.sheet import Sheet
 
 
-class Model(Adapter):
+class Model(ClosedFormProfiles):
     derivation = (
         (
             "The rows enter through their scatter about the mean:",

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from reports.checks.columns import by_group, shape
 from reports.checks.statistic import Statistic
 from reports.core.parameters import Block, Values
+from reports.models.closed_form_profiles import ClosedFormProfiles
 from reports.models.origin import Data
 from reports.models.sample import SingleColumn
 
 
-class Model(SingleColumn):
+class Model(SingleColumn, ClosedFormProfiles):
     derivation = (
         ("Up to a constant, the log-likelihood is", r"\ell = -n \log \sigma - \frac{\sum_i (x_i - \mu)^2}{2 \sigma^2}"),
         (

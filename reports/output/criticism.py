@@ -14,7 +14,7 @@ from reports.checks.design import orthonormal
 from reports.checks.statistic import MILDEST_FIRST
 from reports.checks.verdicts import ALARM
 from reports.core.parameters import Values, thinned
-from reports.figures import check_figures, parameter_figures
+from reports.figures import check_figures
 from reports.figures.canvas import POSTERIOR, PRIOR
 from reports.figures.panels import Panel
 from reports.figures.parameter_figures import Draws
@@ -23,7 +23,6 @@ from reports.models.capabilities import Classifies, HasDesign
 from reports.output import tables
 
 MOST_PANELS = 12
-PRIOR_PANELS = 3
 SETS_FOR_SHARES = 100
 CALIBRATION_DRAWS = 100
 LEAST_FOR_DENSITY = 20  # rows; fewer are drawn as a distribution function
@@ -114,7 +113,6 @@ def prior_section(run: Run, draws: Draws, checks: ModelChecks, rng: np.random.Ge
     measured = [row for row in rows if row.prior_sensitivity is not None and row.name in draws]
     measured.sort(key=lambda row: -(row.prior_sensitivity or 0))
     sensitive = list(filter(sensitivity.is_prior_sensitive, measured))
-    most_sensitive = [row.name for row in measured[:PRIOR_PANELS]]
     return {
         "table": tables.priors(rows),
         "threshold": sensitivity.THRESHOLD,
@@ -124,17 +122,8 @@ def prior_section(run: Run, draws: Draws, checks: ModelChecks, rng: np.random.Ge
         "weak_data": [row.name for row in sensitive if not sensitivity.is_likelihood_sensitive(row)],
         "proper": prior is not None,
         "earlier": prior is None and has_earlier_priors(run),
-        "panels": _prior_panels(run, prior, draws, most_sensitive) if prior and measured else [],
         "predictive": _prior_predictive_panels(run, prior, checks, rng) if prior and measured else [],
     }
-
-
-def _prior_panels(run: Run, prior: Values, draws: Draws, names: list[str]) -> list[Panel]:
-    """The prior against the posterior, for each named parameter whose prior draws are all finite."""
-    layout = run.model.layout
-    flat = dict(zip(layout.names, layout.flatten(prior, leading=1).T, strict=True))
-    finite = {name: flat[name][None] for name in names if np.isfinite(flat[name]).all()}
-    return parameter_figures.prior_against_posterior(finite, draws) if finite else []
 
 
 def _prior_predictive_panels(run: Run, prior: Values, checks: ModelChecks, rng: np.random.Generator) -> list[Panel]:

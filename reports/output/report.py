@@ -7,11 +7,11 @@ from latex2mathml.converter import convert
 from matplotlib.figure import Figure
 
 from ppl_models.summaries.bayes_factors import WIDTHS
-from reports.analysis import gap
+from reports.analysis import curves, gap
 from reports.analysis.misfit import ModelChecks
 from reports.analysis.run import Run
 from reports.core.results import ParameterRow, Result
-from reports.figures import answer_figures, parameter_figures
+from reports.figures import answer_figures, parameter_curves, parameter_figures
 from reports.figures.canvas import data_uri, styled
 from reports.figures.panels import Panel
 from reports.figures.parameter_figures import Draws
@@ -32,8 +32,6 @@ def render(run: Run, checks: ModelChecks) -> str:
     model, result = run.model, run.result
     draws = _varying_draws(run)
     _, rng = np.random.default_rng(model.request.seed).spawn(2)  # the checks have the first stream
-    drawable = [row for row in result.parameters if row.name in draws or row.ci_low != row.ci_high]
-    shown = tables.by_importance(drawable)[: tables.MOST_OPEN]
     mixing = sorted((row for row in result.parameters if row.name in draws), key=_least_ess)
     paths = [path for path in model.solver_paths(run) if np.count_nonzero(path.shortfall) > 1]
     in_doubt = _computation_in_doubt(result)
@@ -43,8 +41,7 @@ def render(run: Run, checks: ModelChecks) -> str:
         return document(
             "report.html",
             **opening(result),
-            intervals=parameter_figures.intervals(shown, draws, model.request.level),
-            undrawn=len(drawable) - len(shown),
+            curves=_curves_section(run, draws),
             answer_intervals=_answer_intervals(result),
             by_width=_bayes_factor_curves(result),
             account=_gap_section(run, draws),
@@ -59,6 +56,13 @@ def render(run: Run, checks: ModelChecks) -> str:
             derivation=[(sentence, convert(latex, display="block")) for sentence, latex in model.derivation_steps],
             command=model.request.command(),
         )
+
+
+def _curves_section(run: Run, draws: Draws) -> dict[str, Any]:
+    """What the template needs to show the prior, the likelihood and the posterior of the main parameters."""
+    rows = curves.drawable(run, draws)
+    drawn = curves.curves_of(run, curves.main_parameters(run, rows), draws)
+    return {"drawn": drawn, "panels": [parameter_curves.draw(one) for one in drawn], "undrawn": len(rows) - len(drawn)}
 
 
 def _answer_intervals(result: Result) -> list[Panel]:

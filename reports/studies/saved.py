@@ -15,6 +15,7 @@ from rich.console import Console
 from reports.core.errors import InputError
 from reports.core.results import STUDY_FORMAT
 from reports.output import terminal
+from reports.output.figure_files import figures_of
 from reports.storage import files, run_folder
 from reports.studies.records.calibration_records import CalibrationResults
 from reports.studies.records.classifiers_records import ClassifierResults
@@ -74,6 +75,10 @@ class Study:
         writers = {PAGE: files.text_writer(self._page()), MANIFEST: files.text_writer(manifest)}
         files.write_folder(Path(folder), writers, MANIFEST, MARKS)
         return Path(folder)
+
+    def figures(self) -> dict[str, str]:
+        """Each figure of the page as the text of an SVG file, by its name: "figure-1", "figure-2" and so on."""
+        return figures_of(self._page())
 
     def print_to(self, out: Console) -> None:
         terminal.say(out, f"{self.header.title} ({self.header.request.replicates:,} replicates)\n", "bold")

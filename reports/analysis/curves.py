@@ -1,0 +1,116 @@
+"""The prior and the likelihood of the main parameters, as curves to draw beside the posterior."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from ppl_models.summaries import marginal_priors
+from ppl_models.summaries.marginal_priors import MarginalPrior
+from reports.analysis import gap
+from reports.analysis.run import Run
+from reports.core.parameters import Layout
+from reports.core.results import ParameterRow
+from reports.figures.parameter_curves import Curves
+
+MOST_DRAWN = 12
+POINTS = 70  # across the whole window, and again across each interval
+MARGIN = 0.45  # of an interval's width, on each side of it
+PRIOR_ROOM = 2.5  # the window takes in the prior too, if that makes it at most this many times as wide
+KINDS = ("rate", "coefficient", "location", "probability", "scale", "derived", "covariance")  # the main ones first
+
+type Range = tuple[float, float]
+
+
+def drawable(run: Run, draws: Mapping[str, np.ndarray]) -> list[ParameterRow]:
+    """The parameters that have an interval of some width."""
+    return [row for row in run.result.parameters if row.name in draws or row.ci_low != row.ci_high]
+
+
+def main_parameters(run: Run, rows: list[ParameterRow]) -> list[ParameterRow]:
+    """At most `MOST_DRAWN` of the rows, the most important first.
+
+    Those are the ones that the user named, then those with no MLE, then those on which the schools differ most, and
+    then the rest by kind. The covariance of two columns is drawn only for one of the first three reasons.
+    """
+    layout, request = run.model.layout, run.model.request
+    typed = " ".join([*request.ask, *request.prior])
+
+    def importance(row: ParameterRow) -> tuple[bool, bool, float]:
+        return row.name in typed, row.mle is None and row.ci_low is not None, max(gap.excess(row), 0)
+
+    by_kind = sorted(rows, key=lambda row: KINDS.index(layout.block_of(row.name).kind))
+    kept = [row for row in by_kind if any(importance(row)) or not _is_cross_covariance(layout, row.name)]
+    return sorted(kept, key=importance, reverse=True)[:MOST_DRAWN]
+
+
+def curves_of(run: Run, rows: list[ParameterRow], draws: Mapping[str, np.ndarray]) -> list[Curves]:
+    """The curves of these parameters, in the model's order. If likelihoods are costly, the first rows get theirs."""
+    layout = run.model.layout
+    priors = {row.name: marginal_prior(run, row) for row in rows}
+    values = {row.name: _values(row, priors[row.name], _support(layout, row.name)) for row in rows}
+    profiles = run.model.likelihood_profiles(run, values)
+    found = []
+    for row in sorted(rows, key=lambda row: layout.names.index(row.name)):
+        prior, profile = priors[row.name], profiles.get(row.name)
+        found.append(
+            Curves(
+                row=row,
+                values=values[row.name],
+                likelihood=None if profile is None else np.exp(profile),
+                prior=prior.density(values[row.name]) if prior else None,
+                prior_is_proper=bool(prior and prior.bulk),
+                draws=draws.get(row.name),
+            )
+        )
+    return found
+
+
+def marginal_prior(run: Run, row: ParameterRow) -> MarginalPrior | None:
+    """The prior of one parameter alone; None if it has no prior, or none with a formula."""
+    if row.prior is None:
+        return None
+    layout = run.model.layout
+    block = layout.block_of(row.name)
+    if block.kind == "derived":
+        _, position = layout.elements[row.name]
+        covariance = next(name for name, place in layout.elements.items() if place == ("cov", position))
+        return marginal_priors.of_correlation(run.rows[covariance].prior or "", block.shape[-1])
+    if block.kind == "probability":
+        return marginal_priors.of_words(row.prior, table=len(layout.table_of(row.name)))
+    if block.kind == "covariance" and not _is_cross_covariance(layout, row.name):
+        return marginal_priors.of_words(row.prior, matrix=block.shape[-1])
+    return marginal_priors.of_words(row.prior)
+
+
+def _is_cross_covariance(layout: Layout, name: str) -> bool:
+    return layout.block_of(name).kind == "covariance" and len(set(layout.index_of(name)[-2:])) == 2
+
+
+def _support(layout: Layout, name: str) -> Range:
+    """The least and the greatest value that the parameter can have."""
+    kind = layout.block_of(name).kind
+    if kind in ("coefficient", "location") or _is_cross_covariance(layout, name):
+        return -np.inf, np.inf
+    return {"probability": (0.0, 1.0), "derived": (-1.0, 1.0)}.get(kind, (0.0, np.inf))
+
+
+def _values(row: ParameterRow, prior: MarginalPrior | None, support: Range) -> np.ndarray:
+    """Where to draw the curves: across every interval and estimate, and across the prior if there is room."""
+    ends = [(row.ci_low, row.ci_high), (row.cri_low, row.cri_high), (row.robust_low, row.robust_high)]
+    intervals = [_widened(low, high, MARGIN) for low, high in ends if low is not None and high is not None]
+    others = [value for value in (row.mle, row.firth, row.mean) if value is not None]
+    window = _covering([*np.ravel(intervals), *others], support)
+    if prior and prior.bulk:
+        with_prior = _covering([*window, *_widened(*prior.bulk, 0.25)], support)
+        if np.ptp(with_prior) <= PRIOR_ROOM * np.ptp(window):
+            window = with_prior
+    stretches = [np.linspace(*_covering(stretch, support), POINTS) for stretch in (window, *intervals)]
+    return np.unique(np.concatenate([*stretches, [] if row.mle is None else [row.mle]]))
+
+
+def _widened(low: float, high: float, share: float) -> Range:
+    return low - share * (high - low), high + share * (high - low)
+
+
+def _covering(points: list[float] | Range, support: Range) -> Range:
+    return max(min(points), support[0]), min(max(points), support[1])
