@@ -19,6 +19,7 @@ from ppl_models.preparation.propriety import Improper
 from ppl_models.priors import DEFAULT, Priors
 from ppl_models.problem import Hooks, Problem
 from ppl_models.samplers import linear_predictor
+from ppl_models.summaries import bayesian_bootstrap
 
 
 def build(
@@ -77,4 +78,4 @@ def rough_gradient(problem: Problem, centre: Array) -> Gradient | None:
     return linear_predictor.rough_gradient(problem, centre, mean=logistic.sigmoid, sizes=problem.rows["trials"])
 
 
-HOOKS = Hooks(prior_scales, starts, compress, improper, rough_gradient=rough_gradient)
+HOOKS = Hooks(prior_scales, starts, compress, improper, rough_gradient=rough_gradient, family=bayesian_bootstrap.binomial)

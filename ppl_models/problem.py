@@ -13,6 +13,7 @@ from ppl_models.engine import conflict
 from ppl_models.engine.density import Density
 from ppl_models.engine.graph import Graph, without_c_compiler
 from ppl_models.engine.hamiltonian import Gradient
+from ppl_models.engine.long_density import LongDensity, is_long
 from ppl_models.engine.mode import Mode, find_mode, find_modes, first_whitening
 from ppl_models.engine.sampling import Chains, Declined, Factor, Map, Progress, Settings
 from ppl_models.errors import NoPosterior
@@ -21,6 +22,7 @@ from ppl_models.mixtures.search import Search
 from ppl_models.parts.rows import UNCOMPILED, contents
 from ppl_models.preparation.propriety import Improper, always_proper
 from ppl_models.priors import DEFAULT, PriorError, Priors
+from ppl_models.summaries.bayesian_bootstrap import Family
 
 type Sampler = Callable[[Problem, Settings, Progress], Iterator[Chains | Declined]]
 
@@ -63,6 +65,9 @@ class Hooks:
 
     # (problem, a central point) → a gradient that is quicker than the model's own, and may be rough, or None.
     rough_gradient: Callable[["Problem", Array], Gradient | None] | None = None
+
+    # For a regression: a row's score and information in its linear predictors, which make a long table quick.
+    family: Family | None = None
 
 
 class Model(Protocol):
@@ -134,7 +139,11 @@ class Problem:
     @cached_property
     def density(self) -> Density:
         """The posterior density on these rows, as fast functions of unconstrained points."""
-        return Density(self.graph, self.rows, self.scales, self.hooks.starts(self.rows, self.scales))
+        graph = self.graph
+        starts = self.hooks.starts(self.rows, self.scales)
+        if self.hooks.family and is_long(self.rows, starts[0]["beta"].size):
+            return LongDensity(graph, self.rows, self.scales, starts, self.hooks.family)
+        return Density(graph, self.rows, self.scales, starts)
 
     @cached_property
     def modes(self) -> list[Mode]:

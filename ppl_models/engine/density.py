@@ -40,7 +40,7 @@ class Density:
         self._first_start = free[0]
         self._prepared: dict[tuple[Staged, bool, int | None], list[Array]] = {}
         self._footprints: dict[Staged, int] = {}
-        self._likelihood: Callable[[Named], Array] | None = None
+        self._likelihood: Callable[[Array], Array] | None = None
 
     def _data_of(self, rows: Named) -> list[Array]:
         """The graph's data inputs, in its order and types."""
@@ -144,12 +144,35 @@ class Density:
         for_each_tile = self._footprint(second, first.batched(*point, *prepared)[2:], self._tiles[0])
         return self._footprint(first, point, prepared) + len(self._tiles) * for_each_tile
 
-    def with_likelihood(self, log_likelihood: Callable[[Named], Array]) -> "Density":
-        """The same density, whose `terms` use a quicker form of its log-likelihood, of the reported parameters."""
-        self.parameters(np.array(self.starts * 2))  # builds that function now, and not in several threads at once
+    @property
+    def has_transforms(self) -> bool:
+        """Whether some free variable is bounded, and so is not itself a coordinate of the point."""
+        return any(self.graph.model.rvs_to_transforms.values())
+
+    def on_rows(self, rows: Named) -> "Density":
+        """The density of the same model and priors on other rows."""
+        start = {name: values[0] for name, values in self.parameters(self.starts[0][None]).items()}
+        return Density(self.graph, rows, self.scales, [start])
+
+    def without_rows(self) -> "Density":
+        """The density of the prior alone."""
+        with np.errstate(divide="ignore"):  # with no rows, the `units` are infinite
+            return self.on_rows({name: values[:1] for name, values in self.rows.items()} | {"weights": np.zeros(1)})
+
+    def with_likelihood(self, log_likelihood: Callable[[Array], Array]) -> "Density":
+        """The same density, whose `terms` use a quicker form of its log-likelihood at each point."""
+        log_likelihood(np.array(self.starts * 2))  # builds what it needs now, and not in several threads at once
         quicker = copy(self)
         quicker._likelihood = log_likelihood
         return quicker
+
+    def expanded_at(self, centre: Array) -> "Density | None":
+        """A density whose `terms` are quicker, and nearly the same about this mode, if there is one."""
+        return None
+
+    def gradient_near(self, centre: Array, jacobian: bool) -> Callable[[Array], Array]:
+        """The gradient at each of some points, as a function that need only be right close to `centre`."""
+        return lambda points: self.gradients(points, jacobian)[1]
 
     def terms(self, points: Array, jacobian: bool = True) -> Array:
         """An array (point, 3): the log-likelihood, log prior and Jacobian term, which sum to the log density."""
@@ -159,7 +182,7 @@ class Density:
         def score(some: Array) -> Array:
             prior, jacobian_term, *values = self._run(first, [some], prepared)
             if self._likelihood:
-                likelihood = self._likelihood(self.parameters(some))
+                likelihood = self._likelihood(some)
             else:
                 likelihood = sum((self._run(second, values, tile)[0] for tile in self._tiles), np.zeros(len(some)))
             return np.column_stack([likelihood, prior, jacobian_term])

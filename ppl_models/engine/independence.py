@@ -5,6 +5,7 @@ density p. The chain moves with probability min(1, w(x′) / w(x)), where w = p 
 How good q is affects only the speed, and that is measured: by the weights' efficiency, and by their Pareto tail.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,8 @@ LEAST_EFFICIENCY = (
 MOST_PARETO_K = 0.7
 MOST_REPEATS = 60  # of one point among the kept draws
 AFFORDABLE = 2e7  # numbers that can be spent on improving q, or on thinning, without being noticed
+CHECKED_DRAWS = 32  # at which an expanded log-likelihood is held against the exact one
+MOST_ERROR = 0.01  # its errors' standard deviation there. No posterior mean moves by more, in posterior sds
 
 
 class Proposal(NamedTuple):
@@ -97,6 +100,29 @@ def sample(
         return None
     details = {"acceptance": moves / (kept * thin), "pareto_k": pareto_k, "thinning": thin}
     return Trace(np.array(points), np.array(terms), np.zeros((settings.chains, settings.draws), dtype=bool), details)
+
+
+def sample_expanded(
+    density: Density,
+    expanded: Density | None,
+    whitening: Whitening,
+    settings: Settings,
+    attempt: int,
+    progress: Progress,
+) -> Trace | None:
+    """As `sample`, on the expansion of the density if there is one and it proves accurate at the draws."""
+    if expanded is not None:
+        trace = sample(expanded, whitening, settings, attempt, progress)
+        if trace is None or error_at_draws(density, trace) < MOST_ERROR:
+            return trace
+    return sample(density, whitening, settings, attempt, progress)
+
+
+def error_at_draws(density: Density, trace: Trace) -> float:
+    """How much the trace's log density varies about this one. An error that all draws share changes no posterior."""
+    points, terms = np.concatenate(trace.points), np.concatenate(trace.terms)
+    checked = slice(None, None, math.ceil(len(points) / CHECKED_DRAWS))
+    return float(np.std((terms[checked] - density.terms(points[checked])).sum(axis=1)))
 
 
 def _score(density: Density, proposal: Proposal, count: int, rng: np.random.Generator) -> Scored:

@@ -1,5 +1,6 @@
 """The posterior's mode, the coordinates in which it looks like a standard normal, and the verified MAP."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -83,8 +84,9 @@ def widened(density: Density, mode: Mode) -> Mode:
     The curvature at the mode itself misleads at the kink of a Laplace prior, or on a very flat top.
     """
     whitening = mode.whitening
+    gradient = density.gradient_near(whitening.centre, jacobian=True)
     for _ in range(6):
-        curvature = _curvature(density, whitening, jacobian=True, probe=1.0)
+        curvature = _curvature(gradient, whitening, probe=1.0)
         if curvature is None:
             break
         whitening, eigenvalues = _divided_by(whitening, curvature, least=1 / 16)
@@ -163,8 +165,9 @@ def _whiten(density: Density, whitening: Whitening, jacobian: bool) -> Whitening
     The Hessian comes from differences of the gradient. Repeating the step resolves any ill-conditioning.
     """
     probe = 1.0 if density.has_kinks else PROBE  # a short difference across a kink would find an enormous curvature
+    gradient = density.gradient_near(whitening.centre, jacobian)
     for _ in range(8):
-        curvature = _curvature(density, whitening, jacobian, probe)
+        curvature = _curvature(gradient, whitening, probe)
         if curvature is None:
             whitening = Whitening(whitening.centre, whitening.root / 100)
             continue
@@ -174,10 +177,10 @@ def _whiten(density: Density, whitening: Whitening, jacobian: bool) -> Whitening
     return whitening
 
 
-def _curvature(density: Density, whitening: Whitening, jacobian: bool, probe: float) -> Array | None:
+def _curvature(gradient: Callable[[Array], Array], whitening: Whitening, probe: float) -> Array | None:
     """Minus the Hessian in whitened coordinates, or its diagonal, by central differences. None if it is not finite."""
     directions = _directions(whitening)
-    gradients = density.gradients(whitening.point(probe * np.vstack([directions, -directions])), jacobian)[1]
+    gradients = gradient(whitening.point(probe * np.vstack([directions, -directions])))
     if not np.isfinite(gradients).all():
         return None
     ahead, behind = np.split(whitening.gradient(gradients), 2)

@@ -5,30 +5,19 @@ As a function of the coefficients c, with rᵢ the responsibilities and fᵢ the
     gradient  Σᵢ rᵢ ⊗ fᵢ,    Hessian  Σᵢ (diag rᵢ − rᵢ rᵢᵀ) ⊗ fᵢ fᵢᵀ.
 
 One pass over all n rows gives its Taylor expansion to second order. Within the posterior, what that leaves out is of
-order 1/√n, and m of the rows estimate it with an error of order 1/√(nm). `error_at` measures that error.
+order 1/√n, and m of the rows estimate it with an error of order 1/√(nm). The sampler measures that error.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
 
 from ppl_models.arrays import Array
 from ppl_models.mixtures.labels import Labels
+from ppl_models.preparation.expansion import Taylor
 
 SAMPLED_ROWS = 2**14
 MOST_COEFFICIENTS = 1000
 ROWS_AT_ONCE = 2**12
-
-
-class Taylor(NamedTuple):
-    value: float
-    gradient: Array
-    hessian: Array
-
-    def at(self, steps: Array) -> Array:
-        """The expansion at each row of `steps`."""
-        return self.value + steps @ self.gradient + np.vecdot(steps @ self.hessian, steps) / 2
 
 
 class Expansion:
@@ -47,10 +36,6 @@ class Expansion:
         steps = (coefficients - self.centre).reshape(len(coefficients), -1)
         remainder = self.sample.log_likelihood(coefficients) - self._of_sample.at(steps)
         return self._of_all.at(steps) + remainder
-
-    def error_at(self, coefficients: Array) -> float:
-        """The range of its errors over a batch. An error that all members share changes no posterior."""
-        return float(np.ptp(self.log_likelihood(coefficients) - self.labels.log_likelihood(coefficients)))
 
 
 def is_worth_expanding(labels: Labels, components: int) -> bool:

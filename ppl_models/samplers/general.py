@@ -27,8 +27,9 @@ def attempts(problem: Problem, settings: Settings, progress: Progress) -> Iterat
     if needs_jumps and settings.sampler != "auto":
         yield Declined(settings.sampler, "the posterior may have mass far from its main mode")
     if not needs_jumps and settings.sampler != "nuts":
+        expanded = density.expanded_at(whitening.centre)
         for attempt in range(2):
-            trace = independence.sample(density, whitening, settings, attempt, progress)
+            trace = independence.sample_expanded(density, expanded, whitening, settings, attempt, progress)
             if trace is None:
                 yield Declined("independence", "the posterior is too far from its normal approximation")
             else:

@@ -10,7 +10,6 @@ import numpy as np
 from scipy import sparse
 
 from ppl_models.arrays import Array
-from ppl_models.engine.density import Density
 from ppl_models.engine.hamiltonian import COSTLY, Gradient
 from ppl_models.preparation.compression import sparse_columns
 from ppl_models.problem import Problem
@@ -27,7 +26,7 @@ def rough_gradient(
     None if the rows are too few to gain by it, or if `beta` is not linear in the unconstrained point.
     """
     density = problem.density
-    if density.cost <= COSTLY or any(density.graph.model.rvs_to_transforms.values()):
+    if density.cost <= COSTLY or density.has_transforms:
         return None
     X, y, weights = (problem.rows[name] for name in ("X", "y", "weights"))
     if sizes is not None:
@@ -46,8 +45,7 @@ def rough_gradient(
         for first in range(0, len(X), ROWS_AT_ONCE)
         for rows in [slice(first, first + ROWS_AT_ONCE)]
     ]
-    no_rows = {name: values[:1] for name, values in problem.rows.items()} | {"weights": np.zeros(1)}
-    prior = Density(density.graph, no_rows, problem.scales, [{"beta": at_origin}])
+    prior = density.without_rows()
 
     def gradient(points: Array) -> Array:
         of_dense = np.ascontiguousarray(((points - centre) @ to_dense).T, dtype=np.float32)

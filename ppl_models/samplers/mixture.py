@@ -1,15 +1,15 @@
 """The route for mixtures: Gibbs sampling with jumps between the modes, unless one mode is all and is near normal."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from ppl_models.arrays import Array, Named
 from ppl_models.engine import hamiltonian, independence, mode
+from ppl_models.engine.density import Density
 from ppl_models.engine.mode import Whitening
 from ppl_models.engine.relabel import relabel
-from ppl_models.engine.sampling import Chains, Declined, Map, Progress, Settings, Trace
+from ppl_models.engine.sampling import Chains, Declined, Map, Progress, Settings
 from ppl_models.mixtures.expansion import Expansion, is_worth_expanding
 from ppl_models.mixtures.family import take
 from ppl_models.mixtures.labels import Labels
@@ -17,9 +17,6 @@ from ppl_models.mixtures.mixture import Mixture
 from ppl_models.mixtures.search import Search
 from ppl_models.problem import Problem
 from ppl_models.samplers import general, gibbs
-
-CHECKED_DRAWS = 64  # at which an expanded log-likelihood is held against the exact one
-MOST_ERROR = 0.02  # between its highest and its lowest error there
 
 
 def attempts(problem: Problem, search: Search, settings: Settings, progress: Progress) -> Iterator[Chains | Declined]:
@@ -63,26 +60,19 @@ def _independence(problem: Problem, mixture: Mixture, settings: Settings, progre
     density = problem.density
     top = general.highest(problem.modes)
 
-    def coefficients(values: Named) -> Array:
-        return mixture.coefficients(mixture.state_of(values))
+    def coefficients(points: Array) -> Array:
+        return mixture.coefficients(mixture.state_of(density.parameters(points)))
 
-    def sample(rows: Labels | Expansion) -> Trace | None:
-        quicker = density.with_likelihood(lambda values: rows.log_likelihood(coefficients(values)))
-        try:
-            return independence.sample(quicker, top.whitening, settings, 0, progress)
-        except np.linalg.LinAlgError:  # a proposal so far out that its covariance is singular
-            return None
+    def density_on(rows: Labels | Expansion) -> Density:
+        return density.with_likelihood(lambda points: rows.log_likelihood(coefficients(points)))
 
-    if is_worth_expanding(mixture.labels, mixture.components):
-        expansion = Expansion(mixture.labels, coefficients(density.parameters(top.whitening.centre[None]))[0])
-        trace = sample(expansion)
-        if trace:
-            points = np.concatenate(trace.points)
-            checked = density.parameters(points[:: math.ceil(len(points) / CHECKED_DRAWS)])
-            if not expansion.error_at(coefficients(checked)) < MOST_ERROR:
-                trace = sample(mixture.labels)
-    else:
-        trace = sample(mixture.labels)
+    try:
+        expanded = None
+        if is_worth_expanding(mixture.labels, mixture.components):
+            expanded = density_on(Expansion(mixture.labels, coefficients(top.whitening.centre[None])[0]))
+        trace = independence.sample_expanded(density_on(mixture.labels), expanded, top.whitening, settings, 0, progress)
+    except np.linalg.LinAlgError:  # a proposal so far out that its covariance is singular
+        trace = None
     if trace is None:
         return Declined("independence", "the posterior is too far from its normal approximation")
     return general.as_chains(problem, [top], "independence", trace)

@@ -120,7 +120,7 @@ def test_every_copy_of_a_row_draws_its_own_label(rng):
     assert sizes.var(axis=0) == pytest.approx(variance, rel=0.15, abs=0.01)
 
 
-def test_the_expansion_is_accurate_within_the_posterior_and_measures_its_error_outside(rng, monkeypatch):
+def test_the_expansion_is_accurate_within_the_posterior_and_not_far_outside(rng, monkeypatch):
     monkeypatch.setattr(expansion, "SAMPLED_ROWS", 2000)
     x = rng.normal(3 * rng.integers(2, size=(40_000, 1)))
     problem = Problem(gaussian_mixture, (x, 2))
@@ -129,7 +129,8 @@ def test_the_expansion_is_accurate_within_the_posterior_and_measures_its_error_o
     expanded = expansion.Expansion(mixture.labels, centre)
     near = mixture.coefficients(state)
     assert expanded.log_likelihood(near) == pytest.approx(mixture.log_likelihood(state), abs=0.01)
-    assert expanded.error_at(centre + 100 * (near - centre)) > 0.1
+    far = centre + 100 * (near - centre)
+    assert np.ptp(expanded.log_likelihood(far) - mixture.labels.log_likelihood(far)) > 0.1
 
 
 def test_clusters_too_far_apart_for_the_sums_are_left_to_the_general_samplers(rng):

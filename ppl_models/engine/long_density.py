@@ -1,0 +1,67 @@
+"""The density of a regression on a long table, which has quicker forms near any one point.
+
+There, the log-likelihood of all the rows is the PyMC model's on a weighted sample of them, plus a quadratic that makes
+up the difference in value, gradient and Hessian. `preparation.expansion` supplies the sample and the quadratic.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ppl_models.arrays import Array, Named
+from ppl_models.engine.density import Density
+from ppl_models.engine.graph import Graph
+from ppl_models.preparation.expansion import LongRegression
+from ppl_models.summaries.bayesian_bootstrap import Family
+
+LEAST_ROWS = 10_000
+LEAST_ROWS_FOR_A_COEFFICIENT = 200
+SAMPLING_ERROR = 0.005  # a bound on the standard deviation of the log-likelihood's error, which sets the sample's size
+
+
+def is_long(rows: Named, coefficients: int) -> bool:
+    return len(rows["X"]) >= max(LEAST_ROWS, LEAST_ROWS_FOR_A_COEFFICIENT * coefficients)
+
+
+class LongDensity(Density):
+    def __init__(self, graph: Graph, rows: Named, scales: Named, starts: list[Named], family: Family) -> None:
+        super().__init__(graph, rows, scales, starts)
+        self.regression = LongRegression(family, rows)
+
+    def _beta(self, points: Array) -> Array:
+        return self.parameters(points)["beta"].reshape(len(points), -1)
+
+    def gradient_near(self, centre: Array, jacobian: bool) -> Callable[[Array], Array]:
+        """The gradient to first order in the likelihood. That has the same Hessian, for one pass over the rows."""
+        if self.has_transforms:
+            return super().gradient_near(centre, jacobian)
+        at_origin, *at_axes = self._beta(np.vstack([np.zeros(self.size), np.eye(self.size)]))
+        to_theta = self.regression.theta(at_axes - at_origin)
+        taylor = self.regression.taylor(self._beta(centre[None]), self.rows)
+        prior = self.without_rows()
+
+        def gradient(points: Array) -> Array:
+            of_likelihood = taylor.gradient + (points - centre) @ to_theta @ taylor.hessian
+            return prior.gradients(points, jacobian)[1] + of_likelihood @ to_theta.T
+
+        return gradient
+
+    def expanded_at(self, centre: Array) -> Density | None:
+        """The density with the sample and the quadratic in place of the rows, unless the sample is most of them."""
+        regression = self.regression
+        beta = self._beta(centre[None])
+        of_all = regression.taylor(beta, self.rows)
+        curvatures, axes = np.linalg.eigh(-of_all.hessian)
+        covariance = (axes / curvatures.clip(min=1e-12 * curvatures.max())) @ axes.T
+        sample = regression.sample(regression.remainders(beta, covariance), SAMPLING_ERROR)
+        if not 0 < len(sample["X"]) < len(self.rows["X"]) / 2:
+            return None
+        on_sample = self.on_rows(sample)
+        of_sample = regression.taylor(beta, sample)
+        at_centre = self.terms(centre[None])[0, 0] - on_sample.terms(centre[None])[0, 0]
+
+        def log_likelihood(points: Array) -> Array:
+            steps = regression.theta(self._beta(points) - beta)
+            return on_sample.terms(points)[:, 0] + at_centre + of_all.at(steps) - of_sample.at(steps)
+
+        return self.with_likelihood(log_likelihood)
