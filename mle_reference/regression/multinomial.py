@@ -15,6 +15,7 @@ from mle_reference.numerics.blocks import row_blocks
 from mle_reference.optimize.likelihood import Quadratic
 
 IMPOSSIBLE = -1e300  # a linear predictor whose probability is 0, and whose product with a count of 0 is still 0
+MODERATE = 15.0  # linear predictors below this lose no digits that matter if a row's largest is not subtracted
 
 
 class Multinomial:
@@ -41,9 +42,13 @@ class Multinomial:
         eta[:, 1:] = (thetas.reshape(-1, Z.shape[1]) @ Z.T).reshape(len(thetas), -1, len(Z))
         if self.possible is not None:
             eta[:, ~self.possible[:, rows]] = IMPOSSIBLE
-        eta -= eta.max(axis=1, keepdims=True)
+        needs_shift = self.possible is not None or not eta.max() < MODERATE
+        if needs_shift:
+            eta -= eta.max(axis=1, keepdims=True)
         values = eta.reshape(len(thetas), -1) @ self.counts[:, rows].ravel()
-        p = np.exp(eta, out=eta)
+        p = eta  # its exponentials take its place, and most of the time
+        p[:, 0] = np.exp(eta[:, 0]) if needs_shift else 1
+        np.exp(eta[:, 1:], out=p[:, 1:])
         total = p.sum(axis=1)
         p /= total[:, None]
         return values - np.log(total) @ self.w[rows], p

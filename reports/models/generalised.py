@@ -6,9 +6,12 @@ from functools import cached_property, partial
 import numpy as np
 from msgspec.structs import replace
 
+from mle_reference.numerics.one_thread import one_thread
 from mle_reference.profiles import coefficients
+from mle_reference.regression import limit_fit
 from mle_reference.regression.limits import Separation
 from mle_reference.regression.solvers import Fit
+from mle_reference.uncertainty import profile_likelihood
 from reports.core.counts import weighted_sum
 from reports.core.numbers import count
 from reports.core.results import Finding, SolverSummary, finite
@@ -23,7 +26,7 @@ MOST_NAMED = 12  # coefficients, in a finding
 
 
 class Generalised(Regression, HasSandwich):
-    """Its solver has `fit`, `intervals`, `p_values` and `firth`, as `mle_reference.logistic` has."""
+    """Its solver has `fit`, `surface` and `firth`, as `mle_reference.logistic` has."""
 
     fallback = "firth"
 
@@ -31,6 +34,7 @@ class Generalised(Regression, HasSandwich):
     def _newton_fit(self) -> Fit:
         return self._solver.fit(*self.data, weights=self.weights)
 
+    @one_thread()
     def estimate(self) -> Estimate:
         solver, data, weights, request = self._solver, self.data, self.weights, self.request
         fit = chosen = self._newton_fit
@@ -47,16 +51,20 @@ class Generalised(Regression, HasSandwich):
             )
             state["solver_losses"] = chosen.losses
             findings += descent_report.findings(request, chosen, fit)
+        surface, to_beta = solver.surface(fit, *data, weights=weights)
+        shape = fit.params.beta.shape
+        # Under separation, the surface is Firth's likelihood about its maximum.
+        firth = to_beta @ surface.mode if fit.separation else solver.firth(*data, weights=weights).beta
         return Estimate(
             values=fit.params._asdict(),
-            intervals=solver.intervals(fit, *data, weights=weights, level=request.level),
+            intervals=limit_fit.intervals(fit, surface, to_beta, request.level),
             log_likelihood=fit.log_likelihood,
             exists=fit.separation is None,
             findings=findings,
             solver=self._solver_summary(chosen),
             training_errors=self._training_errors(fit),
-            alternatives={"firth": solver.firth(*data, weights=weights)._asdict()},
-            p_values={"beta": solver.p_values(fit, *data, weights=weights)},
+            alternatives={"firth": {"beta": firth.reshape(shape)}},
+            p_values={"beta": profile_likelihood.p_values(surface, to_beta).reshape(shape)},
             state=state,
         )
 
