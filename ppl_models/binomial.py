@@ -78,4 +78,6 @@ def rough_gradient(problem: Problem, centre: Array) -> Gradient | None:
     return linear_predictor.rough_gradient(problem, centre, mean=logistic.sigmoid, sizes=problem.rows["trials"])
 
 
-HOOKS = Hooks(prior_scales, starts, compress, improper, rough_gradient=rough_gradient, family=bayesian_bootstrap.binomial)
+HOOKS = Hooks(
+    prior_scales, starts, compress, improper, rough_gradient=rough_gradient, family=bayesian_bootstrap.binomial
+)

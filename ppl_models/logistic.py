@@ -87,4 +87,6 @@ def rough_gradient(problem: Problem, centre: Array) -> Gradient | None:
     return linear_predictor.rough_gradient(problem, centre, mean=sigmoid)
 
 
-HOOKS = Hooks(prior_scales, starts, compress, improper, rough_gradient=rough_gradient, family=bayesian_bootstrap.bernoulli)
+HOOKS = Hooks(
+    prior_scales, starts, compress, improper, rough_gradient=rough_gradient, family=bayesian_bootstrap.bernoulli
+)

@@ -102,4 +102,6 @@ def rough_gradient(problem: Problem, centre: Array) -> Gradient | None:
     return linear_predictor.rough_gradient(problem, centre, mean=np.exp, sizes=problem.rows["exposure"])
 
 
-HOOKS = Hooks(prior_scales, starts, compress, improper, rough_gradient=rough_gradient, family=bayesian_bootstrap.poisson)
+HOOKS = Hooks(
+    prior_scales, starts, compress, improper, rough_gradient=rough_gradient, family=bayesian_bootstrap.poisson
+)
