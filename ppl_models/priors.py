@@ -12,6 +12,7 @@ import numpy as np
 from ppl_models.arrays import Array
 
 PRESETS = ("default", "flat", "jeffreys")
+LOG_ODDS_INTERCEPT_SD = 10.0  # of the default prior, with the predictors at their means
 
 # PyMC's names and argument order. After "=" stands PyMC's default; "+" marks what must be positive.
 SIGNATURES = {

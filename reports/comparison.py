@@ -21,6 +21,7 @@ from reports.analysis.run import Run
 from reports.core.parameters import Values
 from reports.core.results import LeaveOneOut
 from reports.questions.answers import answered, answers_to
+from reports.questions.arrival import series
 from reports.questions.frame import as_frame
 from reports.storage import run_folder
 
@@ -126,6 +127,10 @@ class Comparison:
         """Both sides' answers to questions such as "effect(group)" or "mu > 0"; by default, to the fit's own."""
         texts = [str(text) for given in questions for text in (given if isinstance(given, list | tuple) else [given])]
         return as_frame(answers_to(texts, self.run) if texts else self.run.result.answers, self.run.result)
+
+    def as_rows_arrive(self, question: str | None = None) -> pd.DataFrame:
+        """Both sides' answers to a hypothesis after each of many numbers of rows; by default, to the fit's first."""
+        return series.as_frame(question, self.run)
 
     def predict(
         self, data: Any, sheet: str | None = None, *, encoding: str | None = None, decimal: str | None = None

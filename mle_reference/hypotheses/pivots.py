@@ -7,7 +7,7 @@ A pivot whose fields are `Numbers` may hold arrays, with an entry for each of ma
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -262,6 +262,24 @@ class Inverted(Pivot):
         roots = np.concatenate([[self._signed_root(tested), 0], -KNOTS, KNOTS])
         values, first = np.unique(values, return_index=True)
         return through_signed_roots(values[np.isfinite(values)], roots[first][np.isfinite(values)])
+
+
+@dataclass
+class Several(Pivot):
+    """Pivots of one sample each, as one pivot of many samples."""
+
+    pivots: Sequence[Pivot]
+
+    def interval(self, level: float) -> tuple[Numbers, Numbers]:
+        low, high = np.transpose([pivot.interval(level) for pivot in self.pivots])
+        return low, high
+
+    def tails(self, value: float) -> tuple[Numbers, Numbers]:
+        below, above = np.transpose([pivot.tails(value) for pivot in self.pivots])
+        return below, above
+
+    def p_value(self, value: float) -> Numbers:
+        return np.array([pivot.p_value(value) for pivot in self.pivots])
 
 
 def through_signed_roots(knots: Vector, signed_roots: Vector) -> Curve:

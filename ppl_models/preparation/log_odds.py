@@ -16,16 +16,15 @@ from ppl_models.parts.custom import custom_priors
 from ppl_models.preparation.compression import distinct_rows, triangular_root
 from ppl_models.preparation.regression import coefficient_scales, intercept_column
 from ppl_models.preparation.requirements import require_independent_columns
-from ppl_models.priors import PriorError, Priors
+from ppl_models.priors import LOG_ODDS_INTERCEPT_SD, PriorError, Priors
 
 JEFFREYS = "Jeffreys: √det(information)"
-INTERCEPT_SD = 10.0  # with the predictors at their means
 LEVEL_SD = 2.0  # of each level's effect, the reference's included
 LEAST_TOTAL_SCALE = 2.5  # of the linear predictor, so that one or two slopes are not held back as many would be
 TWO_VALUED_SCALE = 3.0  # the most, for the step from one value to the other
 
 
-def preset_scales(X: Array, weights: Array, priors: Priors, intercept_sd: float = INTERCEPT_SD) -> Named:
+def preset_scales(X: Array, weights: Array, priors: Priors, intercept_sd: float = LOG_ODDS_INTERCEPT_SD) -> Named:
     """The mean and roots of β's prior and, for Jeffreys' prior, the design."""
     if priors.preset == "default":
         return log_odds_scales(X, weights, priors, intercept_sd)

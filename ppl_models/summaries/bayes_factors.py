@@ -20,7 +20,6 @@ from ppl_models.arrays import Array
 
 WIDTHS = 2.0 ** np.linspace(-3, 3, 13)
 STATED = 6  # the position of the width 1
-G_STEP = 0.06  # of the grid in log g
 
 # The default scales of R's BayesFactor and of JASP, in standard deviations of the noise.
 DIFFERENCE_SCALE = np.sqrt(2) / 2  # of a mean, or the difference of two
@@ -44,7 +43,8 @@ def _averaged_over_g(squares: Array, scales: Array, df: Array) -> Array:
     """The log of that average, for t² and √λ along the last axis. Any axis before it is of separate samples."""
     total = squares.sum(axis=-1, keepdims=True)
     largest = np.log1p(total / scales.min(axis=-1, keepdims=True) ** 2)
-    log_g = np.arange(-7, np.max(largest, where=np.isfinite(largest), initial=0) + 25, G_STEP)
+    step = max(0.3 / np.sqrt(squares.shape[-1]), 0.05)  # more estimates make a narrower peak in log g
+    log_g = np.arange(-7, np.max(largest, where=np.isfinite(largest), initial=0) + 25, step)
     log_prior = -log_g / 2 - np.exp(-log_g) / 2 - np.log(2 * np.pi) / 2  # the density of log g
     variances = np.exp(log_g)[:, None] * scales[..., None, :] ** 2
     left = (squares[..., None, :] / (1 + variances)).sum(axis=-1)
@@ -52,7 +52,7 @@ def _averaged_over_g(squares: Array, scales: Array, df: Array) -> Array:
         fit = (total - left) / 2
     else:
         fit = -(df + squares.shape[-1]) / 2 * np.log((df + left) / (df + total))
-    return special.logsumexp(log_prior + fit - np.log1p(variances).sum(axis=-1) / 2, axis=-1) + np.log(G_STEP)
+    return special.logsumexp(log_prior + fit - np.log1p(variances).sum(axis=-1) / 2, axis=-1) + np.log(step)
 
 
 def of_proportion(counts: Array, alpha: Array, value: float, widths: Array | float = WIDTHS) -> Array:

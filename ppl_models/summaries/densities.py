@@ -1,6 +1,7 @@
 """Priors of one quantity, as densities on the line, without PyMC."""
 
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,6 +29,10 @@ class Density(NamedTuple):
         """The density of the logarithm of a positive quantity."""
         return Density(lambda u: self.log_density(np.exp(u)) + u, np.log(np.maximum(self.quantiles, 1e-300)))
 
+    def divided_by(self, factor: float) -> "Density":
+        """The density of the quantity over a positive number."""
+        return Density(lambda x: self.log_density(x * factor) + np.log(factor), self.quantiles / factor)
+
 
 def cauchy(centre: float, scale: float) -> Density:
     quantiles = centre + scale * np.tan(np.pi * (special.ndtr(SCORES) - 0.5))
@@ -50,6 +55,24 @@ def of_prior(family: str, arguments: Mapping[str, Any]) -> Density | None:
         halves = distribution.isf(special.ndtr(-SCORES) / 2)
         return Density(lambda x: np.where(x < 0, -np.inf, distribution.logpdf(x) + np.log(2)), halves)
     return Density(distribution.logpdf, quantiles)
+
+
+def of_prior_once(family: str, arguments: Mapping[str, float]) -> Density | None:
+    """The same, kept for the next call, since SciPy takes a millisecond to set up a distribution."""
+    return _kept(family, tuple(arguments.items()))
+
+
+@lru_cache(maxsize=8)
+def _kept(family: str, arguments: tuple[tuple[str, float], ...]) -> Density | None:
+    return of_prior(family, dict(arguments))
+
+
+def of_sigma(prior: tuple[str, Mapping[str, float]] | None) -> Curve:
+    """The log density of a standard deviation's prior, which may be flat. None stands for Jeffreys' 1/σ."""
+    if prior is None:
+        return lambda sigma: -np.log(sigma)
+    density = of_prior_once(*prior)
+    return density.log_density if density else np.zeros_like
 
 
 def _in_scipy(family: str, *arguments: Any) -> Any:

@@ -51,11 +51,12 @@ def against_width(title: str, widths: np.ndarray, log_factors: Sequence[float | 
     axes.set_ylim(powers[0] - 0.05 * step, powers[-1] + 0.05 * step)
     axes.set_xticks([-3, -1, 0, 1, 3], ["1/8", "1/2", "1", "2", "8"])
     axes.yaxis.set_major_locator(FixedLocator(powers))
-    axes.yaxis.set_major_formatter(lambda power, _: _as_factor(round(power)))
+    axes.yaxis.set_major_formatter(lambda power, _: as_factor(round(power)))
     return panel(title, axes)
 
 
-def _as_factor(power: int) -> str:
+def as_factor(power: int) -> str:
+    """A power of ten, as a tick's label."""
     if abs(power) > 2:
         return "10" + str(power).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
     return f"{10**power}" if power >= 0 else f"1/{10**-power}"

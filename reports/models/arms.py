@@ -81,6 +81,10 @@ class Model(ByArm, Classifies):
     def is_saturated(self) -> bool:
         return True
 
+    def observations_in(self, cells: list[int]) -> np.ndarray:
+        X, y = self.data
+        return np.isin(X[:, 0] * self.levels[1] + y, cells)
+
     def simulate(self, values: Values, like: Data, rng: np.random.Generator) -> Data:
         return like[0], arms.simulate(self.params(values), like[0], rng)
 

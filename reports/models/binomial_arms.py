@@ -69,6 +69,11 @@ class Model(ByArm):
     def structure(self) -> tuple[Any, ...]:
         return (self.levels,)
 
+    def observations_in(self, cells: list[int]) -> np.ndarray:
+        X, y, trials = self.data
+        failures_cell = 2 * X[:, 0]
+        return np.isin(failures_cell, cells) * (trials - y) + np.isin(failures_cell + 1, cells) * y
+
     def simulate(self, values: Values, like: Data, rng: np.random.Generator) -> Data:
         X, _, trials = like
         return X, binomial_arms.simulate(self.params(values), X, rng, trials), trials

@@ -90,6 +90,13 @@ class ByArm(HasArms, ClosedFormProfiles):
     def outcomes(self, data: tuple[np.ndarray, ...]) -> dict[Column, np.ndarray]:
         return {self.columns[1]: data[1]}
 
+    @property
+    def usual_hypothesis(self) -> str:
+        """That the first arm other than the control has the control's rate."""
+        arm = 1 if self.control == 0 else 0
+        first, second = (self.layout.names[a * self.levels[1] + self.event] for a in (arm, self.control))
+        return f"{first} - {second} = 0"
+
     def observations_behind(self, name: str) -> int:
         return round(self.counts[self.layout.group_of(name)].sum())
 

@@ -130,7 +130,20 @@ class HasComponents(HasGroups):
         """The components of such a record, for a picture."""
 
 
-class HasArms(Predicts):
+class CountsCells(Adapter):
+    """Its parameters, the block `p`, are the probabilities of a table's cells, and each observation falls in one."""
+
+    @abstractmethod
+    def observations_in(self, cells: list[int]) -> np.ndarray:
+        """How many of each row's observations fall in these positions of `p`, not counting the row's weight."""
+
+    @property
+    @abstractmethod
+    def usual_hypothesis(self) -> str | None:
+        """The question that such a table is most often asked, if there is one."""
+
+
+class HasArms(Predicts, CountsCells):
     """It gives an outcome's probabilities in each arm of an experiment, as the block `p` (arm, outcome)."""
 
     @property

@@ -15,6 +15,7 @@ from reports.core.parameters import Block, Values
 from reports.core.results import DerivedRow, Finding
 from reports.core.wording import listed
 from reports.inputs import Rows
+from reports.models.capabilities import CountsCells
 from reports.models.categories import Categories
 from reports.models.closed_form_profiles import ClosedFormProfiles
 from reports.models.fits import Estimate, Extras, Fits, derived
@@ -29,7 +30,7 @@ MOST_CELLS = 5000
 MOST_CONTRASTS = 12
 
 
-class Model(Categories, ClosedFormProfiles):
+class Model(Categories, ClosedFormProfiles, CountsCells):
     derivation = (
         ("Only the count in each cell matters:", r"\ell(p) = \sum_j n_j \log p_j"),
         ("The probabilities sum to 1, and a Lagrange multiplier gives", r"\hat{p}_j = \frac{n_j}{n}"),
@@ -55,6 +56,19 @@ class Model(Categories, ClosedFormProfiles):
     def counts(self) -> np.ndarray:
         """The table of counts, with an axis for each column."""
         return categorical.counts(self.data[0], weights=self.weights, levels=self.levels)
+
+    def observations_in(self, cells: list[int]) -> np.ndarray:
+        return np.isin(np.ravel_multi_index(tuple(self.data[0].T), self.levels), cells)
+
+    @property
+    def usual_hypothesis(self) -> str | None:
+        """That a level has an equal share; or in a 2 × 2 table, that the first column does not change the second."""
+        names = self.layout.names
+        if len(self.levels) == 1:
+            return f"{names[-1]} = " + ("0.5" if len(names) == 2 else f"1/{len(names)}")
+        if self.levels != (2, 2):
+            return None
+        return f"{names[3]} / ({names[2]} + {names[3]}) = {names[1]} / ({names[0]} + {names[1]})"
 
     def blocks(self) -> list[Block]:
         axes = {f"level_{j + 1}": column.levels or () for j, column in enumerate(self.columns)}

@@ -16,7 +16,7 @@ from reports.figures.canvas import data_uri, styled
 from reports.figures.panels import Panel
 from reports.figures.parameter_figures import Draws
 from reports.figures.sheet import Sheet
-from reports.output import answer_tables, criticism, gap_sentences, tables
+from reports.output import answer_tables, arrival_section, criticism, gap_sentences, tables
 from reports.output.document import document
 from reports.output.summary_html import opening
 
@@ -44,6 +44,7 @@ def render(run: Run, checks: ModelChecks) -> str:
             curves=_curves_section(run, draws),
             answer_intervals=_answer_intervals(result),
             by_width=_bayes_factor_curves(result),
+            arrival=arrival_section.section(run),
             account=_gap_section(run, draws),
             picture={"image": data_uri(figure), "caption": caption},
             fit=criticism.fit_section(run, checks, rng),

@@ -22,7 +22,7 @@ from reports.questions.sides import Sides
 
 def answered(run: Run) -> Run:
     """The run, with the answers to its request's questions, and a regression's summary."""
-    result, sides = run.result, _sides_of(run)
+    result, sides = run.result, sides_of(run)
     with np.errstate(all="ignore"), one_thread():
         summary = summary_of(sides[0])
     answers = _answers(result.request.ask, sides)
@@ -32,10 +32,10 @@ def answered(run: Run) -> Run:
 
 def answers_to(texts: Iterable[str], run: Run) -> list[Answer]:
     """The rows that answer these questions, in order. Raises InputError for one that cannot be asked."""
-    return _answers(texts, _sides_of(run))
+    return _answers(texts, sides_of(run))
 
 
-def _sides_of(run: Run) -> list[Sides]:
+def sides_of(run: Run) -> list[Sides]:
     """The uncertainty that the answers use, and any that they show beside it.
 
     If the advice is `robust`, that is the robust covariance. But if only the formula is at fault, no covariance mends

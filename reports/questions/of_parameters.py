@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mle_reference.hypotheses.pivots import Fieller, Pivot
+from mle_reference.hypotheses.pivots import Fieller, Numbers, Pivot
 from reports.core.results import Answer, finite
 from reports.questions import trees
 from reports.questions.choice_of_pivot import pivot_of, standard_error
@@ -26,7 +26,7 @@ def answer(question: Expression, sides: Sides) -> Answer:
     if draws is not None and np.isnan(draws).any():
         draws = None
     evidence = Evidence() if equals is None else evidence_against(peeled.core, peeled.to_core(equals), pivot, sides)
-    p_value = finite(_p_value(question, pivot))
+    p_value = finite(p_value_of(question, pivot))
     return Answer(
         question=text,
         mle=finite(trees.evaluate(tree, sides.mle)),
@@ -44,7 +44,7 @@ def answer(question: Expression, sides: Sides) -> Answer:
     )
 
 
-def _p_value(question: Expression, pivot: Pivot) -> float | None:
+def p_value_of(question: Expression, pivot: Pivot) -> Numbers:
     """Two-sided for a value. A range must be supported at each of its ends, so the larger p-value counts."""
     peeled = question.peeled
     if question.equals is not None:
@@ -56,7 +56,7 @@ def _p_value(question: Expression, pivot: Pivot) -> float | None:
         if math.isfinite(end):
             for_less, for_greater = pivot.tails(peeled.to_core(end))
             p_values.append(for_greater if is_lower_end == peeled.is_increasing else for_less)
-    return np.max(p_values)
+    return np.max(p_values, axis=0)
 
 
 def _notes(names: list[str], pivot: Pivot, ends: tuple, draws: np.ndarray | None, sides: Sides) -> list[str]:

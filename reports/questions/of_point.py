@@ -157,9 +157,6 @@ def _with_sigma_integrated(core: Tree, pivot: Pivot, own: dict[str, Prior], side
         return None
     if set(own) - {*spreads, *trees.names_in(core)} or not isinstance(core, str):
         return None
-    recorded = evidence.recorded_prior(spreads[0], sides)
-    density = recorded and densities.of_prior(*recorded)
-    if_improper = np.zeros_like if recorded else lambda sigma: -np.log(sigma)  # flat, or else Jeffreys' 1/σ
-    log_prior = density.log_density if density else if_improper
+    log_prior = densities.of_sigma(evidence.recorded_prior(spreads[0], sides))
     residual_sd = sides.mle[spreads[0]] * np.sqrt(model.size / pivot.df)
     return integrated_likelihood.of_normal_mean(pivot.estimate, pivot.se, pivot.df, residual_sd, log_prior)

@@ -54,8 +54,8 @@ class TestingPrior:
         x = self.X[:, column]
         return float(np.ptp(x)) if ((x == x.min()) | (x == x.max())).all() else None
 
-    def against_value(self, function: np.ndarray, t: float, se: float, df: float) -> Evidence:
-        """The evidence against one value of aᵀβ, from the t statistic of its estimate."""
+    def scale_for(self, function: np.ndarray) -> tuple[float, str]:
+        """The scale of the prior on aᵀβ, in units; and that prior in words."""
         by_class = self.class_root.T @ function.reshape(len(self.class_root), -1)
         used = np.flatnonzero(by_class.any(axis=0))
         steps = [self._step(j) for j in used.tolist()]
@@ -65,6 +65,11 @@ class TestingPrior:
         else:
             scale = SLOPE_SCALE * np.linalg.norm(by_class @ self._of_slopes.root)
             prior = f"{self._in_words(SLOPE_SCALE)} for each sd of the predictor (Zellner-Siow)"
+        return scale, prior
+
+    def against_value(self, function: np.ndarray, t: float, se: float, df: float) -> Evidence:
+        """The evidence against one value of aᵀβ, from the t statistic of its estimate."""
+        scale, prior = self.scale_for(function)
         return Evidence(
             of_cauchy(np.array([t]), np.array([[scale * self.unit / se]]), df), f"the testing prior {prior}"
         )

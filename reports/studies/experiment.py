@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from reports.core.errors import InputError
 from reports.models.capabilities import HasDesign
-from reports.studies.records.common import Results
+from reports.studies.records.common import Results, StoppingPlan
 from reports.studies.source import Source
 from reports.studies.study_request import StudyRequest
 
@@ -37,6 +37,7 @@ class Experiment(ABC):
     largest_default = 5000  # a real size above this counts as this, in choosing default sizes
     needs_truth = True
     truth_words: tuple[str, ...] = ()  # what --truth came to, in a kind that takes it
+    stopping_plan: StoppingPlan | None = None  # and what a stopping study's own options came to
 
     def __init__(self, source: Source, request: StudyRequest) -> None:
         self.source = source

@@ -19,6 +19,7 @@ HEADERS = {
     "least_p_value": "least p-value",
 }
 PERCENTAGES = {"coverage", "mean_coverage", "lowest", "error_rate", "reached", "chance_of_best", "discarded"}
+PERCENTAGES |= {"false_alarms", "power"}
 HIDDEN = {"replicates", "lowest_trials"}
 
 

@@ -25,6 +25,7 @@ from reports.studies.kinds.classifiers import Classifiers
 from reports.studies.kinds.coding import Coding
 from reports.studies.kinds.coverage import Coverage
 from reports.studies.kinds.optimizers import optimizers_experiment
+from reports.studies.kinds.stopping import Stopping
 from reports.studies.records.common import Header, StudyPlan
 from reports.studies.saved import Study
 from reports.studies.source import Source
@@ -39,6 +40,7 @@ EXPERIMENTS: dict[str, Callable[[Source, StudyRequest], Experiment]] = {
     "optimizers": optimizers_experiment,
     "classifiers": Classifiers,
     "coding": Coding,
+    "stopping": Stopping,
 }
 EARLIER_PRIORS = (
     "The run was saved under earlier default priors. Any posterior in this study has today's, so it does not "
@@ -51,8 +53,8 @@ def study(kind: str, model_or_run: str | Path | Comparison, **options: Any) -> S
 
         study("coverage", "logistic", sizes=[30, 100], replicates=500).table
 
-    The options are those of `ppl-compare study`: sizes, replicates, truth, seed, workers, scheduler and out.
-    With `out` the study is saved, and can be resumed.
+    The options are those of `ppl-compare study`: sizes, replicates, truth, seed, workers, scheduler and out; and for
+    "stopping", ask, looks, threshold and effect. With `out` the study is saved, and can be resumed.
     """
     request = StudyRequest.checked(kind, **options)
     with progress_bar() as progress, cluster.connected(request.scheduler) as client:
@@ -77,6 +79,7 @@ class PlannedStudy:
             observations=model.size,
             digest=source.origin.rows.digest(),
             truth=list(self.experiment.truth_words) or msgspec.UNSET,
+            stopping=self.experiment.stopping_plan or msgspec.UNSET,
         )
         self.header = Header(STUDY_FORMAT, request.kind, model.request.model, model.subject, plan, versions())
 

@@ -24,6 +24,7 @@ from reports.studies.records.common import Header, Results
 from reports.studies.records.coverage_records import CoverageResults
 from reports.studies.records.descent_records import DescentResults
 from reports.studies.records.em_starts_records import StartsResults
+from reports.studies.records.stopping_records import StoppingResults
 from reports.studies.row_text import as_table
 
 MANIFEST = "study.json"
@@ -36,6 +37,7 @@ RESULTS: dict[str, list[type[Results]]] = {
     "optimizers": [DescentResults, StartsResults],
     "classifiers": [ClassifierResults],
     "coding": [CodingResults],
+    "stopping": [StoppingResults],
 }
 MARKS = {PAGE: b"ppl-compare study "}
 

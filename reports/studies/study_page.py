@@ -11,6 +11,7 @@ from reports.studies.plots import (
     coverage_plots,
     descent_plots,
     em_starts_plots,
+    stopping_plots,
 )
 from reports.studies.plots.over_sizes import Captioned
 from reports.studies.records.calibration_records import CalibrationResults
@@ -20,6 +21,7 @@ from reports.studies.records.common import Header, Results
 from reports.studies.records.coverage_records import CoverageResults
 from reports.studies.records.descent_records import DescentResults
 from reports.studies.records.em_starts_records import StartsResults
+from reports.studies.records.stopping_records import StoppingResults
 from reports.studies.row_text import as_table
 
 MOST_ROWS = 2000  # in the table of details
@@ -32,6 +34,7 @@ PLOTS: dict[type[Results], Callable[..., Iterator[Captioned]]] = {
     StartsResults: em_starts_plots.figures,
     ClassifierResults: classifiers_plots.figures,
     CodingResults: coding_plots.figures,
+    StoppingResults: stopping_plots.figures,
 }
 
 

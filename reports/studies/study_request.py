@@ -6,13 +6,14 @@ from argparse import Action, ArgumentParser, Namespace
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from numbers import Real
 from pathlib import Path
 from typing import Annotated, Any
 
 from reports.core import options
 from reports.core.catalogue import MODELS, model_name
 from reports.core.errors import InputError
-from reports.core.options import Option, Several, WholeNumber, flag
+from reports.core.options import Number, Option, Several, WholeNumber, flag
 from reports.core.request import LARGEST_SEED
 from reports.core.wording import suggestion
 
@@ -22,8 +23,10 @@ KINDS = {
     "optimizers": "Newton, gradient descent and SGD; or EM from many starts",
     "classifiers": "learning curves on held-out rows, plug-in against posterior predictive",
     "coding": "categorical columns compressed and restored, beside entropy and marginal likelihood",
+    "stopping": "false alarms, power and sample size of each school's rule, if you look as rows arrive",
 }
 TRUTHS = ("fitted", "rows", "prior")
+OWN_OPTIONS = {"coverage": ("truth",), "stopping": ("ask", "looks", "threshold", "effect")}
 MOST_SIZES = 20
 ONE_SIZE = WholeNumber("a number of rows", low=2, high=1_000_000)
 
@@ -81,6 +84,18 @@ def name_and_value(word: str) -> tuple[str, float]:
     )
 
 
+class Effect(Option):
+    """A number of either sign."""
+
+    def checked(self, name: str, value: Any) -> float:
+        if isinstance(value, bool) or not isinstance(value, Real) or not 0 < abs(float(value)) < math.inf:
+            raise InputError(f"{flag(name)} must be a number other than 0, such as 0.02 or -5, not {value!r}.")
+        return float(value)
+
+    def parsing(self) -> dict[str, Any]:
+        return {"metavar": self.metavar, "type": float}
+
+
 class Address(Option):
     def checked(self, name: str, value: Any) -> str:
         if not isinstance(value, str) or not value.strip():
@@ -110,6 +125,19 @@ class StudyRequest:
             "TRUTH",
         ),
     ] = ()
+    ask: Annotated[
+        str | None, Option("for stopping: the hypothesis (default: the run's first, or no difference)", "QUESTION")
+    ] = None
+    looks: Annotated[
+        int | None, WholeNumber("for stopping: how many, equally spaced (default: 5)", low=1, high=1000)
+    ] = None
+    threshold: Annotated[
+        float | None, Number("for stopping: the Bayes factor to stop at (default: 10)", "K", above=1, example=10)
+    ] = None
+    effect: Annotated[
+        float | None,
+        Effect("for stopping: the truth less the tested value (default: what one test detects 4 times in 5)", "SIZE"),
+    ] = None
     seed: Annotated[int, WholeNumber("of the random numbers", low=0, high=LARGEST_SEED)] = 1
 
     # These say where the work is done and kept, and change no number.
@@ -128,8 +156,10 @@ class StudyRequest:
         request = StudyRequest(name, **options.checked(StudyRequest, given))
         if request.workers is not None and request.scheduler is not None:
             raise InputError("--workers is for this machine and --scheduler for a cluster; give only one of them.")
-        if request.truth and name != "coverage":
-            raise InputError(f"--truth is for a coverage study, and {name} does not take it.")
+        for owner, own in OWN_OPTIONS.items():
+            for option in own:
+                if name != owner and getattr(request, option) not in (None, ()):
+                    raise InputError(f"{flag(option)} is for a {owner} study, and {name} does not take it.")
         return request
 
 

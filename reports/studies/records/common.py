@@ -38,6 +38,15 @@ def _as_json_holds_it(value: Any) -> Any:
     return finite(value) if isinstance(value, float) else value
 
 
+class StoppingPlan(Record, frozen=True):
+    """The options that only a stopping study takes."""
+
+    ask: str
+    looks: Positive
+    threshold: Number
+    effect: Number
+
+
 class StudyPlan(Record, frozen=True):
     """What was asked for, with the defaults filled in."""
 
@@ -50,6 +59,7 @@ class StudyPlan(Record, frozen=True):
     observations: Positive
     digest: str  # of the real rows
     truth: list[str] | UnsetType = UNSET  # a coverage study's, as --truth takes it; release 0.1.0 knew only "fitted"
+    stopping: StoppingPlan | UnsetType = UNSET
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -66,6 +76,8 @@ class StudyPlan(Record, frozen=True):
         options = ["--sizes", *self.sizes, "--replicates", self.replicates, "--seed", self.seed]
         if self.kind == "coverage":
             options += ["--truth", *(self.truth or ["fitted"])]
+        if self.stopping:
+            options += [f"--{name}={value}" for name, value in msgspec.structs.asdict(self.stopping).items()]
         return shlex.join(["ppl-compare", "study", self.kind, self.source or "RUN", *map(str, options)])
 
 

@@ -1,0 +1,92 @@
+"""A hypothesis about a logistic regression with no predictor, or with one of two levels."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from mle_reference.hypotheses.log_odds import LogOdds
+from mle_reference.hypotheses.pivots import OnScale, Pivot, Student
+from ppl_models.priors import Prior
+from ppl_models.summaries import bayes_factors, densities, integrated_likelihood
+from ppl_models.summaries.densities import Density
+from ppl_models.summaries.integrated_likelihood import Likelihood
+from ppl_models.summaries.running_posteriors import MeanPrior, OnLogOdds, Posterior, Rescaled
+from reports.questions.arrival.hypothesis import Hypothesis
+from reports.questions.arrival.stream import Totals
+
+
+@dataclass(frozen=True, kw_only=True)
+class OfLogOdds(Hypothesis):
+    """The quantity is factor × ψ, where ψ is the first arm's log odds, less the second's if there is one."""
+
+    factor: float  # positive
+    testing_scale: float  # of the Cauchy testing prior, in the quantity's units
+    prior: Prior | None  # the quantity's, in the fit; None if it is flat
+    prior_is_own: bool
+    pseudo_count: float = 0.0  # Jeffreys' prior adds ½ to every count
+    mean_prior: MeanPrior | None = None  # the centred intercept's; None if it is flat
+
+    @property
+    def seconds_per_look(self) -> float:
+        return 1.5e-3 if self.prior_is_own else 4e-4
+
+    def estimate(self, totals: Totals) -> np.ndarray:
+        return self.factor * _profile(totals).estimate
+
+    def pivot(self, totals: Totals) -> Pivot:
+        return OnScale(_profile(totals), lambda value: value / self.factor, lambda psi: psi * self.factor)
+
+    def posterior(self, totals: Totals) -> Posterior:
+        return Rescaled(self._on_grid(totals), self.factor)
+
+    @property
+    def _prior_of_psi(self) -> Density | None:
+        density = self.prior and densities.of_prior_once(*self.prior)
+        return density.divided_by(self.factor) if density else None
+
+    def _on_grid(self, totals: Totals, quantity: Callable[..., np.ndarray] | None = None) -> OnLogOdds:
+        events, others = totals.events + self.pseudo_count, totals.n - totals.events + self.pseudo_count
+        return OnLogOdds(events, others, self._prior_of_psi, self.mean_prior, quantity)
+
+    def log_bayes_factor(self, totals: Totals, value: float) -> np.ndarray:
+        psi, profile = value / self.factor, _profile(totals)
+        if not (self.prior_is_own and (prior := self._prior_of_psi)):
+            scale = self.testing_scale / (self.factor * profile.se)
+            return bayes_factors.of_cauchy_for_each(profile.statistic(psi), scale, np.inf)
+        likelihoods = (_likelihood(totals.at(np.array([look]))) for look in range(totals.n.shape[1]))
+        return np.concatenate(
+            [integrated_likelihood.log_bayes_factors(one, prior, psi, np.ones(1)) for one in likelihoods]
+        )
+
+    def arm_means(self, value: float, last_arm: float) -> np.ndarray:
+        if np.isnan(last_arm):
+            return special.expit([value / self.factor])
+        return special.expit(special.logit(last_arm) + np.array([value / self.factor, 0]))
+
+
+class RiskDifference(OfLogOdds):
+    """`effect(arm)`: the first arm's probability less the second's. It is 0 when ψ is, so it has ψ's Bayes factor."""
+
+    def estimate(self, totals: Totals) -> np.ndarray:
+        return self.pivot(totals).estimate
+
+    def pivot(self, totals: Totals) -> Student:
+        p = special.expit(_profile(totals).by_arm)
+        return Student(p[0] - p[1], np.sqrt((p * (1 - p) / totals.n).sum(axis=0)), np.inf, "delta")
+
+    def posterior(self, totals: Totals) -> Posterior:
+        return self._on_grid(totals, np.subtract)
+
+    def arm_means(self, value: float, last_arm: float) -> np.ndarray:
+        return np.array([last_arm + value, last_arm])
+
+
+def _profile(totals: Totals) -> LogOdds:
+    return LogOdds(totals.events, totals.n)
+
+
+def _likelihood(at_one_look: Totals) -> Likelihood:
+    profile = _profile(at_one_look)
+    return Likelihood(lambda psi: -profile.drop(psi), profile.estimate[0], profile.se[0])
