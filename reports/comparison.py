@@ -10,7 +10,7 @@ import msgspec
 import pandas as pd
 from msgspec import UNSET
 
-from reports.analysis import bayesian, datatrees, prediction
+from reports.analysis import arm_numbers, bayesian, datatrees, prediction
 from reports.analysis.advice import advice_of
 from reports.analysis.judgement import checks_of, judged
 from reports.analysis.labels import labelled
@@ -53,6 +53,12 @@ class Comparison:
         """One row for each parameter, with the fields of result.json."""
         table = pd.DataFrame(self.result["parameters"]).set_index("name")
         return table.astype({name: float for name in table if name not in ("ci_method", "prior")})
+
+    @property
+    def arms(self) -> pd.DataFrame | None:
+        """One row for each arm, with its rate and its comparison with the control; None for a model with no arms."""
+        summary = self.run.result.arms
+        return None if summary is None else arm_numbers.as_frame(summary)
 
     @property
     def verdict(self) -> str | None:

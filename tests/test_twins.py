@@ -53,12 +53,13 @@ SCIPY = {
     "overdispersion": lambda v, X, y, trials: stats.binom(trials, special.expit(X @ v["beta"])).logpmf(y),
     "censoring": censored,
     "categorical": lambda v, x: np.log(v["p"][tuple(x.T)]),
+    "trial": lambda v, arm, y: np.log(v["p"][arm[:, 0], y]),
     "bayes-classifier": lambda v, X, y: np.log(v["weight"][y]) + normals(v, X)[y, np.arange(len(y))],
     "naive-bayes": naive_bayes,
     "gaussian-mixture": lambda v, X: special.logsumexp(normals(v, X), b=v["weight"][:, None], axis=0),
     "latent-class": lambda v, X: special.logsumexp(tables(v, X, [3] * 4), b=v["weight"][:, None], axis=0),
 }
-TWINS = [*MODELS, "overdispersion", "censoring"]  # the demos of each model, and of each variant
+TWINS = [*MODELS, "overdispersion", "censoring", "trial"]  # the demos of each model, and of each variant
 
 
 @cache
@@ -145,7 +146,7 @@ def test_the_flat_map_is_the_mle(name):
     assert ((flat["map"] - flat["mle"]).abs() / usual["sd"] < 1e-4).all()
 
 
-@pytest.mark.parametrize("name", [name for name in TWINS if name != "categorical"])
+@pytest.mark.parametrize("name", [name for name in TWINS if name not in ("categorical", "trial")])
 def test_default_priors_are_weak(name):
     table = fitting.fit_both(*fitting.demo_model(name)).table
     measured = table[~table.index.str.startswith("p[")]  # a pseudo-count is meant to move a rare level

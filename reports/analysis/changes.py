@@ -10,11 +10,12 @@ comparisons fails is at most FALSE_ALARMS. Student's distribution allows for the
 
 import math
 from collections.abc import Iterator, Sequence
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from scipy.special import ndtri, stdtrit
 
-from reports.analysis import answer_changes
+from reports.analysis import answer_changes, arm_numbers
 from reports.analysis.sensitivity import is_prior_sensitive
 from reports.analysis.verdict import compare_intervals
 from reports.core.results import ALTERNATIVE_LABELS, DerivedRow, ParameterRow, Result, Row
@@ -61,6 +62,7 @@ def find_changes(old: Result, new: Result) -> list[Change]:
     numbers = [*_members(old, new), *_totals(old, new), *_deterministic(old, new), *_sampled(old, new)]
     numbers += _robust(old, new)
     numbers += _answers(old, new)
+    numbers += _arms(old, new)
     numbers.sort(key=lambda change: change.field not in ("", "used", "mle", "mean"))
     return [*_conclusions(old, new, numbers_moved=bool(numbers)), *numbers]
 
@@ -205,6 +207,21 @@ def _answers(old: Result, new: Result) -> Iterator[Change]:
             a, b, old.request.level, min(filter(None, draws), default=1), z
         ):
             yield from _moved(name, field, a, b, allowed)
+
+
+def _arms(old: Result, new: Result) -> Iterator[Change]:
+    """Changes in the comparison of arms. Its sampled numbers follow from the draws of p, which are watched already."""
+    if not (old.arms and new.arms):
+        return
+    for field in ("rate", "control"):
+        if getattr(old.arms, field) != getattr(new.arms, field):
+            yield Change("arms", field, getattr(old.arms, field), getattr(new.arms, field))
+    after = {arm.rate.level: arm_numbers.without_chance(arm) for arm in new.arms.arms}
+    for arm in old.arms.arms:
+        before, name = arm_numbers.without_chance(arm), arm.rate.level
+        a, b = SimpleNamespace(**before), SimpleNamespace(**after.get(name, {}))
+        for field in filter(after.get(name, {}).__contains__, before):
+            yield from _moved(f"arm {name}", field, a, b, CLOSE * min(abs(before[field] or 0), 1) + ROUNDING)
 
 
 def noise(a: Row, b: Row, field: str, level: float, least_ess: float) -> Noise:

@@ -121,6 +121,17 @@ DEMOS = {name: Demo(name, entry.summary, entry.demo) for name, entry in MODELS.i
         "totals that vary more than binomial counts can",
         {"data": "demo:cane", "formula": "diseased ~ block", "trials": "shoots"},
     ),
+    "trial": Demo(
+        "categorical",
+        "a trial with three arms",
+        {
+            "data": "demo:colon",
+            "columns": ["treatment"],
+            "target": "recurred",
+            "control": "Observation",
+            "lower_is_better": True,
+        },
+    ),
     "no-events": Demo(
         "poisson",
         "a level with no events",

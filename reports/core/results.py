@@ -304,6 +304,7 @@ class Arm(Struct, frozen=True, kw_only=True):
 
 
 class ArmsSummary(Struct, frozen=True):
+    rate: str  # what the arms are compared on, in words
     control: str
     arms: Annotated[list[Arm], Meta(min_length=2)]
 

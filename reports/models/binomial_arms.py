@@ -34,7 +34,8 @@ class Model(ByArm):
 
     @classmethod
     def wanted(cls, request: Request) -> list[tuple[str, Kind]]:
-        arm_columns: list[tuple[str, Kind]] = [(name, "category") for name in request.columns]
+        """An arm may have just one row, as a group may. So many rows with different levels are no identifier."""
+        arm_columns: list[tuple[str, Kind]] = [(name, "group") for name in request.columns]
         return [*arm_columns, (str(request.target), "either")]
 
     @classmethod

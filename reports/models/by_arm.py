@@ -120,7 +120,7 @@ class ByArm(HasArms, ClosedFormProfiles):
             rates(arm, self.outcome, [self.event], self.counts, p, request.level),
             self.control,
             None if p is None else p[..., self.event],
-            None if alpha is None else self.event_or_not(alpha),
+            None if alpha is None else self._event_or_not(alpha),
             request.level,
             request.lower_is_better,
         )
@@ -128,13 +128,13 @@ class ByArm(HasArms, ClosedFormProfiles):
         statements, test = ([], None) if self.levels == (2, 2) else tests_of_arms(self.names, self.counts, alpha)
         return Extras(
             statements,
-            event=self.rate_name,
+            event=self.rate_name if self.levels[1] == 2 else f"the probability of each level of {self.outcome.name}",
             independence=test,
-            arms=ArmsSummary(self.arms[self.control], arms),
+            arms=ArmsSummary(self.rate_name, self.arms[self.control], arms),
             rates=rates(arm, self.outcome, every_outcome, self.counts, p, request.level) if self.levels[1] > 2 else [],
         )
 
-    def event_or_not(self, table: np.ndarray) -> np.ndarray:
+    def _event_or_not(self, table: np.ndarray) -> np.ndarray:
         """An array (arm, outcome) as (arm, 2): the event's column, and the sum of the others."""
         return np.column_stack([table[:, self.event], np.delete(table, self.event, axis=1).sum(axis=1)])
 
@@ -144,16 +144,16 @@ class ByArm(HasArms, ClosedFormProfiles):
         return f"P({self.outcome.name} = {(self.outcome.levels or ())[self.event]})"
 
     def draw(self, sheet: "Sheet", fits: Fits, origin: Origin) -> None:
-        from reports.figures import probabilities
+        from reports.figures import arms, probabilities
 
-        arms, outcomes = self.levels
-        shown = [self.event] if outcomes == 2 else sorted(range(outcomes), key=lambda j: j != self.event)
-        positions = [a * outcomes + j for j in shown for a in range(arms)]
-        names = [f"{self.outcome.name} = {(self.outcome.levels or ())[j]}" for j in shown]
-        shares = categorical.conditional(self.counts, 0).T[shown]
-        titles = [self.rate_name] if outcomes == 2 else names
-        sheet.sentences.append(f"The probability in each arm of {self.columns[0].name}, over the share that was seen.")
-        probabilities.draw(sheet, fits.estimates_of(positions), self.arms, titles, shares, "share of the arm")
+        assert fits.result.arms is not None
+        sheet.sentences.append(f"Each arm's rate, and its difference from that of {self.arms[self.control]}.")
+        arms.draw(sheet, fits.result.arms.arms, self.rate_name)
+        if self.levels[1] > 2:
+            sheet.sentences.append("Below is every outcome's probability in each arm.")
+            estimates = fits.estimates_of(self.layout.positions_of("p"))
+            shares = categorical.conditional(self.counts, given=0)
+            probabilities.draw(sheet, estimates, self.outcome.levels or (), self.arms, shares, "share of the arm")
 
     # Predictions
 

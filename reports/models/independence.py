@@ -31,7 +31,7 @@ def both_tests(
 def tests_of_arms(names: Sequence[str], counts: np.ndarray, alpha: np.ndarray | None) -> tuple[list[str], Independence]:
     """The same for arrays (arm, outcome), where each arm has a Dirichlet of its own."""
     test = independence_test(np.atleast_3d(counts))
-    claim = f"{names[1]} has the same probabilities in all {len(counts):,} arms"
+    claim = f"{names[1]} has the same probabilities in every arm"
     statements = [f"G-test that {claim}: G = {test.g:.4g} with df = {test.df}, {_p_value_words(test)}."]
     log_factor = None if alpha is None else finite(log_factor_for_a_difference(counts, alpha))
     if log_factor is not None:

@@ -299,5 +299,6 @@ def _kinds(table: Table, request: Request, wanted: Sequence[tuple[str, Kind]]) -
     for name in map(table.resolve, request.categorical):
         if kinds.get(name, "number") == "number":
             raise InputError(f"--categorical names {name!r}, which this model does not use as a category.")
-        kinds[name] = "category"
+        if kinds[name] != "group":  # which is a category already
+            kinds[name] = "category"
     return kinds

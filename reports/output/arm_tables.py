@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from reports.core import numbers
 from reports.core.numbers import MISSING, percent, probability
-from reports.core.results import Arm, Contrast, DerivedRow, Rate, Result, Versus
+from reports.core.results import Arm, ArmsSummary, Contrast, DerivedRow, Rate, Result, Versus
 from reports.core.wording import listed
 from reports.output.fields import Field
 
@@ -37,7 +37,7 @@ def blocks(result: Result) -> list[Block]:
         arms, control = result.arms.arms, result.arms.control
         compared = [Compared(arm.rate.level, arm.versus) for arm in arms if arm.versus]
         found = [
-            _of_arms(arms, result),
+            _of_arms(result.arms, result),
             _of_differences(compared, control, result),
             _of_ratios(compared, control, result),
         ]
@@ -48,31 +48,46 @@ def conclusion(result: Result) -> list[str]:
     """What the experiment found, in a few sentences; none if the run has no arms."""
     if not result.arms:
         return []
-    arms, lower = result.arms.arms, result.request.lower_is_better
-    control = next(arm for arm in arms if arm.versus is None)
-    others = [arm for arm in arms if arm.versus]
-    leader = (min if lower else max)(others, key=lambda arm: arm.rate.mle)
-    assert leader.versus is not None
-    difference = _as_row(leader.versus.difference)
-    adjusted = "adjusted " if len(others) > 1 else ""
-    p_value = numbers.p_value(leader.versus.p_adjusted)
-    which = f", the {'lowest' if lower else 'highest'} of the {len(others):,} other arms" if len(others) > 1 else ""
+    arms = result.arms.arms
+    control = next(arm.rate for arm in arms if arm.versus is None)
+    others = [(arm.rate, arm.versus) for arm in arms if arm.versus]
+    rate, versus = min(others, key=lambda pair: pair[1].p_value)
+    which = f", the clearest of the {len(others):,} differences from it" if len(others) > 1 else ""
     sentences = [
-        f"{result.event} is {_seen(control.rate)} in arm {control.rate.level}, and {_seen(leader.rate)} in "
-        f"arm {leader.rate.level}{which}.",
-        f"The difference is {numbers.show_in(difference, difference.mle)} ({adjusted}{percent(result.request.level)} "
-        f"confidence interval {_interval(leader.versus.difference, 'adjusted' if adjusted else 'ci')}; {adjusted}p "
-        f"{p_value if p_value[0] in '<>' else f'= {p_value}'}).",
+        f"{result.arms.rate} is {_seen(control)} in the control arm, {control.level}, and {_seen(rate)} in "
+        f"{rate.level}{which}.",
+        _about_the_difference(versus, result.request.level, is_one_of_several=len(others) > 1),
+        *_about_the_best(arms, result.request.lower_is_better),
     ]
-    best = max(arms, key=lambda arm: arm.probability_best or 0)
-    if best.probability_best is not None:
-        premise = "With a lower rate as better" if lower else "If a higher rate is better"
-        sentences.append(
-            f"{premise}, the arm most likely to be best is "
-            f"{best.rate.level}, with probability {probability(best.probability_best)}; choosing it has an expected "
-            f"loss of {_loss(best)} in that rate."
-        )
+    if result.has_finding("prior-sensitive"):
+        sentences.append("That depends on the priors, and not on the data alone.")
+    if result.misfit:
+        sentences.append("But the model does not fit, so these numbers overstate what is known.")
     return sentences
+
+
+def _about_the_difference(versus: Versus, level: float, is_one_of_several: bool) -> str:
+    difference = versus.difference
+    adjusted = "adjusted " if is_one_of_several else ""
+    p_value = numbers.p_value(versus.p_adjusted)
+    parts = [
+        f"{adjusted}{percent(level)} confidence interval {_interval(difference, 'adjusted' if adjusted else 'ci')}",
+        f"{adjusted}p {p_value}" if p_value[0] in "<>" else f"{adjusted}p = {p_value}",
+    ]
+    if difference.median is not None:
+        parts.append(f"{percent(level)} credible interval {_interval(difference, 'cri')}")
+    return f"The difference is {numbers.show_in(_as_row(difference), difference.mle)} ({'; '.join(parts)})."
+
+
+def _about_the_best(arms: list[Arm], lower_is_better: bool) -> list[str]:
+    best = max(arms, key=lambda arm: arm.probability_best or 0)
+    if best.probability_best is None:
+        return []
+    premise = "As a lower rate is better" if lower_is_better else "If a higher rate is better"
+    return [
+        f"{premise}, the arm most likely to be best is {best.rate.level} (probability "
+        f"{probability(best.probability_best)}, expected loss {_loss(best)})."
+    ]
 
 
 def _seen(rate: Rate) -> str:
@@ -119,7 +134,8 @@ def _rate_of(arm: Arm) -> Rate:
     return arm.rate
 
 
-def _of_arms(arms: list[Arm], result: Result) -> Block:
+def _of_arms(summary: ArmsSummary, result: Result) -> Block:
+    arms = summary.arms
     frequentist, bayesian = _rate_columns(_rate_of, result.request.level)
     lower = result.request.lower_is_better
     notes = ["The confidence intervals are Wilson's."]
@@ -135,7 +151,7 @@ def _of_arms(arms: list[Arm], result: Result) -> Block:
     bayesian.append(Field[Arm]("P(best)", lambda arm: probability(arm.probability_best), "posterior"))
     bayesian.append(Field[Arm]("expected loss", _loss, "posterior"))
     name = Field[Arm](arms[0].rate.given, lambda arm: arm.rate.level)
-    return Block(f"{result.event} in each arm", arms, name, frequentist, bayesian, notes)
+    return Block(f"{summary.rate} in each arm", arms, name, frequentist, bayesian, notes)
 
 
 def _loss(arm: Arm) -> str:
@@ -206,6 +222,8 @@ def _of_differences(rows: list[Compared], control: str, result: Result) -> Block
         notes.append("The Bayes factor sets the two arms' priors against equal rates; wide priors favour equal rates.")
     elif result.bayesian:
         notes.append("There is no Bayes factor, because these priors give equal rates an infinite density.")
+    if any(row.probability is not None for row in result.answers):
+        notes.append("P(better) is an integral, and the answers count draws, so their last digits can differ.")
     name = Field[Compared]("arms", lambda row: f"{row.name} − {control}")
     return Block("Differences from the control", rows, name, frequentist, bayesian, notes)
 
