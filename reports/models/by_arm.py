@@ -147,13 +147,14 @@ class ByArm(HasArms, ClosedFormProfiles):
         from reports.figures import arms, probabilities
 
         assert fits.result.arms is not None
-        sheet.sentences.append(f"Each arm's rate, and its difference from that of {self.arms[self.control]}.")
+        sheet.sentences.append(f"Each arm's rate, and its difference from that of “{self.arms[self.control]}”.")
         arms.draw(sheet, fits.result.arms.arms, self.rate_name)
         if self.levels[1] > 2:
             sheet.sentences.append("Below is every outcome's probability in each arm.")
             estimates = fits.estimates_of(self.layout.positions_of("p"))
             shares = categorical.conditional(self.counts, given=0)
-            probabilities.draw(sheet, estimates, self.outcome.levels or (), self.arms, shares, "share of the arm")
+            titles = [f"{self.names[0]} = {arm}" for arm in self.arms]
+            probabilities.draw(sheet, estimates, self.outcome.levels or (), titles, shares, "share of the arm")
 
     # Predictions
 

@@ -1,4 +1,4 @@
-"""The arms of an experiment, and conditional rates, as tables and sentences for the terminal and the page."""
+"""The arms of an experiment, and conditional rates, as tables for the terminal and the page."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -44,60 +44,10 @@ def blocks(result: Result) -> list[Block]:
     return found + [_of_rates(list(rows), result) for _, rows in groupby(result.rates, lambda rate: rate.given)]
 
 
-def conclusion(result: Result) -> list[str]:
-    """What the experiment found, in a few sentences; none if the run has no arms."""
-    if not result.arms:
-        return []
-    arms = result.arms.arms
-    control = next(arm.rate for arm in arms if arm.versus is None)
-    others = [(arm.rate, arm.versus) for arm in arms if arm.versus]
-    rate, versus = min(others, key=lambda pair: pair[1].p_value)
-    which = f", the clearest of the {len(others):,} differences from it" if len(others) > 1 else ""
-    sentences = [
-        f"{result.arms.rate} is {_seen(control)} in the control arm, {control.level}, and {_seen(rate)} in "
-        f"{rate.level}{which}.",
-        _about_the_difference(versus, result.request.level, is_one_of_several=len(others) > 1),
-        *_about_the_best(arms, result.request.lower_is_better),
-    ]
-    if result.has_finding("prior-sensitive"):
-        sentences.append("That depends on the priors, and not on the data alone.")
-    if result.misfit:
-        sentences.append("But the model does not fit, so these numbers overstate what is known.")
-    return sentences
-
-
-def _about_the_difference(versus: Versus, level: float, is_one_of_several: bool) -> str:
-    difference = versus.difference
-    adjusted = "adjusted " if is_one_of_several else ""
-    p_value = numbers.p_value(versus.p_adjusted)
-    parts = [
-        f"{adjusted}{percent(level)} confidence interval {_interval(difference, 'adjusted' if adjusted else 'ci')}",
-        f"{adjusted}p {p_value}" if p_value[0] in "<>" else f"{adjusted}p = {p_value}",
-    ]
-    if difference.median is not None:
-        parts.append(f"{percent(level)} credible interval {_interval(difference, 'cri')}")
-    return f"The difference is {numbers.show_in(_as_row(difference), difference.mle)} ({'; '.join(parts)})."
-
-
-def _about_the_best(arms: list[Arm], lower_is_better: bool) -> list[str]:
-    best = max(arms, key=lambda arm: arm.probability_best or 0)
-    if best.probability_best is None:
-        return []
-    premise = "As a lower rate is better" if lower_is_better else "If a higher rate is better"
-    return [
-        f"{premise}, the arm most likely to be best is {best.rate.level} (probability "
-        f"{probability(best.probability_best)}, expected loss {_loss(best)})."
-    ]
-
-
-def _seen(rate: Rate) -> str:
-    return f"{numbers.show(rate.mle, _scale(rate))} ({rate.events:,} of {rate.size:,})"
-
-
 # Rates
 
 
-def _scale(rate: Rate) -> float:
+def scale_of(rate: Rate) -> float:
     return (rate.ci_high - rate.ci_low) / 4
 
 
@@ -108,16 +58,16 @@ def _rate_columns[R](rate: Callable[[R], Rate], level: float) -> tuple[list[Fiel
     frequentist = [
         field("count", lambda one: f"{one.events:,}"),
         field("out of", lambda one: f"{one.size:,}"),
-        field("rate", lambda one: numbers.show(one.mle, _scale(one)), "mle"),
+        field("rate", lambda one: numbers.show(one.mle, scale_of(one)), "mle"),
         field(
-            f"{percent(level)} confidence", lambda one: numbers.interval(one.ci_low, one.ci_high, _scale(one)), "mle"
+            f"{percent(level)} confidence", lambda one: numbers.interval(one.ci_low, one.ci_high, scale_of(one)), "mle"
         ),
     ]
     bayesian = [
-        field("posterior mean", lambda one: numbers.show(one.mean, _scale(one)), "posterior"),
+        field("posterior mean", lambda one: numbers.show(one.mean, scale_of(one)), "posterior"),
         field(
             f"{percent(level)} credible",
-            lambda one: numbers.interval(one.cri_low, one.cri_high, _scale(one)),
+            lambda one: numbers.interval(one.cri_low, one.cri_high, scale_of(one)),
             "posterior",
         ),
     ]
@@ -149,16 +99,16 @@ def _of_arms(summary: ArmsSummary, result: Result) -> Block:
         notes.append(f"{best}." if lower else f"{best}; if the event is a bad one, give --lower-is-better.")
         notes.append("The expected loss is how far an arm's rate is from the best arm's, averaged over the posterior.")
     bayesian.append(Field[Arm]("P(best)", lambda arm: probability(arm.probability_best), "posterior"))
-    bayesian.append(Field[Arm]("expected loss", _loss, "posterior"))
+    bayesian.append(Field[Arm]("expected loss", loss_of, "posterior"))
     name = Field[Arm](arms[0].rate.given, lambda arm: arm.rate.level)
     return Block(f"{summary.rate} in each arm", arms, name, frequentist, bayesian, notes)
 
 
-def _loss(arm: Arm) -> str:
+def loss_of(arm: Arm) -> str:
     """To two digits, but no finer than a thousandth of the rate's own last digit."""
     if arm.expected_loss is None:
         return MISSING
-    least = 10.0 ** (math.floor(math.log10(_scale(arm.rate))) - 3)
+    least = 10.0 ** (math.floor(math.log10(scale_of(arm.rate))) - 3)
     if arm.expected_loss < least:
         return f"< {numbers.show(least, 10.5 * least)}"
     return numbers.show(arm.expected_loss, arm.expected_loss)
@@ -167,16 +117,16 @@ def _loss(arm: Arm) -> str:
 # Against the control
 
 
-def _as_row(contrast: Contrast, is_ratio: bool = False) -> DerivedRow:
+def as_row(contrast: Contrast, is_ratio: bool = False) -> DerivedRow:
     """The contrast as a derived row, whose numbers have rules for their digits."""
     ends = contrast.ci_low, contrast.ci_high
     return DerivedRow("", contrast.mle, *ends, contrast.median, contrast.cri_low, contrast.cri_high, is_ratio=is_ratio)
 
 
-def _interval(contrast: Contrast, kind: str, is_ratio: bool = False) -> str:
+def interval_of(contrast: Contrast, kind: str, is_ratio: bool = False) -> str:
     """One of the intervals "ci", "adjusted" and "cri". A ratio's has no upper end if the control has no events."""
     low, high = getattr(contrast, f"{kind}_low"), getattr(contrast, f"{kind}_high")
-    text = numbers.interval_in(_as_row(contrast, is_ratio), low, high)
+    text = numbers.interval_in(as_row(contrast, is_ratio), low, high)
     return text if low is None or high is not None else f"{text.removesuffix(MISSING)}∞"
 
 
@@ -187,13 +137,13 @@ def _contrast_columns(kind: str, level: float) -> tuple[list[Field[Compared]], l
     def number(header: str, name: str, style: str) -> Field[Compared]:
         def cell(row: Compared) -> str:
             contrast = getattr(row.versus, kind)
-            return numbers.show_in(_as_row(contrast, is_ratio), getattr(contrast, name))
+            return numbers.show_in(as_row(contrast, is_ratio), getattr(contrast, name))
 
         return Field(header, cell, style)
 
     def interval(header: str, name: str, style: str) -> Field[Compared]:
         return Field(
-            f"{percent(level)} {header}", lambda row: _interval(getattr(row.versus, kind), name, is_ratio), style
+            f"{percent(level)} {header}", lambda row: interval_of(getattr(row.versus, kind), name, is_ratio), style
         )
 
     return (
@@ -219,7 +169,7 @@ def _of_differences(rows: list[Compared], control: str, result: Result) -> Block
     bayesian.append(Field("P(better)", lambda row: probability(row.versus.probability_better), "posterior"))
     bayesian.append(Field("Bayes factor", lambda row: _bayes_factor(row.versus), "posterior"))
     if any(row.versus.log_bayes_factor is not None for row in rows):
-        notes.append("The Bayes factor sets the two arms' priors against equal rates; wide priors favour equal rates.")
+        notes.append("The Bayes factor is under the arms' priors. Wide ones favour no effect, even where p is small.")
     elif result.bayesian:
         notes.append("There is no Bayes factor, because these priors give equal rates an infinite density.")
     if any(row.probability is not None for row in result.answers):

@@ -6,7 +6,7 @@ from typing import Any
 
 from reports.analysis import gap
 from reports.core.results import Result
-from reports.output import answer_tables, arm_tables, fields, tables
+from reports.output import answer_tables, arm_sentences, arm_tables, fields, tables
 from reports.output.document import document
 from reports.output.headline import IN_HEADLINE, counsel, headline
 
@@ -29,7 +29,7 @@ def opening(result: Result) -> dict[str, Any]:
         "derived": tables.derived(result),
         "answers": [(block, tables.of_answers(block)) for block in answer_tables.blocks(result.answers, result)],
         "arm_tables": [(block, tables.of_answers(block)) for block in arm_tables.blocks(result)],
-        "arms_conclusion": arm_tables.conclusion(result),
+        "arms_conclusion": arm_sentences.conclusion(result),
         "terms": tables.terms(result),
         "about_terms": answer_tables.about_terms(result),
         "summary": answer_tables.summary_sentences(result),

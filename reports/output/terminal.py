@@ -12,7 +12,7 @@ from rich.text import Text
 from reports.core.errors import printable
 from reports.core.numbers import MISSING
 from reports.core.results import Answer, DerivedRow, Finding, Result
-from reports.output import answer_tables, arm_tables, fields
+from reports.output import answer_tables, arm_sentences, arm_tables, fields
 from reports.output.fields import Field
 from reports.output.headline import IN_HEADLINE, counsel, headline
 
@@ -120,7 +120,7 @@ def _print_arms(out: Console, result: Result) -> None:
         _print_estimates(out, block.rows, block.name, block.frequentist, block.bayesian)
         if block.notes:
             say(out, " ".join(block.notes) + "\n")
-    if conclusion := arm_tables.conclusion(result):
+    if conclusion := arm_sentences.conclusion(result):
         say(out, " ".join(conclusion) + "\n")
 
 

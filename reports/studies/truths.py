@@ -108,6 +108,11 @@ class RealRows(Population):
             raise InputError(
                 "--truth rows takes the real rows' MLE as the truth, and they have none; use --truth fitted."
             )
+        if source.model.is_saturated and source.model.size <= source.model.free_parameters:
+            raise InputError(
+                "--truth rows resamples the rows, and each of these has a parameter to itself, so no estimate could "
+                "vary; use --truth fitted."
+            )
         self.truth = source.model.with_derived(source.best_fit)
         self.record = self._record("rows", self.truth)
         clusters = source.origin.clusters
