@@ -19,10 +19,12 @@ from mle_reference.mixtures import covariance_structures
 from mle_reference.numerics import class_labels, normal_densities
 from mle_reference.numerics.arrays import Array, Codes, Matrix, Vector
 from mle_reference.numerics.blocks import in_blocks_of_draws
+from mle_reference.numerics.covariances import whitening
 from mle_reference.numerics.moments import class_moments
 from mle_reference.numerics.observations import as_matrix
 from mle_reference.numerics.probabilities import categorical_scores, log, normalise_logs
-from mle_reference.uncertainty.interval import Interval
+from mle_reference.uncertainty.class_odds import probability_intervals
+from mle_reference.uncertainty.interval import Interval, normal_quantile
 from mle_reference.uncertainty.proportions import class_weight_covariance, class_weight_interval
 
 
@@ -174,3 +176,37 @@ def _stack(parts: list[Interval]) -> Interval:
     """The classes' intervals as one, whose first axis is the class."""
     se, low, high, methods = map(np.array, zip(*parts, strict=True))
     return Interval(se, low, high, parts[0].method if methods.ndim == 1 else methods)
+
+
+def probability_interval(
+    params: Params,
+    sizes: Vector,
+    X_new: ArrayLike,
+    *,
+    level: float = 0.95,
+    structure: str = "full",
+    has_class_prior: bool = False,
+) -> Array:
+    """(2) at each new row and its two limits, as (3, K, n), by the delta method. `sizes` counts each class's rows.
+
+    Let z be the row, whitened in a class of n rows. Its log density has the variance |z|²/n from the mean's error, and
+    |zzᵀ − I|²/2n from the covariance's, summed over the free entries. A tied covariance has one error for all classes.
+    In a difference between classes, log πₖ acts as if it had the variance 1/n.
+    """
+    X = as_matrix(X_new, params.mu.shape[1])
+    form = covariance_structures.named(structure)
+    z = whitening(params.cov)[0] @ (X.T - params.mu[..., None])
+    distances = np.square(z).sum(axis=1)
+    variances = distances if has_class_prior else distances + 1
+    if not form.is_shared:
+        is_full = form.is_free(X.shape[1]).all()
+        fourth_powers = distances**2 if is_full else np.square(z * z).sum(axis=1)
+        variances = variances + (fourth_powers - 2 * distances + X.shape[1]) / 2
+
+    def variance_of(factors: Matrix) -> Vector:
+        own = (1 / sizes) @ (factors**2 * variances)
+        if not form.is_shared:
+            return own
+        return own + np.square(np.einsum("kr,kir,kjr->ijr", factors, z, z)).sum(axis=(0, 1)) / (2 * sizes.sum())
+
+    return probability_intervals(log_joint(params, X), variance_of, normal_quantile(level))

@@ -168,15 +168,17 @@ def mean_interval(fit: Fit, X: ArrayLike, level: float = 0.95) -> tuple[Vector, 
     return X @ fit.params.beta, X @ fit.reml.beta - half_width, X @ fit.reml.beta + half_width
 
 
-def prediction_interval(fit: Fit, X: ArrayLike, group: ArrayLike, level: float = 0.95) -> tuple[Vector, Vector, Vector]:
+def prediction_interval(
+    fit: Fit, X: ArrayLike, group: ArrayLike, level: float = 0.95, *, with_noise: bool = True
+) -> tuple[Vector, Vector, Vector]:
     """xᵀβ + u at each row, and the limits for a new y there. The code −1 stands for a new group.
 
-    With known standard errors a new row's noise is not known, so the limits are for xᵀβ + u itself.
+    Without the noise, the limits are for xᵀβ + u itself. So they are with known standard errors, as a new row's is not.
     """
     X = new_rows(X, len(fit.reml.beta))
     own = effects.select(fit.groups, np.asarray(group))
     centre, functions, variance, gradient = effects.predict(X, own, *fit.reml)
-    if not fit.profile.rows.known_noise:
+    if with_noise and not fit.profile.rows.known_noise:
         variance = variance + fit.reml.sigma**2
         gradient = gradient + np.array([0, 1])
     half_width = fit.uncertainty.error(functions, variance, gradient).half_width(level)

@@ -18,11 +18,12 @@ from scipy.linalg import block_diag
 from mle_reference import categorical, normal
 from mle_reference.numerics import class_labels, level_tables, normal_densities
 from mle_reference.numerics.arrays import Array, Codes, Matrix, Vector, row_weights
-from mle_reference.numerics.blocks import in_blocks_of_draws
+from mle_reference.numerics.blocks import in_blocks_of_draws, row_blocks
 from mle_reference.numerics.moments import moments_of_known_values
 from mle_reference.numerics.observations import as_answers, as_matrix
 from mle_reference.numerics.probabilities import categorical_scores, log, normalise_logs
-from mle_reference.uncertainty.interval import Interval
+from mle_reference.uncertainty.class_odds import probability_intervals
+from mle_reference.uncertainty.interval import Interval, normal_quantile
 from mle_reference.uncertainty.proportions import (
     class_weight_covariance,
     class_weight_interval,
@@ -161,6 +162,41 @@ def intervals(
         "p": wilson(seen.p, seen.answers, level),
         **normal.exact_intervals(params.mu, params.sigma, seen.numbers, level),
     }
+
+
+def probability_interval(
+    params: Params,
+    X: ArrayLike,
+    y: ArrayLike,
+    X_new: ArrayLike,
+    *,
+    weights: ArrayLike | None = None,
+    level: float = 0.95,
+    has_class_prior: bool = False,
+) -> Array:
+    """(2) at each new row and its two limits, as (3, K, n), by the delta method on the log odds.
+
+    The estimates of the terms of log p(x, k) are independent. From n values, the log of a level's share p has the
+    variance (1 − p)/np, and a normal's log density (z⁴ + 1)/2n at z standard deviations. In a difference between
+    classes, log πₖ acts as if it had the variance 1/nₖ.
+    """
+    seen = _seen(params, X, y, weights)
+    X_new = as_matrix(X_new, len(params.levels))
+    of_level = (1 - seen.p) / (np.where(seen.p > 0, seen.p, np.inf) * seen.answers)
+    of_weight = np.zeros_like(seen.sizes) if has_class_prior else 1 / seen.sizes
+
+    def of_block(block: Matrix) -> Array:
+        coded, numeric, coded_levels = _split(block, params.levels)
+        variances = np.tile(of_weight[:, None], len(block))
+        if coded.size:
+            variances += of_level @ level_tables.indicators(coded, coded_levels)
+        for x, mu, sigma, n in zip(numeric.T.copy(), params.mu.T, params.sigma.T, seen.numbers.T, strict=True):
+            squares = np.square((x - mu[:, None]) / sigma[:, None])
+            variances += np.where(np.isnan(x), 0, (squares * squares + 1) / (2 * n[:, None]))
+        logs = log_joint(params, block)
+        return probability_intervals(logs, lambda c: (c * c * variances).sum(axis=0), normal_quantile(level))
+
+    return np.concatenate([of_block(X_new[rows]) for rows in row_blocks(len(X_new), len(params.levels))], axis=-1)
 
 
 class _Seen(NamedTuple):

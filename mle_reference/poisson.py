@@ -27,6 +27,7 @@ from mle_reference.regression import firth as firth_penalty
 from mle_reference.regression import limit_fit, log_rate_fit
 from mle_reference.regression.glm import Problem
 from mle_reference.regression.log_rate_fit import Counts
+from mle_reference.regression.overdispersion import Overdispersion
 from mle_reference.regression.solvers import Fit, Params
 from mle_reference.uncertainty import profile_likelihood
 from mle_reference.uncertainty.interval import Interval, normal_quantile, tail_probability
@@ -211,18 +212,28 @@ def rate_interval(fit: Fit, X_new: ArrayLike, level: float = 0.95) -> tuple[Vect
 
 
 def prediction_interval(
-    fit: Fit, X_new: ArrayLike, exposure: ArrayLike = 1.0, level: float = 0.95
+    fit: Fit,
+    X_new: ArrayLike,
+    exposure: ArrayLike = 1.0,
+    level: float = 0.95,
+    overdispersion: Overdispersion | None = None,
 ) -> tuple[Vector, Vector, Vector]:
     """The mean of a new count at each row, and limits that hold it with a probability of about `level` or more.
 
     The estimate of a mean is itself uncertain: if its log has variance s², it is as if it came from 1/s² events. Given
     so many, a new count is negative binomial, and the upper limit allows for one event more, as in the exact interval.
+    Any `overdispersion` adds the row's own variation, and makes s² larger by its ratio.
     """
     from scipy.stats import nbinom  # slow to import
 
     log_rate, variance = limit_fit.linear_predictor(fit, new_rows(X_new, len(fit.params.beta)))
     mean = np.exp(log_rate) * np.asarray(exposure, dtype=float)
-    events = 1 / np.maximum(variance, 1e-12)
-    p = np.where(mean < LARGEST_MEAN, events / (events + mean), np.nan)
+    variance = np.maximum(variance, 1e-12) * (overdispersion.ratio if overdispersion else 1)
+    extra = overdispersion.extra_variance(mean) if overdispersion else 0.0
+
+    def quantile(probability: float, mean: Vector, relative_variance: Vector) -> Vector:
+        shape = 1 / (relative_variance + extra + relative_variance * extra)
+        return nbinom.ppf(probability, shape, np.where(mean < LARGEST_MEAN, shape / (shape + mean), np.nan))
+
     tail = tail_probability(level)
-    return mean, nbinom.ppf(tail, events, p), nbinom.ppf(1 - tail, events + 1, p)
+    return mean, quantile(tail, mean, variance), quantile(1 - tail, mean * (1 + variance), variance / (1 + variance))

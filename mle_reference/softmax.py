@@ -17,7 +17,7 @@ If a plane separates some classes there is none, and `fit` says so. Bayesian twi
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit as sigmoid
+from scipy.special import stdtrit
 
 from mle_reference.numerics.arrays import Array, Codes, Matrix, Vector, row_weights
 from mle_reference.numerics.blocks import in_blocks_of_draws
@@ -30,7 +30,8 @@ from mle_reference.regression.glm import Problem
 from mle_reference.regression.multinomial_fit import Labelled
 from mle_reference.regression.solvers import Fit, Params
 from mle_reference.uncertainty import profile_likelihood
-from mle_reference.uncertainty.interval import Interval, normal_quantile
+from mle_reference.uncertainty.class_odds import probability_intervals
+from mle_reference.uncertainty.interval import Interval, tail_probability
 from mle_reference.uncertainty.profile_search import Surface
 from mle_reference.uncertainty.sandwich import Sandwich, sandwich
 
@@ -187,18 +188,16 @@ def predict(fit: Fit, X_new: ArrayLike) -> Matrix:
     return probabilities(fit.params, X)
 
 
-def mean_interval(params: Params, covariance: Matrix, X: ArrayLike, level: float = 0.95) -> Array:
+def mean_interval(params: Params, covariance: Matrix, X: ArrayLike, level: float = 0.95, df: float = np.inf) -> Array:
     """Each class's probability and its two limits, as (3, n, K): Wald's for its log odds against all the others.
 
-    Those log odds have the derivative x in βₖ, and −x pⱼ/(1 − pₖ) in any other βⱼ.
+    `df` is for a covariance that calls for t in place of the normal, as the sandwich does.
     """
     X = new_rows(X, params.beta.shape[1])
-    eta = linear_predictors(params, X)
-    ends = np.empty((3, len(X), len(eta)))
-    for k in range(len(eta)):
-        is_k = np.arange(len(eta))[:, None] == k
-        shares, log_others = normalise_logs(np.where(is_k, -np.inf, eta))
-        gradients = ((is_k - shares).T[:, 1:, None] * X[:, None, :]).reshape(len(X), -1)
-        se = np.sqrt(np.vecdot(gradients @ covariance, gradients).clip(min=0))
-        ends[:, :, k] = sigmoid(eta[k] - log_others + np.outer([0, -1, 1], normal_quantile(level) * se))
-    return ends
+
+    def variance_of(factors: Matrix) -> Vector:
+        gradients = (factors[1:, None] * X.T).reshape(len(covariance), len(X))
+        return np.einsum("ir,ir->r", covariance @ gradients, gradients)
+
+    quantile = -stdtrit(df, tail_probability(level))
+    return probability_intervals(linear_predictors(params, X), variance_of, quantile).mT

@@ -10,7 +10,7 @@ import msgspec
 import pandas as pd
 from msgspec import UNSET
 
-from reports.analysis import arm_numbers, bayesian, datatrees, prediction
+from reports.analysis import arm_numbers, bayesian, datatrees, prediction, scoring
 from reports.analysis.advice import advice_of
 from reports.analysis.judgement import checks_of, judged
 from reports.analysis.labels import labelled
@@ -18,6 +18,7 @@ from reports.analysis.loo import leave_one_out
 from reports.analysis.misfit import ModelChecks
 from reports.analysis.ratios import with_ratios_marked
 from reports.analysis.run import Run
+from reports.analysis.scores import Scores
 from reports.core.parameters import Values
 from reports.core.results import LeaveOneOut
 from reports.questions.answers import answered, answers_to
@@ -142,7 +143,15 @@ class Comparison:
         self, data: Any, sheet: str | None = None, *, encoding: str | None = None, decimal: str | None = None
     ) -> pd.DataFrame:
         """Plug-in and posterior predictions, with one row for each row of a frame or file."""
-        return prediction.predict(self.run, data, sheet, encoding, decimal)
+        prediction.require_predictions(self.run)
+        table = prediction.read_new(self.run, data, sheet, encoding, decimal)
+        return prediction.predict(self.run, table, data.index if isinstance(data, pd.DataFrame) else None).frame
+
+    def score(
+        self, data: Any, sheet: str | None = None, *, encoding: str | None = None, decimal: str | None = None
+    ) -> Scores:
+        """How well each side predicts new rows that hold the response, and whether they differ by more than noise."""
+        return scoring.score(self.run, prediction.read_new(self.run, data, sheet, encoding, decimal))
 
     def page(self) -> str:
         """The report, as HTML."""

@@ -22,6 +22,8 @@ from scipy.linalg.lapack import dpotrf
 from mle_reference.hypotheses.pivots import Fieller, Pivot, Profile, Student
 from mle_reference.numerics.arrays import Codes, Matrix, Vector
 from mle_reference.numerics.design import row_lengths
+from mle_reference.uncertainty import profile_likelihood
+from mle_reference.uncertainty.interval import tail_probability
 from mle_reference.uncertainty.profile_search import Surface
 
 SINGULAR = 1e-7  # a function with less than this share of its standard error to itself is a combination of others
@@ -65,6 +67,22 @@ class Coefficients:
         """(1), for aᵀβ + offset."""
         (se,), (df,) = row_lengths(self.roots_of(function[None])), self.degrees(function[None])
         return Student(float(function @ self.estimate) + offset, se, df, self.method)
+
+    def student_limits(self, functions: Matrix, level: float) -> Matrix:
+        """The limits that (1) gives each row's aᵀβ, as (2, row)."""
+        df = self.df(functions) if callable(self.df) else self.df
+        half_width = -special.stdtrit(df, tail_probability(level)) * row_lengths(self.roots_of(functions))
+        return functions @ self.estimate + np.outer([-1, 1], half_width)
+
+    def profile_limits(self, functions: Matrix, level: float) -> Matrix:
+        """The same from the profile likelihood, which takes a search for each row."""
+        assert self._surface is not None
+        surface, to_beta = self._surface
+        ends = np.zeros((2, len(functions)))
+        if (varies := functions.any(axis=1)).any():
+            found = profile_likelihood.intervals(surface, functions[varies] @ to_beta, level)
+            ends[:, varies] = found.low, found.high
+        return ends
 
     def pivot(self, function: Vector, offset: float = 0.0) -> Pivot:
         """The best pivot for aᵀβ + offset: the profile likelihood if there is one, and otherwise (1)."""

@@ -3,50 +3,77 @@
 import math
 
 import numpy as np
-from scipy.special import pdtr
+from scipy.special import gammaln, pdtr
+
+from ppl_models.arrays import Array
+from ppl_models.summaries.linear_predictor import LinearPredictor
+from ppl_models.summaries.row_blocks import by_blocks
 
 MOST_DRAWS = 1000
-ROWS_AT_ONCE = 64
 NARROW = 0.15  # a mean's posterior sd over the mean itself, under which its skewness hardly matters
+SMOOTH_LOG_RATE = 0.5  # the posterior sd up to which quadrature follows the exponential
 LARGEST_MEAN = 1e15
 
 
-def mean_rate(X: np.ndarray, beta: np.ndarray) -> np.ndarray:
-    """The posterior mean of each row's rate exp(xᵀβ), from draws `beta` (draw, coefficient)."""
-    return _moments(X, beta)[0]
+def rate_moments(eta: LinearPredictor) -> Array:
+    """The posterior mean of each row's rate exp(η), and its variance over that mean squared, as (2, row)."""
+
+    def moments(log_rates: Array, weights: Array) -> Array:
+        rates = np.exp(log_rates)
+        mean = rates @ weights
+        return np.array([mean, np.square(rates / mean[:, None] - 1) @ weights])
+
+    return eta.summary(moments, is_smooth=eta.sd <= SMOOTH_LOG_RATE)
 
 
-def _moments(X: np.ndarray, beta: np.ndarray) -> np.ndarray:
-    """The mean and the variance of each row's rate, as (2, row)."""
-    blocks = (np.exp(block @ beta.T) for block in np.array_split(X, len(X) // ROWS_AT_ONCE + 1))
-    return np.hstack([[rates.mean(axis=1), rates.var(axis=1)] for rates in blocks])
+def log_predictive(eta: LinearPredictor, y: Array, exposure: Array) -> Array:
+    """The log posterior predictive probability of each count."""
+
+    def log_mean_probability(log_rates: Array, weights: Array, y: Array, exposure: Array) -> Array:
+        log_means = log_rates + np.log(exposure)[:, None]
+        logs = y[:, None] * log_means - np.exp(log_means)
+        largest = logs.max(axis=1)
+        return largest + np.log(np.exp(logs - largest[:, None]) @ weights) - gammaln(y + 1)
+
+    mean = exposure * np.exp(eta.cumulants[0])
+    slope, curvature = np.abs(y - mean) * eta.sd, mean * eta.sd**2  # of the log-likelihood, over one sd of η
+    is_smooth = (eta.sd <= SMOOTH_LOG_RATE) & (slope <= 2) & (curvature <= 1)
+    return eta.summary(log_mean_probability, y, exposure, is_smooth=is_smooth)
 
 
-def predictive_interval(X: np.ndarray, exposure: np.ndarray, beta: np.ndarray, level: float) -> np.ndarray:
-    """The mean of a new count at each row of X, and both ends of its interval, as (3, row).
+def predictive_limits(X: Array, exposure: Array, beta: Array, moments: Array, level: float) -> Array:
+    """Both ends of the interval for a new count at each row of X, as (2, row). `moments` are the `rate_moments`.
 
-    If the mean's posterior is narrow, it is close to a gamma with the same two moments, under which the count is
-    negative binomial. Elsewhere the mixture's own quantiles are searched for.
+    If the mean's posterior is narrow, it is close to a gamma with the same two moments. Elsewhere the mixture's own
+    quantiles are searched for.
     """
+    rate, relative_variance = moments
+    mean = rate * exposure
+    is_narrow = relative_variance < NARROW**2
+    ends = gamma_mixture_limits(np.where(is_narrow, mean, np.nan), relative_variance, level)
+    few = beta[:: math.ceil(len(beta) / MOST_DRAWS)]
+
+    def searched(block: Array, exposure: Array) -> Array:
+        means = np.exp(block @ few.T) * exposure[:, None]
+        return np.array([_mixture_quantiles(means, tail) for tail in ((1 - level) / 2, (1 + level) / 2)])
+
+    wide = np.flatnonzero(~is_narrow & (mean < LARGEST_MEAN))
+    ends[:, wide] = by_blocks(searched, X[wide], exposure[wide], width=4 * len(few))
+    return ends
+
+
+def gamma_mixture_limits(mean: Array, relative_variance: Array, level: float) -> Array:
+    """The ends (2, row) for a count whose mean has a gamma distribution, which makes the count negative binomial."""
     from scipy.stats import nbinom  # slow to import
 
-    tails = np.array([[(1 - level) / 2], [(1 + level) / 2]])
-    rate, variance = _moments(X, beta)
-    mean = rate * exposure
-    shape = np.minimum(rate**2 / variance, 1e12)
-    is_narrow = (shape > NARROW**-2) & (mean < LARGEST_MEAN)
-    ends = np.full((2, len(X)), np.nan)
-    ends[:, is_narrow] = nbinom.ppf(tails, shape[is_narrow], (shape / (shape + mean))[is_narrow])
+    def of_block(mean: Array, shape: Array) -> Array:
+        p = np.where(mean < LARGEST_MEAN, shape / (shape + mean), np.nan)
+        return nbinom.ppf([[(1 - level) / 2], [(1 + level) / 2]], shape, p)
 
-    few = beta[:: math.ceil(len(beta) / MOST_DRAWS)]
-    wide = np.flatnonzero(~is_narrow & (mean < LARGEST_MEAN))
-    for rows in np.array_split(wide, len(wide) // ROWS_AT_ONCE + 1):
-        means = np.exp(X[rows] @ few.T) * exposure[rows, None]
-        ends[:, rows] = [_mixture_quantiles(means, tail) for tail in tails.ravel()]
-    return np.vstack([mean, ends])
+    return by_blocks(of_block, mean, 1 / np.maximum(relative_variance, 1e-12), width=64)
 
 
-def _mixture_quantiles(means: np.ndarray, probability: float) -> np.ndarray:
+def _mixture_quantiles(means: Array, probability: float) -> Array:
     """The least count at which each row's distribution function reaches `probability`. `means` is (row, draw).
 
     It is found by bisection. By Markov's inequality it is at most the mean over 1 − `probability`.

@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 
 from mle_reference.uncertainty.interval import Interval
+from ppl_models.summaries.class_probabilities import log_mean_exp
+from ppl_models.summaries.row_blocks import by_blocks
 from reports.checks import rows as checked_rows
 from reports.checks.columns import distribution
 from reports.checks.statistic import Statistic
 from reports.core import catalogue
 from reports.core.counts import rows_holding
 from reports.core.errors import InputError
-from reports.core.parameters import Block, Layout, Values
+from reports.core.parameters import Block, Layout, Values, draw_count, thinned
 from reports.core.request import Request
 from reports.core.results import Alternative
 from reports.inputs import Column, Kind, Rows
@@ -24,6 +26,8 @@ from reports.models.origin import Data, Origin
 
 if TYPE_CHECKING:
     from reports.figures.sheet import Sheet
+
+PREDICTIVE_DRAWS = 1000  # where each is tried at every new row
 
 
 class SolverPath(NamedTuple):
@@ -68,6 +72,10 @@ class Adapter(ABC):
     def from_origin(cls, request: Request, origin: Origin) -> Self:
         """The model on the rows of a table."""
         return cls(request, *origin.arrays(), origin.rows.weights)
+
+    def data_of(self, origin: Origin) -> Data:
+        """The arrays of other rows of the same columns, for a model that has nothing to predict from."""
+        return self.from_origin(self.request, origin).data
 
     def check(self, rows: Rows) -> None:
         """Raise InputError, naming the column and row, if the model cannot be fitted to the rows that it came from."""
@@ -171,6 +179,11 @@ class Adapter(ABC):
     def log_likelihood(self, values: Values, data: Data) -> np.ndarray:
         """Each row's log-likelihood, or from draws an array (draw, row). By the twins' contract it serves both fits."""
         return self._solver.log_likelihood(self.params(values), *data)
+
+    def log_predictive(self, draws: Values, data: Data) -> np.ndarray:
+        """Each new row's log posterior predictive density: the log of its mean likelihood over the draws."""
+        some = thinned(draws, PREDICTIVE_DRAWS)
+        return by_blocks(lambda *rows: log_mean_exp(self.log_likelihood(some, rows).T), *data, width=draw_count(some))
 
     def left_out_log_likelihood(self, values: Values, data: Data) -> np.ndarray:
         """The same for some of the fitted rows, each given all the other fitted rows."""

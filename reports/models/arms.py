@@ -13,8 +13,8 @@ from reports.inputs import Column, Kind, Rows
 from reports.inputs.expressions import find_level
 from reports.models.by_arm import ByArm
 from reports.models.capabilities import Classifies
-from reports.models.decisions import decisions
-from reports.models.fits import Fits
+from reports.models.decisions import class_limits, decisions
+from reports.models.fits import Fits, Remedy
 from reports.models.origin import Data, Origin
 
 
@@ -94,8 +94,11 @@ class Model(ByArm, Classifies):
     def predictive_probabilities(self, X: np.ndarray, draws: Values) -> np.ndarray:
         return self.of_arms(X, draws["p"].mean(axis=0))
 
-    def predict(self, X: np.ndarray, fits: Fits) -> dict[str, np.ndarray]:
+    def predict(self, X: np.ndarray, fits: Fits, remedy: Remedy | None) -> dict[str, np.ndarray]:
+        confidence, credible = self.limits_of_arms(X, fits)
         columns = decisions("mle", self.classes, self.class_probabilities(X, fits.mle))
+        columns |= class_limits("mle", self.classes, confidence)
         if fits.draws:
             columns |= decisions("posterior", self.classes, self.predictive_probabilities(X, fits.draws))
+            columns |= class_limits("posterior", self.classes, credible)
         return columns

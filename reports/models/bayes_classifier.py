@@ -1,12 +1,14 @@
 """Adapter for the classifier with a multivariate normal for each class."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mle_reference import bayes_classifier, mvnormal
 from mle_reference.uncertainty.interval import Interval
+from ppl_models.summaries.row_blocks import by_blocks
 from reports.checks.statistic import Statistic
 from reports.core.parameters import Values
 from reports.core.results import Finding
@@ -65,6 +67,17 @@ class Model(NormalGroups, Classifier):
     def check_statistics(self, sets: list[Data], values: Values) -> Iterator[Statistic]:
         yield from super().check_statistics(sets, values)
         yield from self._spread_statistics(sets, np.array([y for _, y in sets]))
+
+    def _probability_interval(self, X: np.ndarray, mle: Values) -> np.ndarray:
+        interval = partial(
+            bayes_classifier.probability_interval,
+            self.params(mle),
+            self.class_sizes,
+            level=self.request.level,
+            structure=self.request.covariance,
+            has_class_prior=bool(self.fixed),
+        )
+        return by_blocks(interval, X, width=4 * mle["mu"].size)
 
     def draw(self, sheet: "Sheet", fits: Fits, origin: Origin) -> None:
         from reports.figures import normals

@@ -7,16 +7,18 @@ from mle_reference import binomial, logistic
 from mle_reference.numerics.arrays import row_weights
 from mle_reference.regression import plain_descent
 from ppl_models.summaries import bayesian_bootstrap, class_probabilities
+from ppl_models.summaries.linear_predictor import LinearPredictor
 from reports.core.errors import InputError
 from reports.core.parameters import Values, thinned
 from reports.inputs import Rows
-from reports.models.capabilities import Descends, DescentPath
-from reports.models.fits import Estimate, Extras, Fits
+from reports.models.capabilities import CountsSuccesses, Descends, DescentPath
+from reports.models.decisions import limits
+from reports.models.fits import Estimate, Extras, Fits, Remedy
 from reports.models.logistic import PREDICTIVE_DRAWS
 from reports.models.totals import Totals, check_successes
 
 
-class Model(Totals, Descends):
+class Model(Totals, CountsSuccesses, Descends):
     response_kind = "proportion"
     size_option = "trials"
     scale_name = "log odds"
@@ -84,8 +86,13 @@ class Model(Totals, Descends):
             return np.outer([1, np.nan, np.nan], logistic.predict(self._newton_fit, X))
         return np.array(logistic.mean_interval(self.params(fits.mle), fits.state["covariance"], X, self.request.level))
 
-    def _predict_known(self, X: np.ndarray, fits: Fits) -> dict[str, np.ndarray]:
+    def _predict_known(self, X: np.ndarray, fits: Fits, remedy: Remedy | None) -> dict[str, np.ndarray]:
         columns = {"mle_p": logistic.predict(self._newton_fit, X)}
+        if remedy and remedy.kind == "firth":
+            columns["firth_p"] = expit(X @ remedy.coefficients.estimate)
+        columns |= limits("mle_p", expit(self._confidence_limits(X, fits, remedy)))
         if fits.draws:
-            columns["posterior_p"] = class_probabilities.logistic(X, thinned(fits.draws, PREDICTIVE_DRAWS)["beta"])
+            log_odds = LinearPredictor(X, thinned(fits.draws, PREDICTIVE_DRAWS)["beta"])
+            columns["posterior_p"] = class_probabilities.logistic(log_odds)[1]
+            columns |= limits("posterior_p", expit(self._credible_limits(X, log_odds, remedy)))
         return columns

@@ -13,14 +13,16 @@ from reports.core.request import Request
 from reports.inputs import Column, Kind, Rows
 from reports.models import arms
 from reports.models.by_arm import ByArm
-from reports.models.fits import Fits
+from reports.models.capabilities import CountsSuccesses
+from reports.models.decisions import limits
+from reports.models.fits import Fits, Remedy
 from reports.models.origin import Data, Origin
 from reports.models.totals import check_successes, whole_if_rounded
 
 OUTCOMES = ("no", "yes")  # of one trial
 
 
-class Model(ByArm):
+class Model(ByArm, CountsSuccesses):
     """The data are the arms, the successes and the trials."""
 
     derivation = (
@@ -92,8 +94,10 @@ class Model(ByArm):
     def robust_stand_in(self) -> str:
         return "Fit logistic with --trials instead: its robust intervals allow for rates that vary within an arm."
 
-    def predict(self, X: np.ndarray, fits: Fits) -> dict[str, np.ndarray]:
-        columns = {"mle_p": self.of_arms(X, fits.mle["p"][:, 1])}
+    def predict(self, X: np.ndarray, fits: Fits, remedy: Remedy | None) -> dict[str, np.ndarray]:
+        confidence, credible = self.limits_of_arms(X, fits)[:, :, 1]
+        columns = {"mle_p": self.of_arms(X, fits.mle["p"][:, 1])} | limits("mle_p", confidence)
         if fits.draws:
             columns["posterior_p"] = self.of_arms(X, fits.draws["p"][..., 1].mean(axis=0))
+            columns |= limits("posterior_p", credible)
         return columns

@@ -164,5 +164,10 @@ class ByArm(HasArms, ClosedFormProfiles):
         with_unknown = np.concatenate([table, np.full((1, *table.shape[1:]), np.nan)])
         return with_unknown[np.nan_to_num(X[:, 0], nan=-1).astype(int)]
 
+    def limits_of_arms(self, X: np.ndarray, fits: Fits) -> np.ndarray:
+        """The confidence and the credible limits of each row's probabilities, as (side, 2, outcome, row)."""
+        ends = fits.estimates_of(self.layout.positions_of("p"))[:, 1:].reshape(2, 2, *self.levels)
+        return np.moveaxis(self.of_arms(X, np.moveaxis(ends, 2, 0)), 0, -1)
+
     def why_no_plug_in(self, X: np.ndarray, mle: Values) -> str:
         return "the fit had no rows in its arm"

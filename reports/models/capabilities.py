@@ -15,10 +15,12 @@ from ppl_models.summaries.class_probabilities import log_predictive
 from reports.core.parameters import Values
 from reports.inputs import Column
 from reports.models.adapter import Adapter
-from reports.models.fits import Fits
+from reports.models.fits import Fits, Remedy
 from reports.models.origin import Data
 
 TOO_LARGE = "its values are too large to compute with"
+PROFILE_OVERHEAD = 1000  # a search costs as much as if the design had so many more numbers
+MOST_PROFILED = 3e7  # new rows × numbers in the design × coefficients
 LINKS: dict[str, Link] = {
     "continuous": "identity",
     "binary": "logit",
@@ -37,8 +39,12 @@ class Predicts(Adapter):
     skips_missing = False  # whether a missing predictor is summed out, in the fit and in predictions
 
     @abstractmethod
-    def predict(self, X: np.ndarray, fits: Fits) -> dict[str, np.ndarray]:
+    def predict(self, X: np.ndarray, fits: Fits, remedy: Remedy | None) -> dict[str, np.ndarray]:
         """The columns of plug-in and posterior predictions, with NaN or None where a side has no answer."""
+
+    def prediction_notes(self, fits: Fits) -> list[str]:
+        """Sentences on how this run's predictions were made, if not in the usual way."""
+        return []
 
     @abstractmethod
     def why_no_plug_in(self, X: np.ndarray, mle: Values) -> np.ndarray | str:
@@ -49,8 +55,14 @@ class CountsEvents(Predicts):
     """With --exposure, it predicts rates. If new rows have an exposure too, it also predicts their counts."""
 
     @abstractmethod
-    def predict_counts(self, X: np.ndarray, exposure: np.ndarray, fits: Fits) -> dict[str, np.ndarray]:
-        """More columns like those of `predict`. They are NaN where the exposure is missing or negative."""
+    def predict_counts(
+        self, X: np.ndarray, exposure: np.ndarray, fits: Fits, remedy: Remedy | None
+    ) -> dict[str, np.ndarray]:
+        """The columns of `predict`, and those of the counts, which are NaN for a missing or negative exposure."""
+
+
+class CountsSuccesses(Predicts):
+    """Its response counts successes out of --trials. It predicts one trial's probability: `mle_p` and `posterior_p`."""
 
 
 class HasGroups(Predicts):
@@ -211,6 +223,32 @@ class HasDesign(Predicts):
     @abstractmethod
     def mean_interval(self, X: np.ndarray, fits: Fits) -> np.ndarray:
         """The MLE of that mean and its confidence limits, as (3, row)."""
+
+    def can_profile(self, rows: int) -> bool:
+        """Whether each of so many new rows can have a profile interval for its mean, in a few seconds."""
+        X = self.data[0]
+        return self.link != "softmax" and rows * (X.size + PROFILE_OVERHEAD) * X.shape[1] <= MOST_PROFILED
+
+    # What scores need
+
+    scored_role: str | None = None  # the option whose column a new response needs too, such as "exposure"
+
+    @property
+    def predicts_noise(self) -> bool:
+        """Whether its prediction intervals are for a response, noise included."""
+        return True
+
+    def held_out(self, X: np.ndarray, y: np.ndarray, of_role: np.ndarray | None) -> Data:
+        """New rows as `log_likelihood` takes them, from those that `predict` takes, their response, and that column."""
+        return X, y
+
+    def is_possible(self, data: Data) -> np.ndarray:
+        """For each held-out row, whether the model could have been fitted to it: a count is whole, for example."""
+        return np.ones(len(data[0]), bool)
+
+    def plug_in_log_likelihood(self, mle: Values, data: Data) -> np.ndarray:
+        """Each held-out row's log-likelihood at the MLE or, if there is none, at its limit."""
+        return self.log_likelihood(mle, data)
 
     # What questions need
 

@@ -57,6 +57,16 @@ class Model(exponential.Model):
         labelled = Column(column.name, (others[0] if len(others) == 1 else CENSORED, levels[event]))
         return cls(request, (time, labelled), (X[:, 0], seen.astype(float)), origin.rows.weights)
 
+    def data_of(self, origin: Origin) -> Data:
+        """The event is the fitted one, whichever statuses these rows have."""
+        _, (X,) = origin.arrays()
+        status = origin.role("status")
+        assert status is not None
+        column, values = status
+        event = (self.columns[1].levels or ())[1]
+        seen = values == (column.levels.index(event) if column.levels else float(event))
+        return X[:, 0], seen.astype(float)
+
     @property
     def event(self) -> str:
         status = self.columns[1]

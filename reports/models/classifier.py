@@ -1,6 +1,7 @@
 """What the generative classifiers share: each row's group is seen."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -8,17 +9,21 @@ from functools import cached_property
 
 import numpy as np
 
+from mle_reference.numerics.probabilities import normalise_logs
+from ppl_models.summaries import class_probabilities
 from reports.checks.columns import normal_columns, overconfidence
 from reports.checks.statistic import Statistic
 from reports.core.counts import weighted_sum
 from reports.core.errors import InputError
-from reports.core.parameters import Values
+from reports.core.parameters import Values, thinned
 from reports.core.request import Request
 from reports.inputs import Column, Kind
 from reports.inputs.expressions import find_level
+from reports.models.adapter import PREDICTIVE_DRAWS
 from reports.models.capabilities import Classifies
 from reports.models.closed_form_profiles import ClosedFormProfiles
-from reports.models.fits import Estimate, Extras
+from reports.models.decisions import class_limits, decisions
+from reports.models.fits import Estimate, Extras, Fits, Remedy
 from reports.models.grouped import Grouped
 from reports.models.origin import Data
 
@@ -70,6 +75,29 @@ class Classifier(Grouped, Classifies, ClosedFormProfiles):
             errors = int(weighted_sum(wrong, self.weights))
         intervals = {name: interval for name, interval in found.intervals.items() if name not in self.fixed}
         return replace(found, intervals=intervals, training_errors=errors)
+
+    def predict(self, X: np.ndarray, fits: Fits, remedy: Remedy | None) -> dict[str, np.ndarray]:
+        has_none = self._lacks_a_value(fits.mle)
+        found = np.full((3, len(self.classes), len(X)), np.nan) if has_none else self._probability_interval(X, fits.mle)
+        columns = decisions("mle", self.classes, found[0].T) | class_limits("mle", self.classes, found[1:])
+        columns |= self._other_plug_ins(X, fits)
+        if fits.draws:
+            found = self._predictive_with_limits(X, thinned(fits.draws, PREDICTIVE_DRAWS))
+            columns |= decisions("posterior", self.classes, normalise_logs(found[0])[0].T)
+            columns |= class_limits("posterior", self.classes, found[1:])
+        return columns
+
+    @abstractmethod
+    def _probability_interval(self, X: np.ndarray, mle: Values) -> np.ndarray:
+        """The plug-in probabilities and their confidence limits, as (3, class, row)."""
+
+    def _other_plug_ins(self, X: np.ndarray, fits: Fits) -> dict[str, np.ndarray]:
+        """The predictions of estimators besides the MLE."""
+        return {}
+
+    def _predictive_with_limits(self, X: np.ndarray, draws: Values) -> np.ndarray:
+        """log p(x, class | data), and the credible limits of P(class | x), as (3, class, row)."""
+        return class_probabilities.generative_with_limits(X, self._log_joints(draws), self.request.level)
 
     def extras(self, estimate: Estimate, draws: Values | None, scales: Values | None) -> Extras:
         return Extras(["The class probabilities were given, not estimated."] if self.fixed else [])

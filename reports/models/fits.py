@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
+from mle_reference.hypotheses.coefficients import Coefficients
 from mle_reference.uncertainty.interval import Interval
 from reports.core.parameters import Values, pooled
 from reports.core.results import (
@@ -74,6 +76,15 @@ class Fits:
         rows = (self.result.parameters[j] for j in positions)
         numbers = [[(row.mle, row.ci_low, row.ci_high), (row.mean, row.cri_low, row.cri_high)] for row in rows]
         return np.moveaxis(np.array(numbers, dtype=float), 0, -1)
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """What a regression's intervals for a mean rest on, where the usual ones are not the ones to quote."""
+
+    kind: Literal["robust", "firth"]
+    coefficients: Coefficients
+    bootstrap: np.ndarray | None = None  # draws of `beta` that stand in for the posterior's
 
 
 def derived(

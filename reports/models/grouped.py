@@ -1,26 +1,21 @@
 """What the generative classifiers and the mixtures share: a model of p(group) p(features | group)."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mle_reference.numerics.probabilities import normalise_logs
 from ppl_models.summaries import class_probabilities
+from ppl_models.summaries.class_probabilities import LogJoints
 from reports.core.parameters import Block, Values, draw_count, thinned
 from reports.inputs import Column
+from reports.models.adapter import PREDICTIVE_DRAWS
 from reports.models.capabilities import HasGroups
-from reports.models.decisions import decisions
-from reports.models.fits import Fits
 from reports.models.origin import Data
 
 if TYPE_CHECKING:
     from reports.figures.normals import Normals
-
-PREDICTIVE_DRAWS = 1000
-ROWS_AT_ONCE = 4096
-NUMBERS_AT_ONCE = 2**17  # in a block of draws by groups by rows
 
 
 class Grouped(HasGroups):
@@ -103,29 +98,15 @@ class Grouped(HasGroups):
         return self.class_probabilities(X, values).reshape(len(sets), -1, len(self.classes))
 
     def predictive_probabilities(self, X: np.ndarray, draws: Values) -> np.ndarray:
-        some = thinned(draws, PREDICTIVE_DRAWS)
-        blocks = np.array_split(X, len(X) // ROWS_AT_ONCE + 1)
-        return np.hstack([class_probabilities.generative(self._log_joints(block, some)) for block in blocks]).T
+        return normalise_logs(self._predictive_log_joint(X, draws))[0].T
 
-    def _log_joints(self, X: np.ndarray, draws: Values) -> Iterator[np.ndarray]:
-        """`log_joint` for a few draws at a time, so that its arrays stay small."""
-        step = self._draws_at_once(len(X))
-        for first in range(0, draw_count(draws), step):
-            yield self.log_joint(X, {name: values[first : first + step] for name, values in draws.items()})
+    def _predictive_log_joint(self, X: np.ndarray, draws: Values) -> np.ndarray:
+        """log p(x, group | data), as (group, row)."""
+        return class_probabilities.generative(X, self._log_joints(thinned(draws, PREDICTIVE_DRAWS)))
 
-    def _draws_at_once(self, rows: int) -> int:
-        return max(NUMBERS_AT_ONCE // (len(self.classes) * max(rows, 1)), 1)
-
-    def predict(self, X: np.ndarray, fits: Fits) -> dict[str, np.ndarray]:
-        columns = decisions("mle", self.classes, self.class_probabilities(X, fits.mle))
-        columns |= self._other_plug_ins(X, fits)
-        if fits.draws:
-            columns |= decisions("posterior", self.classes, self.predictive_probabilities(X, fits.draws))
-        return columns
-
-    def _other_plug_ins(self, X: np.ndarray, fits: Fits) -> dict[str, np.ndarray]:
-        """The predictions of estimators besides the MLE."""
-        return {}
+    def _log_joints(self, draws: Values) -> LogJoints:
+        """`log_joint` under each of these draws, as a function of the rows."""
+        return LogJoints(lambda X: self.log_joint(X, draws).transpose(1, 2, 0), len(self.classes) * draw_count(draws))
 
     def _is_degenerate(self, mle: Values) -> bool:
         """Whether the MLE describes no distribution."""

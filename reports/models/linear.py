@@ -7,7 +7,8 @@ import numpy as np
 from mle_reference import linear
 from mle_reference.hypotheses.coefficients import Coefficients
 from mle_reference.numerics.design import invert_triangular
-from ppl_models.summaries import bayesian_bootstrap
+from ppl_models.summaries import bayesian_bootstrap, normal_density
+from ppl_models.summaries.linear_predictor import LinearPredictor
 from ppl_models.summaries.predictive_interval import predictive_interval
 from reports.checks.regression import normal_statistics
 from reports.checks.statistic import Statistic
@@ -17,7 +18,8 @@ from reports.core.results import Finding, SolverSummary
 from reports.inputs import Rows
 from reports.models.capabilities import HasSandwich
 from reports.models.closed_form_profiles import ClosedFormProfiles
-from reports.models.fits import Estimate, Fits
+from reports.models.decisions import limits
+from reports.models.fits import Estimate, Fits, Remedy
 from reports.models.origin import Data
 from reports.models.regression import Regression
 
@@ -93,11 +95,21 @@ class Model(Regression, HasSandwich, ClosedFormProfiles):
     def mean_interval(self, X: np.ndarray, fits: Fits) -> np.ndarray:
         return np.array(linear.mean_interval(self._saved_fit(fits), X, self.request.level))
 
-    def _predict_known(self, X: np.ndarray, fits: Fits) -> dict[str, np.ndarray]:
+    def _predict_known(self, X: np.ndarray, fits: Fits, remedy: Remedy | None) -> dict[str, np.ndarray]:
         level = self.request.level
         mean, low, high = linear.prediction_interval(self._saved_fit(fits), X, level)
         columns = {"mle_mean": mean, "mle_low": low, "mle_high": high}
+        columns |= limits("mle_mean", self._confidence_limits(X, fits, remedy))
         if fits.draws:
-            mean, low, high = predictive_interval(X, fits.draws["beta"], fits.draws["sigma"], level)
+            beta = fits.draws["beta"]
+            mean, low, high = predictive_interval(X, beta, fits.draws["sigma"], level)
             columns |= {"posterior_mean": mean, "posterior_low": low, "posterior_high": high}
+            columns |= limits("posterior_mean", self._credible_limits(X, LinearPredictor(X, beta), remedy))
         return columns
+
+    def log_predictive(self, draws: Values, data: Data) -> np.ndarray:
+        X, y = data
+        logs = normal_density.of_linear(X, y, draws["beta"], draws["sigma"])
+        rest = np.isnan(logs)
+        logs[rest] = super().log_predictive(draws, (X[rest], y[rest]))
+        return logs

@@ -10,6 +10,7 @@ from mle_reference import logistic
 from mle_reference.numerics.arrays import row_weights
 from mle_reference.regression import plain_descent
 from ppl_models.summaries import bayesian_bootstrap, class_probabilities
+from ppl_models.summaries.linear_predictor import LinearPredictor
 from reports.checks.regression import mean_statistics
 from reports.checks.statistic import Statistic
 from reports.core.counts import weighted_sum
@@ -20,9 +21,9 @@ from reports.inputs import Column
 from reports.inputs.expressions import find_level
 from reports.inputs.names import listing
 from reports.models.capabilities import Classifies, Descends, DescentPath
-from reports.models.decisions import decisions
+from reports.models.decisions import class_limits, decisions
 from reports.models.faults import refuse_totals
-from reports.models.fits import Estimate, Extras, Fits
+from reports.models.fits import Estimate, Extras, Fits, Remedy
 from reports.models.generalised import Generalised
 from reports.models.origin import Data, Origin
 
@@ -102,18 +103,23 @@ class Model(Generalised, Classifies, Descends):
     def class_probabilities(self, X: np.ndarray, values: Values) -> np.ndarray:
         if np.isnan(values["beta"]).any():  # the limit under separation is not a matter of coefficients alone
             p = logistic.predict(self._newton_fit, X)
-        else:
-            p = logistic.probability(self.params(values), X)
-        return np.column_stack([1 - p, p])
+            return np.column_stack([1 - p, p])
+        return expit(np.outer(self.linear_predictor(X, values), [-1, 1]))
 
     def predictive_probabilities(self, X: np.ndarray, draws: Values) -> np.ndarray:
-        p = class_probabilities.logistic(X, thinned(draws, PREDICTIVE_DRAWS)["beta"])
-        return np.column_stack([1 - p, p])
+        return class_probabilities.logistic(LinearPredictor(X, thinned(draws, PREDICTIVE_DRAWS)["beta"])).T
 
-    def _predict_known(self, X: np.ndarray, fits: Fits) -> dict[str, np.ndarray]:
+    def _predict_known(self, X: np.ndarray, fits: Fits, remedy: Remedy | None) -> dict[str, np.ndarray]:
+        """Only the event's probability has limits, since the other's are 1 minus those."""
+        event = self.classes[1:]
         columns = decisions("mle", self.classes, self.class_probabilities(X, fits.mle))
+        if remedy and remedy.kind == "firth":
+            columns[f"firth_p[{event[0]}]"] = expit(X @ remedy.coefficients.estimate)
+        columns |= class_limits("mle", event, expit(self._confidence_limits(X, fits, remedy))[:, None])
         if fits.draws:
-            columns |= decisions("posterior", self.classes, self.predictive_probabilities(X, fits.draws))
+            log_odds = LinearPredictor(X, thinned(fits.draws, PREDICTIVE_DRAWS)["beta"])
+            columns |= decisions("posterior", self.classes, class_probabilities.logistic(log_odds).T)
+            columns |= class_limits("posterior", event, expit(self._credible_limits(X, log_odds, remedy))[:, None])
         return columns
 
     def mean(self, X: np.ndarray, values: Values) -> np.ndarray:

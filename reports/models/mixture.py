@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mle_reference import em
+from mle_reference.numerics.probabilities import normalise_logs
 from mle_reference.profiles import mixtures
 from reports.core.errors import InputError
 from reports.core.numbers import count
@@ -16,7 +17,8 @@ from reports.core.results import Finding, Optimum, SolverSummary, finite
 from reports.inputs import Column, Rows
 from reports.models.adapter import SolverPath
 from reports.models.capabilities import HasComponents
-from reports.models.fits import Estimate, Extras, Fits
+from reports.models.decisions import decisions
+from reports.models.fits import Estimate, Extras, Fits, Remedy
 from reports.models.grouped import Grouped
 
 if TYPE_CHECKING:
@@ -82,6 +84,19 @@ class Mixture(Grouped, HasComponents):
                 f"; {solver.discarded} {'was' if solver.discarded == 1 else 'were'} discarded as collapsed or spurious"
             )
         return Extras([f"{made}. Besides the best optimum it found {_other_optima(solver.optima)}."])
+
+    def predict(self, X: np.ndarray, fits: Fits, remedy: Remedy | None) -> dict[str, np.ndarray]:
+        """Each component's responsibility for a row, and the log density of the row itself."""
+        no_answer = np.full((len(self.classes), len(X)), np.nan)
+        log_joints = {"mle": no_answer if self._lacks_a_value(fits.mle) else self.log_joint(X, fits.mle)}
+        if fits.draws:
+            log_joints["posterior"] = self._predictive_log_joint(X, fits.draws)
+        columns: dict[str, np.ndarray] = {}
+        for side, logs in log_joints.items():
+            responsibilities, log_density = normalise_logs(logs)
+            columns |= decisions(side, self.classes, responsibilities.T)
+            columns[f"{side}_log_density"] = log_density
+        return columns
 
     def _responsibilities(self, fits: Fits, rows: np.ndarray) -> dict[str, np.ndarray]:
         """An array (row, component) for these rows, under the name of each fit that has one."""

@@ -11,7 +11,7 @@ from mle_reference import multilevel
 from mle_reference.hypotheses.coefficients import Coefficients, covariance_root
 from mle_reference.profiles import random_intercept
 from mle_reference.uncertainty.interval import Interval
-from ppl_models.summaries import group_effects
+from ppl_models.summaries import group_effects, group_predictions
 from reports.checks import rows as checked_rows
 from reports.checks.groups import GroupedDesign, group_statistics, whole_groups
 from reports.checks.statistic import Statistic
@@ -22,7 +22,8 @@ from reports.core.results import SolverSummary
 from reports.inputs import Column, Rows
 from reports.models import multilevel_groups
 from reports.models.capabilities import PooledMeans, PoolsGroups
-from reports.models.fits import Estimate, Extras, Fits
+from reports.models.decisions import limits
+from reports.models.fits import Estimate, Extras, Fits, Remedy
 from reports.models.origin import Data, Origin
 from reports.models.regression import Regression
 
@@ -40,6 +41,7 @@ class Model(Regression, PoolsGroups):
     """
 
     response_kind = "continuous"
+    scored_role = "se"
     derivation = (
         (
             "Each group j adds a hidden effect to its rows. With --se, each row's own standard error stands for σ.",
@@ -220,15 +222,17 @@ class Model(Regression, PoolsGroups):
     def mean_interval(self, X: np.ndarray, fits: Fits) -> np.ndarray:
         return np.array(multilevel.mean_interval(self._fit, X, self.request.level))
 
-    def _predict_known(self, X: np.ndarray, fits: Fits) -> dict[str, np.ndarray]:
+    def _predict_known(self, X: np.ndarray, fits: Fits, remedy: Remedy | None) -> dict[str, np.ndarray]:
         """The last column of X is each row's group, or −1 for a new one."""
         X, group = X[:, :-1], X[:, -1].astype(int)
         level = self.request.level
         mean, low, high = multilevel.prediction_interval(self._fit, X, group, level)
         effect = multilevel.group_effects(self._fit, group)
         columns = {"mle_mean": mean, "mle_low": low, "mle_high": high, "mle_effect": effect}
+        _, *ends = multilevel.prediction_interval(self._fit, X, group, level, with_noise=False)
+        columns |= limits("mle_mean", np.array(ends))
         if fits.draws:
-            predicted = group_effects.predict(self._group_means, X, group, fits.draws, level)
+            predicted = group_predictions.predict(self._group_means, X, group, fits.draws, level)
             columns |= {f"posterior_{name}": column for name, column in predicted._asdict().items()}
         return columns
 
@@ -240,6 +244,26 @@ class Model(Regression, PoolsGroups):
         by_position = {layout.elements[name][1]: values for name, values in wanted.items() if name not in spreads}
         of_coefficients = random_intercept.coefficients(profile, given_ratio, by_position)
         return found | {layout.names[j]: one for j, one in of_coefficients.items()}
+
+    @property
+    def predicts_noise(self) -> bool:
+        return self.request.se is None
+
+    def held_out(self, X: np.ndarray, y: np.ndarray, of_role: np.ndarray | None) -> Data:
+        data = X[:, :-1], y, X[:, -1].astype(int)
+        return data if of_role is None else (*data, of_role)
+
+    def is_possible(self, data: Data) -> np.ndarray:
+        return super().is_possible(data) if self.request.se is None else data[3] > 0
+
+    def log_predictive(self, draws: Values, data: Data) -> np.ndarray:
+        if self.request.se is not None:
+            return super().log_predictive(draws, data)
+        X, y, group = data
+        logs = group_predictions.log_density(self._group_means, X, y, group, draws)
+        rest = np.isnan(logs)
+        logs[rest] = super().log_predictive(draws, (X[rest], y[rest], group[rest]))
+        return logs
 
     def draw(self, sheet: "Sheet", fits: Fits, origin: Origin) -> None:
         from reports.models import multilevel_picture

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mle_reference import naive_bayes
+from ppl_models.summaries import independent_features
 from reports.core.counts import weighted_sum
-from reports.core.parameters import Block, Values
+from reports.core.parameters import Block, Values, thinned
 from reports.core.results import Finding
 from reports.core.wording import listed
+from reports.models.adapter import PREDICTIVE_DRAWS
 from reports.models.classifier import Classifier
 from reports.models.decisions import decisions
 from reports.models.fits import Estimate, Fits
@@ -18,8 +20,6 @@ from reports.models.origin import Origin
 
 if TYPE_CHECKING:
     from reports.figures.sheet import Sheet
-
-DRAWS_AT_ONCE = 100  # many draws are one matrix product
 
 
 class Model(Classifier):
@@ -84,8 +84,23 @@ class Model(Classifier):
         X, y = self.data
         return round(weighted_sum((y == group) & ~np.isnan(X[:, columns[position % len(columns)]]), self.weights))
 
-    def _draws_at_once(self, rows: int) -> int:
-        return DRAWS_AT_ONCE
+    def _probability_interval(self, X: np.ndarray, mle: Values) -> np.ndarray:
+        fitted_X, y = self.data
+        params, level = self.params(mle), self.request.level
+        return naive_bayes.probability_interval(
+            params, fitted_X, y, X, weights=self.weights, level=level, has_class_prior=bool(self.fixed)
+        )
+
+    def _predictive_log_joint(self, X: np.ndarray, draws: Values) -> np.ndarray:
+        return independent_features.summaries(X, self.levels, thinned(draws, PREDICTIVE_DRAWS))[0]
+
+    def _predictive_with_limits(self, X: np.ndarray, draws: Values) -> np.ndarray:
+        summaries = independent_features.summaries(X, self.levels, draws)
+        ends = independent_features.limits(summaries[1:], self.request.level)
+        rest = np.isnan(ends).any(axis=(0, 1))
+        if rest.any():
+            ends[..., rest] = super()._predictive_with_limits(X[rest], draws)[1:]
+        return np.concatenate([summaries[:1], ends])
 
     def _other_plug_ins(self, X: np.ndarray, fits: Fits) -> dict[str, np.ndarray]:
         if not any(self.levels):

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from mle_reference.mixtures import covariance_structures
+from ppl_models.summaries.class_probabilities import LogJoints, normal_log_joints
 from reports.checks.columns import unequal_spread
 from reports.checks.statistic import Statistic
 from reports.core.parameters import Block, Values
@@ -53,6 +54,9 @@ class NormalGroups(Grouped):
     @property
     def fits_correlations(self) -> bool:
         return bool(self.covariance_structure.is_free(len(self.features)).all())
+
+    def _log_joints(self, draws: Values) -> LogJoints:
+        return normal_log_joints(draws["weight"], draws["mu"], draws["cov"])
 
     def blocks(self) -> list[Block]:
         mu, cov = normal_blocks([column.name for column in self.features], self._groups)

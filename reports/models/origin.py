@@ -60,6 +60,15 @@ class Origin(ABC):
         """New rows as the model's `predict` takes them."""
         return self.matrix(rows)
 
+    @property
+    @abstractmethod
+    def response_columns(self) -> list[Column]:
+        """The columns of the table that the response is made from; none if the model has no response."""
+
+    @abstractmethod
+    def response(self, rows: Rows) -> tuple[np.ndarray, tuple[str, ...] | None]:
+        """The response of these rows, fitted or new, and the levels that it is the code of, if any."""
+
     def remarks(self, rows: Rows) -> np.ndarray:
         """For each new row, what was done about a cell that could not be used, or else ""."""
         return np.full(len(rows), "", object)
@@ -93,6 +102,14 @@ class ColumnOrigin(Origin):
 
     def matrix(self, rows: Rows) -> np.ndarray:
         return rows.matrix([column.name for column in self.predictors])
+
+    @property
+    def response_columns(self) -> list[Column]:
+        return list(self._variables[-1:]) if self.has_response else []
+
+    def response(self, rows: Rows) -> tuple[np.ndarray, tuple[str, ...] | None]:
+        (column,) = self.response_columns
+        return rows.values[column.name], column.levels
 
     def arrays(self) -> tuple[tuple[Column, ...], Data]:
         columns, X = self._variables, self.matrix(self.rows)
@@ -160,6 +177,14 @@ class FormulaOrigin(Origin):
 
     def matrix(self, rows: Rows) -> np.ndarray:
         return self.design.matrix(rows)
+
+    @property
+    def response_columns(self) -> list[Column]:
+        return [self.rows.column(name) for name in dict.fromkeys(self.design.formula.response.columns)]
+
+    def response(self, rows: Rows) -> tuple[np.ndarray, tuple[str, ...] | None]:
+        column = self.design.response_column
+        return self.design.response_values(rows), column.levels if column else None
 
     def arrays(self) -> tuple[tuple[Column, ...], Data]:
         design = self.design

@@ -1,23 +1,29 @@
 """Adapter for Poisson regression."""
 
 import numpy as np
+from scipy.special import gammaln, xlogy
 
 from mle_reference import poisson
+from mle_reference.regression import overdispersion
 from mle_reference.regression.limits import Separation
 from ppl_models.summaries import bayesian_bootstrap, count_interval
+from ppl_models.summaries.linear_predictor import LinearPredictor
+from ppl_models.summaries.row_blocks import by_blocks
 from reports.core.errors import InputError
 from reports.core.parameters import Values
 from reports.inputs import Rows
 from reports.models.capabilities import TOO_LARGE, CountsEvents
+from reports.models.decisions import limits
 from reports.models.faults import refuse_any
-from reports.models.fits import Fits
+from reports.models.fits import Fits, Remedy
+from reports.models.origin import Data
 from reports.models.regression import with_gaps
 from reports.models.totals import Totals, is_not_count
 
 
 class Model(Totals, CountsEvents):
     response_kind = "rate"
-    size_option = "exposure"
+    size_option = scored_role = "exposure"
     scale_name = "log rate"
     ratio_name = "rate ratio"
     bootstrap_family = staticmethod(bayesian_bootstrap.poisson)
@@ -76,30 +82,92 @@ class Model(Totals, CountsEvents):
     def mean_interval(self, X: np.ndarray, fits: Fits) -> np.ndarray:
         return np.array(poisson.rate_interval(self._newton_fit, X, self.request.level))
 
-    def _predict_known(self, X: np.ndarray, fits: Fits) -> dict[str, np.ndarray]:
-        if self.request.exposure is None:
-            return self._counts(X, np.ones(len(X)), fits)
-        columns = {"mle_rate": poisson.predict(self._newton_fit, X)}
+    def _predict_known(self, X: np.ndarray, fits: Fits, remedy: Remedy | None) -> dict[str, np.ndarray]:
+        return self._predict(X, None if self.request.exposure else np.ones(len(X)), fits, remedy)
+
+    def predict_counts(
+        self, X: np.ndarray, exposure: np.ndarray, fits: Fits, remedy: Remedy | None
+    ) -> dict[str, np.ndarray]:
+        known = ~np.isnan(X).any(axis=1)
+        return with_gaps(self._predict(X[known], np.where(exposure >= 0, exposure, np.nan)[known], fits, remedy), known)
+
+    def _predict(
+        self, X: np.ndarray, exposure: np.ndarray | None, fits: Fits, remedy: Remedy | None
+    ) -> dict[str, np.ndarray]:
+        """The columns of rates if the run has an exposure, and those of counts if these rows have one."""
+        rates = {"mle": poisson.predict(self._newton_fit, X)}
+        if remedy and remedy.kind == "firth":
+            rates["firth"] = np.exp(X @ remedy.coefficients.estimate)
+        rate_limits = {"mle": np.exp(self._confidence_limits(X, fits, remedy))}
+        count_limits = {} if exposure is None else {"mle": self._plug_in_limits(X, exposure, fits)}
         if fits.draws:
-            columns["posterior_rate"] = count_interval.mean_rate(X, fits.draws["beta"])
+            log_rate = LinearPredictor(X, fits.draws["beta"])
+            moments = count_interval.rate_moments(log_rate)
+            rates["posterior"] = moments[0]
+            rate_limits["posterior"] = np.exp(self._credible_limits(X, log_rate, remedy))
+            if exposure is not None:
+                count_limits["posterior"] = self._posterior_limits(X, exposure, moments, fits)
+        columns = {}
+        for side, rate in rates.items():
+            if self.request.exposure:
+                columns[f"{side}_rate"] = rate
+                if side in rate_limits:
+                    columns |= limits(f"{side}_rate", rate_limits[side])
+            if exposure is not None:
+                columns[f"{side}_mean"] = rate * exposure
+                if side in rate_limits:
+                    columns |= limits(side, count_limits[side]) | limits(f"{side}_mean", rate_limits[side] * exposure)
         return columns
 
-    def predict_counts(self, X: np.ndarray, exposure: np.ndarray, fits: Fits) -> dict[str, np.ndarray]:
-        known = ~np.isnan(X).any(axis=1) & (exposure >= 0)
-        return with_gaps(self._counts(X[known], exposure[known], fits), known)
+    def _plug_in_limits(self, X: np.ndarray, exposure: np.ndarray, fits: Fits) -> np.ndarray:
+        """The ends (2, row) of the interval for a new count."""
+        fit, level = self._newton_fit, self.request.level
+        excess = self._overdispersion_about(poisson.predict(fit, self.data[0]), fits)
 
-    def _counts(self, X: np.ndarray, exposure: np.ndarray, fits: Fits) -> dict[str, np.ndarray]:
-        level = self.request.level
-        mean, low, high = poisson.prediction_interval(self._newton_fit, X, exposure, level)
-        columns = {"mle_mean": mean, "mle_low": low, "mle_high": high}
-        if fits.draws:
-            mean, low, high = count_interval.predictive_interval(X, exposure, fits.draws["beta"], level)
-            columns |= {"posterior_mean": mean, "posterior_low": low, "posterior_high": high}
-        return columns
+        def of_block(X: np.ndarray, exposure: np.ndarray) -> np.ndarray:
+            return np.array(poisson.prediction_interval(fit, X, exposure, level, excess)[1:])
+
+        return by_blocks(of_block, X, exposure, width=64)
+
+    def _posterior_limits(self, X: np.ndarray, exposure: np.ndarray, moments: np.ndarray, fits: Fits) -> np.ndarray:
+        """The same from the posterior, which measures any overdispersion about its own means."""
+        assert fits.draws
+        beta, level = fits.draws["beta"], self.request.level
+        excess = self._overdispersion_about(np.exp(self.data[0] @ beta.mean(axis=0)), fits)
+        if excess is None:
+            return count_interval.predictive_limits(X, exposure, beta, moments, level)
+        mean = moments[0] * exposure
+        relative_variance = (1 + excess.ratio * moments[1]) * (1 + excess.extra_variance(mean)) - 1
+        return count_interval.gamma_mixture_limits(mean, relative_variance, level)
+
+    def _overdispersion_about(self, rates: np.ndarray, fits: Fits) -> overdispersion.Overdispersion | None:
+        """That of the fitted counts about these rates. It is None if the fit found nothing against the model."""
+        if not (fits.result.misfit or fits.result.robust):
+            return None
+        _, y, exposure = self.data
+        return overdispersion.estimate(y, rates * exposure, self.free_parameters, self.weights)
+
+    def prediction_notes(self, fits: Fits) -> list[str]:
+        excess = self._overdispersion_about(poisson.predict(self._newton_fit, self.data[0]), fits)
+        if excess is None:
+            return []
+        return [
+            f"The fitted counts have {excess.ratio:.3g} times a Poisson's variance, and the intervals for a new count "
+            "allow for that."
+        ]
+
+    def plug_in_log_likelihood(self, mle: Values, data: Data) -> np.ndarray:
+        X, y, exposure = data
+        mean = poisson.predict(self._newton_fit, X) * exposure
+        return xlogy(y, mean) - mean - gammaln(y + 1)
+
+    def log_predictive(self, draws: Values, data: Data) -> np.ndarray:
+        X, y, exposure = data
+        return count_interval.log_predictive(LinearPredictor(X, draws["beta"]), y, exposure)
 
     def why_no_plug_in(self, X: np.ndarray, mle: Values) -> np.ndarray | str:
         if not np.isnan(mle["beta"]).any():
             return TOO_LARGE
         is_zero = poisson.predict(self._newton_fit, np.nan_to_num(X)) == 0
-        no_interval = "such rows had no events, so the MLE's rate is 0, with no interval"
+        no_interval = "such rows had no events, so the MLE's rate is 0, with no interval for a new count"
         return np.where(is_zero, no_interval, "some rows had no events, and the MLE's rate has no finite limit here")

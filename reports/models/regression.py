@@ -5,13 +5,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ppl_models.summaries.linear_predictor import LinearPredictor
+from ppl_models.summaries.row_blocks import by_blocks
 from reports.checks import rows as checked_rows
 from reports.checks.design import FittedDesign
 from reports.core.errors import InputError
 from reports.core.parameters import Block, Values
 from reports.inputs import Column, Rows
 from reports.models.capabilities import TOO_LARGE, HasDesign
-from reports.models.fits import Fits
+from reports.models.fits import Fits, Remedy
 from reports.models.origin import Data, Origin
 
 if TYPE_CHECKING:
@@ -67,13 +69,29 @@ class Regression(HasDesign):
     def _fitted_design(self, X: np.ndarray, values: Values, variance: np.ndarray) -> FittedDesign:
         return FittedDesign(X, self.columns[: X.shape[1]], self.linear_predictor(X, values), variance)
 
-    def predict(self, X: np.ndarray, fits: Fits) -> dict[str, np.ndarray]:
+    def predict(self, X: np.ndarray, fits: Fits, remedy: Remedy | None) -> dict[str, np.ndarray]:
         known = ~np.isnan(X).any(axis=1)
-        return with_gaps(self._predict_known(X[known], fits), known)
+        if known.all():
+            return self._predict_known(X, fits, remedy)
+        return with_gaps(self._predict_known(X[known], fits, remedy), known)
 
     @abstractmethod
-    def _predict_known(self, X: np.ndarray, fits: Fits) -> dict[str, np.ndarray]:
+    def _predict_known(self, X: np.ndarray, fits: Fits, remedy: Remedy | None) -> dict[str, np.ndarray]:
         """As `predict`, for rows that have no NaN."""
+
+    def _confidence_limits(self, X: np.ndarray, fits: Fits, remedy: Remedy | None) -> np.ndarray:
+        """Those of each row's linear predictor, as (2, row)."""
+        coefficients = remedy.coefficients if remedy else self.coefficients(fits, fits.mle)
+        if remedy and remedy.kind == "firth" and self.can_profile(len(X)):
+            return coefficients.profile_limits(X, self.request.level)
+        return by_blocks(lambda block: coefficients.student_limits(block, self.request.level), X, width=4 * X.shape[1])
+
+    def _credible_limits(self, X: np.ndarray, posterior: LinearPredictor, remedy: Remedy | None) -> np.ndarray:
+        """The same from its `posterior`, or from the Bayesian bootstrap if that stands in for it."""
+        if remedy is None or remedy.bootstrap is None:
+            return posterior.limits(self.request.level)
+        ends = LinearPredictor(X, remedy.bootstrap).limits(self.request.level)
+        return np.where(uses_unknown(X, remedy), np.nan, ends)
 
     def why_no_plug_in(self, X: np.ndarray, mle: Values) -> np.ndarray | str:
         no_limit = "the classes are separated, and the MLE's probability has no unique limit here"
@@ -83,6 +101,12 @@ class Regression(HasDesign):
         from reports.models import regression_picture
 
         regression_picture.draw(sheet, self, fits, origin, self.mean_name)
+
+
+def uses_unknown(X: np.ndarray, remedy: Remedy) -> np.ndarray:
+    """For each row, whether it needs a coefficient that has no robust variance, such as that of a level seen once."""
+    is_unknown = np.isnan(remedy.coefficients.root).any(axis=1).reshape(-1, X.shape[1]).any(axis=0)
+    return X[:, is_unknown].any(axis=1)
 
 
 def with_gaps(predicted: dict[str, np.ndarray], known: np.ndarray) -> dict[str, np.ndarray]:

@@ -8,9 +8,11 @@ import numpy as np
 from scipy.special import logit
 
 from mle_reference import softmax
+from mle_reference.hypotheses.coefficients import Coefficients
 from mle_reference.regression.limits import Separation
 from mle_reference.regression.solvers import Fit
 from ppl_models.summaries import bayesian_bootstrap, class_probabilities
+from ppl_models.summaries.row_blocks import by_blocks
 from reports.checks.design import FittedDesign
 from reports.checks.regression import mean_statistics
 from reports.checks.statistic import Statistic
@@ -20,11 +22,12 @@ from reports.core.parameters import Block, Values, thinned
 from reports.core.request import Request
 from reports.inputs import Column, Rows
 from reports.models.capabilities import Classifies
-from reports.models.decisions import decisions
+from reports.models.decisions import class_limits, decisions
 from reports.models.faults import refuse_any, refuse_totals
-from reports.models.fits import Fits
+from reports.models.fits import Fits, Remedy
 from reports.models.generalised import Generalised
 from reports.models.origin import Data, Origin
+from reports.models.regression import uses_unknown
 
 PREDICTIVE_DRAWS = 1000
 MOST_CHECKED = 8  # classes
@@ -126,13 +129,35 @@ class Model(Generalised, Classifies):
         return self.mean(X, values)
 
     def predictive_probabilities(self, X: np.ndarray, draws: Values) -> np.ndarray:
-        return class_probabilities.softmax(X, thinned(draws, PREDICTIVE_DRAWS)["beta"])
+        return class_probabilities.softmax(X, thinned(draws, PREDICTIVE_DRAWS)["beta"], self.request.level)[0].T
 
-    def _predict_known(self, X: np.ndarray, fits: Fits) -> dict[str, np.ndarray]:
-        columns = decisions("mle", self.classes, self.class_probabilities(X, fits.mle))
+    def _predict_known(self, X: np.ndarray, fits: Fits, remedy: Remedy | None) -> dict[str, np.ndarray]:
+        classes, level = self.classes, self.request.level
+        columns = decisions("mle", classes, self.class_probabilities(X, fits.mle))
+        is_unknown = uses_unknown(X, remedy) if remedy else False
+        wald = self._wald_intervals(X, remedy.coefficients if remedy else self.coefficients(fits, fits.mle))
+        if remedy and remedy.kind == "firth":
+            columns |= {f"firth_p[{name}]": p for name, p in zip(classes, wald[0], strict=True)}
+        columns |= class_limits("mle", classes, np.where(is_unknown, np.nan, wald[1:]))
         if fits.draws:
-            columns |= decisions("posterior", self.classes, self.predictive_probabilities(X, fits.draws))
+            found = class_probabilities.softmax(X, thinned(fits.draws, PREDICTIVE_DRAWS)["beta"], level)
+            columns |= decisions("posterior", classes, found[0].T)
+            if remedy and remedy.bootstrap is not None:
+                found = class_probabilities.softmax(X, remedy.bootstrap[:PREDICTIVE_DRAWS], level)
+                found = np.where(is_unknown, np.nan, found)
+            columns |= class_limits("posterior", classes, found[1:])
         return columns
+
+    def _wald_intervals(self, X: np.ndarray, coefficients: Coefficients) -> np.ndarray:
+        """Each probability and its limits as (3, class, row), taking any unknown variance as 0."""
+        params = self.params({"beta": coefficients.estimate.reshape(-1, X.shape[1])})
+        root = np.nan_to_num(coefficients.root)
+        covariance, (df,) = root @ root.T, coefficients.degrees(root[:1])
+
+        def of_block(block: np.ndarray) -> np.ndarray:
+            return softmax.mean_interval(params, covariance, block, self.request.level, df).mT
+
+        return by_blocks(of_block, X, width=4 * len(root))
 
     def mean(self, X: np.ndarray, values: Values) -> np.ndarray:
         return softmax.probabilities(self.params(values), X)

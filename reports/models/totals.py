@@ -74,6 +74,13 @@ class Totals(Generalised):
         X, _, sizes = like
         return X, self._solver.simulate(self.params(values), X, rng, sizes), sizes
 
+    def held_out(self, X: np.ndarray, y: np.ndarray, of_role: np.ndarray | None) -> Data:
+        return X, whole_if_rounded(y), np.ones(len(y)) if of_role is None else of_role
+
+    def is_possible(self, data: Data) -> np.ndarray:
+        _, y, sizes = data
+        return ~is_not_count(y) & (sizes > 0)
+
     @abstractmethod
     def _variance(self, mean: np.ndarray) -> np.ndarray:
         """The variance of a count of size 1 with this mean."""

@@ -74,8 +74,12 @@ def _flush(path: Path) -> None:
 
 
 def write_text(path: Path, text: str) -> None:
+    write_file(path, text_writer(text))
+
+
+def write_file(path: Path, writer: Writer) -> None:
     with explaining_failure(path), _scratch(path.parent) as scratch:
-        text_writer(text)(scratch / path.name)
+        writer(scratch / path.name)
         _flush(scratch / path.name)
         (scratch / path.name).replace(path)
 

@@ -11,7 +11,7 @@ from sklearn.naive_bayes import CategoricalNB, GaussianNB
 
 from ppl_models.summaries.predictive_interval import predictive_interval
 from reports import InputError, cli, compare, load
-from reports.core.parameters import one_draw, thinned
+from reports.core.parameters import thinned
 
 BILL = ["bill_length_mm", "bill_depth_mm"]
 PREDICTING = ["linear", "logistic", "bayes-classifier", "naive-bayes", "gaussian-mixture", "latent-class"]
@@ -27,8 +27,10 @@ def test_linear_against_statsmodels_which_is_also_jeffreys_predictive(table):
     theirs = smf.ols("y ~ np.log(x) + z + g", table).fit().get_prediction(new).summary_frame(alpha=0.1)
     expected = theirs[["mean", "obs_ci_lower", "obs_ci_upper"]].to_numpy()
     ours = compare("linear", table, formula="y ~ log(x) + z + g", priors="jeffreys", level=0.9).predict(new)
-    np.testing.assert_allclose(ours.filter(like="mle_"), expected, rtol=1e-9)
-    errors = (ours.filter(like="posterior_").to_numpy() - expected) / (expected[:, 2:] - expected[:, :1])
+    np.testing.assert_allclose(ours[["mle_mean", "mle_low", "mle_high"]], expected, rtol=1e-9)
+    errors = (ours[["posterior_mean", "posterior_low", "posterior_high"]].to_numpy() - expected) / (
+        expected[:, 2:] - expected[:, :1]
+    )
     assert np.abs(errors).max() < 0.1  # three Monte Carlo errors of a tail quantile, where the mean's spread dominates
 
 
@@ -73,13 +75,16 @@ def test_categorical_naive_bayes_has_laplaces_predictive(penguins):
         np.testing.assert_allclose(probabilities(ours, school), theirs, atol=tolerance)
 
 
-def test_naive_bayes_averages_its_own_joint_over_the_draws(demo, penguins):
+def test_naive_bayes_averages_each_factor_of_its_joint_over_the_draws(demo, penguins):
     comparison, new = demo("naive-bayes"), penguins[::30].copy()
     new.loc[0, "island"] = new.loc[30, "bill_depth_mm"] = new.loc[60, BILL] = None
-    codes = new.island.map({"Biscoe": 0, "Dream": 1, "Torgersen": 2})
-    X, some = np.column_stack([codes, new[BILL]]), thinned(comparison.draws, 1000)
-    joint = sum(np.exp(comparison.run.model.log_joint(X, one_draw(some, i))) for i in range(1000))
-    np.testing.assert_allclose(probabilities(comparison.predict(new), "posterior"), (joint / joint.sum(axis=0)).T)
+    draws = thinned(comparison.draws, 1000)
+    of_island = np.column_stack([draws["p"].mean(axis=0), np.ones(3)])
+    codes = new.island.map({"Biscoe": 0, "Dream": 1, "Torgersen": 2}).fillna(3).astype(int)
+    of_numbers = stats.norm(draws["mu"], draws["sigma"]).pdf(new[BILL].to_numpy()[:, None, None]).mean(axis=1)
+    joint = draws["weight"].mean(axis=0) * of_island[:, codes].T * np.nanprod(of_numbers, axis=2)
+    expected = joint / joint.sum(axis=1, keepdims=True)
+    np.testing.assert_allclose(probabilities(comparison.predict(new), "posterior"), expected, rtol=0.002)
 
 
 def test_the_bayes_classifier_against_normal_and_student_densities(penguins):
@@ -151,7 +156,7 @@ def test_an_unanswered_row_says_why(table, name, options, row, note):
     ours = compare(name, table.assign(sign=sign, copy=sign, step=table.split + 1.5), only="mle", **options).predict(
         pd.DataFrame([row])
     )
-    assert ours.filter(like="mle_").isna().all(axis=None)
+    assert ours.filter(regex=r"^mle_(mean$|p\[|decision)").isna().all(axis=None)
     assert note in ours["note"][0]
 
 
