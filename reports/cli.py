@@ -75,11 +75,12 @@ class Interruption:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status.
 
-    `argv` is for calling it from another program, whose signal handlers and garbage collector are then left alone.
+    `argv` is for calling it from another program, which is then not forked, and keeps its signal handlers and
+    its garbage collector's settings.
     """
     interruption = Interruption()
     if argv is None:  # the libraries' objects live until exit, so searching them for garbage is time lost
-        gc.set_threshold(100_000)
+        gc.set_threshold(500_000)
         atexit.register(gc.freeze)
     if argv is None and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, interruption)
@@ -112,6 +113,8 @@ def _as_values(words: Sequence[str]) -> list[str]:
 
 def _run(argv: Sequence[str] | None) -> int:
     arguments = vars(build_parser().parse_args(_as_values(sys.argv[1:] if argv is None else argv)))
+    if "may_fork" in arguments:
+        arguments["may_fork"] = argv is None
     status = 0
     try:
         status = arguments.pop("run")(**arguments) or 0

@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from mle_reference.numerics.errors import NoEstimate
 from ppl_models.engine.sampling import Progress, silent
-from reports.analysis.bayesian import fit_bayesian, problem_of, settings_of
+from reports.analysis.bayesian import Bayesian, fit_bayesian, problem_of, settings_of
 from reports.analysis.component_choice import chosen_fit
 from reports.analysis.conclusions import conclude
+from reports.analysis.prior_sensitivity import with_sensitivity
 from reports.analysis.run import Run
 from reports.analysis.user_priors import priors_of
 from reports.comparison import Comparison
@@ -26,7 +27,7 @@ from reports.models.roles import roles_of
 from reports.questions.parsing import parse_all
 from reports.storage import data_path, run_folder
 
-__all__ = ["BUNDLED", "baseline_model", "compare", "demo_model", "fit_both", "read_model"]
+__all__ = ["BUNDLED", "baseline_model", "compare", "demo_model", "fit_both", "fit_to_verdict", "read_model"]
 
 
 def compare(model: str, data: Any, *, out: str | Path | None = None, **options: Any) -> Comparison:
@@ -45,6 +46,27 @@ def compare(model: str, data: Any, *, out: str | Path | None = None, **options: 
 
 def fit_both(model: Adapter, origin: Origin, progress: Progress = silent) -> Comparison:
     """The comparison of the MLE with the posterior, or the MLE alone if the request says so."""
+    return fit_to_verdict(model, origin, progress).completed()
+
+
+class Decided(NamedTuple):
+    """A comparison whose estimates, verdict and advice are final.
+
+    Where the two sides agree, the sensitivity to the prior changes none of those. It is then left for `completed`,
+    because it needs ArviZ, which takes longer to import than a small table takes to fit.
+    """
+
+    comparison: Comparison
+    unmeasured: Bayesian | None = None
+
+    def completed(self) -> Comparison:
+        if self.unmeasured is None:
+            return self.comparison
+        return replace(self.comparison, run=with_sensitivity(self.comparison.run, self.unmeasured))
+
+
+def fit_to_verdict(model: Adapter, origin: Origin, progress: Progress = silent) -> Decided:
+    """As much of `fit_both` as the verdict and the advice need."""
     if not model.request.only:
         settings_of(model)  # a refusal comes before any work
     progress("Maximising the likelihood", 0.0)
@@ -56,14 +78,16 @@ def fit_both(model: Adapter, origin: Origin, progress: Progress = silent) -> Com
         parse_all(model.request.ask, model, origin)
     if model.request.only:
         result = conclude(model, origin, estimate, None, None, candidates)
-        return Comparison.of(Run(result, estimate.values, estimate.state, None, model, origin, {}))
+        return Decided(Comparison.of(Run(result, estimate.values, estimate.state, None, model, origin, {})))
     progress("Building the PyMC model", 0.0)
     problem = problem_of(model)
     bayesian = fit_bayesian(model, problem, settings_of(model), estimate, progress)
     result = conclude(model, origin, estimate, bayesian, problem, candidates)
     progress("Checking the model", 0.0)
     run = Run(result, estimate.values, estimate.state, bayesian.draws, model, origin, bayesian.sample_stats)
-    return Comparison.of(run, bayesian.map)
+    if result.verdict == "agree" and not result.has_finding("prior-sensitive"):
+        return Decided(Comparison.of(run, bayesian.map), bayesian)
+    return Decided(Comparison.of(with_sensitivity(run, bayesian), bayesian.map))
 
 
 def read_model(request: Request, source: Any) -> tuple[Adapter, Origin]:

@@ -9,7 +9,7 @@ import pytest
 ROOT = Path(__file__).parent.parent
 ALLOWED = {
     "mle_reference": {"numpy", "scipy", "numba", "threadpoolctl"},
-    "ppl_models": {"numpy", "scipy", "pymc", "pytensor", "nutpie", "threadpoolctl"},
+    "ppl_models": {"numpy", "scipy", "pymc", "pytensor", "nutpie", "arviz_stats", "threadpoolctl"},
 }
 
 

@@ -15,7 +15,6 @@ from ppl_models.arrays import Array
 from ppl_models.engine.density import Density
 from ppl_models.engine.mode import Whitening
 from ppl_models.engine.sampling import Progress, Settings, Trace
-from ppl_models.summaries.importance import pareto_smoothed
 
 DEGREES = 4  # of the Student t that makes up part of q, so that no tail of the posterior goes unvisited
 LEAST_EFFICIENCY = (
@@ -196,6 +195,7 @@ def _accept_or_reject(log_weights: Array, rng: np.random.Generator) -> Array:
 
 
 def _pareto_k(log_weights: Array) -> float:
-    """The shape of the weights' tail, or NaN if it cannot be estimated."""
-    _, k = pareto_smoothed(np.sort(log_weights[np.isfinite(log_weights)])[None])
-    return float(k[0])
+    """The shape of the weights' tail. ArviZ's `psislw` takes their logarithms with the sign changed."""
+    from arviz_stats.base import array_stats  # slow to import
+
+    return float(array_stats.psislw(-log_weights[np.isfinite(log_weights)])[1])

@@ -9,7 +9,6 @@ from msgspec.structs import asdict
 from reports.analysis import component_choice, pseudo_counts, verdict
 from reports.analysis.bayesian import Bayesian, with_half_the_pseudo_counts
 from reports.analysis.ratios import ratio_rows
-from reports.analysis.sensitivity import is_prior_sensitive
 from reports.analysis.summary import parameter_rows
 from reports.core.numbers import count
 from reports.core.parameters import Values, pooled
@@ -20,7 +19,6 @@ from reports.core.results import (
     Candidate,
     Finding,
     FrequentistSummary,
-    ParameterRow,
     Result,
     RowCounts,
     finite,
@@ -44,14 +42,14 @@ def conclude(
     problem: "Problem | None",
     candidates: Sequence[Candidate] = (),
 ) -> Result:
-    """The result of both fits. `bayesian` and its `problem` are None if only the MLE was asked for."""
+    """The result of both fits, but for the sensitivities. Without `bayesian` and its `problem`, it is of the MLE."""
     request, rows = model.request, origin.rows
     parameters = parameter_rows(model, estimate, bayesian)
     findings = [*_reading_findings(rows), *_dropped_findings(rows), *_gap_findings(rows), *estimate.findings]
     extras, on_pseudo_counts = _extras(model, estimate, pooled(bayesian.draws) if bayesian else None, problem)
     if bayesian:
         findings += _posterior_findings(bayesian)
-        findings += _sensitivity_findings(model, bayesian, parameters, on_pseudo_counts)
+        findings += _pseudo_count_findings(on_pseudo_counts)
     return Result(
         format=FORMAT,
         model=request.model,
@@ -177,22 +175,7 @@ def _posterior_findings(bayesian: Bayesian) -> list[Finding]:
     return findings
 
 
-def _sensitivity_findings(
-    model: Adapter, bayesian: Bayesian, parameters: list[ParameterRow], on_derived: list[str]
-) -> list[Finding]:
-    """One finding on all that the priors move. Flat and Jeffreys' priors have no strength to vary but pseudo-counts."""
-    request = model.request
-    sensitive = sorted(filter(is_prior_sensitive, parameters), key=lambda row: -(row.prior_sensitivity or 0))
-    has_counts = {row.name: model.layout.block_of(row.name).name in bayesian.raw.pseudo_counts for row in sensitive}
-    probabilities = [name for name in has_counts if has_counts[name]]
-    others = [name for name in has_counts if not has_counts[name]]
-    sentences = []
-    if others and (request.priors == "default" or request.prior):
-        sentences.append(f"Strengthening or weakening the prior moves the posterior of {listed(others)}.")
-    if probabilities:
-        sentences.append(
-            f"The prior's pseudo-counts, and not the data alone, set the posterior of {listed(probabilities)}."
-        )
-    if on_derived:
-        sentences += [*on_derived, "Merge rare levels, or give fewer pseudo-counts with --smoothing."]
-    return [Finding("prior-sensitive", " ".join(sentences))] if sentences else []
+def _pseudo_count_findings(sentences: list[str]) -> list[Finding]:
+    """The finding on derived quantities that the pseudo-counts move, if there are any."""
+    remedy = "Merge rare levels, or give fewer pseudo-counts with --smoothing."
+    return [Finding("prior-sensitive", " ".join([*sentences, remedy]))] if sentences else []

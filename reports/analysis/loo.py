@@ -1,4 +1,4 @@
-"""Leave-one-out cross-validation from one posterior, by Pareto-smoothed importance sampling.
+"""Leave-one-out cross-validation from one posterior, by ArviZ's Pareto-smoothed importance sampling.
 
     elpd = Σᵢ log p(yᵢ | all observations but i)
 
@@ -10,12 +10,11 @@ difference estimator.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mle_reference.numerics.one_thread import one_thread
-from ppl_models.summaries.importance import pareto_smoothed
 from reports.analysis.run import Run
 from reports.core.counts import rows_holding
 from reports.core.parameters import Values, draw_count, mean_of, one_draw, thinned
@@ -31,7 +30,6 @@ SAMPLED = 300  # and the sample of the rest
 CLASSES_PER_DOUBLING = 4  # of a row's count, in sorting the rest
 PILOT_DRAWS = (6, 100)  # the fewest and the most draws that find the influential rows,
 PILOT_TERMS = 500_000  # as many as this many log-likelihood terms allow
-ROWS_AT_ONCE = 32  # so that their arrays stay in the processor's cache
 
 
 class Pointwise(NamedTuple):
@@ -161,20 +159,16 @@ def _subsampling_error(errors: np.ndarray, uncomputed: np.ndarray) -> float:
 
 def _psis(terms: np.ndarray, efficiency: float) -> np.ndarray:
     """Each row's elpd, Pareto k and effective number of parameters, from log-likelihoods (draw, row)."""
-    starts = range(0, terms.shape[1], ROWS_AT_ONCE)
+    from arviz_stats.base import array_stats
+
+    def one(row: np.ndarray) -> Any:
+        if np.ptp(row) < 1e-9:  # the draws agree, so there is nothing to weight
+            return row.mean(), 0.0, 0.0
+        try:
+            return array_stats.loo(row[None], r_eff=efficiency)
+        except ValueError:  # the largest weights are all equal, and have no tail to fit
+            elpd = math.log(len(row)) - np.logaddexp.reduce(-row)
+            return elpd, np.nan, np.logaddexp.reduce(row) - math.log(len(row)) - elpd
+
     with np.errstate(all="ignore"):
-        return np.hstack([_psis_of_rows(terms[:, start : start + ROWS_AT_ONCE].T, efficiency) for start in starts])
-
-
-def _psis_of_rows(terms: np.ndarray, efficiency: float) -> np.ndarray:
-    """As `_psis`, from log-likelihoods (row, draw). The ratio that leaves a row out is 1 / its likelihood."""
-    log_ratios = np.sort(np.negative(terms, order="C"), axis=1)
-    log_weights, k = pareto_smoothed(log_ratios, efficiency)
-    elpd = _log_mean_exp(log_weights - log_ratios) - _log_mean_exp(log_weights)
-    draws_agree = log_ratios[:, -1] - log_ratios[:, 0] < 1e-9  # so there is nothing to weight
-    return np.array([elpd, np.where(draws_agree, 0, k), _log_mean_exp(-log_ratios) - elpd])
-
-
-def _log_mean_exp(logs: np.ndarray) -> np.ndarray:
-    largest = logs.max(axis=1)
-    return largest + np.log(np.exp(logs - largest[:, None]).mean(axis=1))
+        return np.array([one(row) for row in np.ascontiguousarray(terms.T)], dtype=float).T

@@ -1,13 +1,11 @@
 """Power-scaling: how far each posterior moves when the prior, or the likelihood, is raised to a power near 1."""
 
 import numpy as np
-from scipy.special import softmax
 
-from ppl_models.summaries.importance import jensen_shannon_distance
 from reports.core.results import ParameterRow
 
 THRESHOLD = 0.05  # ArviZ's, in cumulative Jensen–Shannon distance for each doubling of the power
-POWERS = np.array([0.99, 1.01])
+POWERS = (0.99, 1.01)
 MOST_MEASURED = 60
 
 
@@ -25,20 +23,25 @@ def sensitivity_columns(draws: np.ndarray, log_prior: np.ndarray, log_likelihood
     `log_prior` has the same shape: it holds, for each parameter, the term whose power is varied. With many parameters,
     only those that vary most with it are measured, and the others get NaN.
     """
+    from arviz_stats.base import array_stats
+
     columns = {name: np.full(draws.shape[1], np.nan) for name in ("prior_sensitivity", "likelihood_sensitivity")}
     varies = np.flatnonzero(np.ptp(draws, axis=0) > 0)
     z = (draws[:, varies] - draws[:, varies].mean(axis=0)) / draws[:, varies].std(axis=0)
     centred = log_prior[:, varies] - log_prior[:, varies].mean(axis=0)
     chosen = np.argsort(-np.hypot(np.vecdot(centred.T, z.T), np.vecdot(centred.T, z.T**2) / 2))[:MOST_MEASURED]
-    for j in chosen:
-        columns["prior_sensitivity"][varies[j]] = _sensitivity(z[:, j], centred[:, j])
-        columns["likelihood_sensitivity"][varies[j]] = _sensitivity(z[:, j], log_likelihood)
+    series = z[:, chosen].T[:, None]
+    terms = (centred[:, chosen].T[:, None], np.broadcast_to(log_likelihood, series.shape))
+    for column, term in zip(columns.values(), terms, strict=True):
+        is_flat = np.ptp(term, axis=(1, 2)) < 1e-9  # a flat prior is the same at every power
+        column[varies[chosen[is_flat]]] = 0.0
+        if not is_flat.all():
+            lower, upper = (_weights((power - 1) * term[~is_flat]) for power in POWERS)
+            column[varies[chosen[~is_flat]]] = array_stats.power_scale_sense(series[~is_flat], lower, upper, *POWERS)
     return columns
 
 
-def _sensitivity(draws: np.ndarray, log_term: np.ndarray) -> float:
-    """How far one parameter's draws move for each doubling of the power of a term, averaged over both directions."""
-    if np.ptp(log_term) < 1e-9:  # a flat prior is the same at every power
-        return 0.0
-    weights = softmax(np.outer(POWERS - 1, log_term), axis=1)
-    return float(np.mean(jensen_shannon_distance(draws, weights) / np.abs(np.log2(POWERS))))
+def _weights(logs: np.ndarray) -> np.ndarray:
+    """Weights that sum to one along the last axis, from their logarithms."""
+    weights = np.exp(logs - logs.max(axis=-1, keepdims=True))
+    return weights / weights.sum(axis=-1, keepdims=True)

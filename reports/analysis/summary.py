@@ -4,10 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ppl_models.summaries.pseudo_counts import log_pseudo_likelihood
 from reports.analysis.bayesian import Bayesian, priors_in_words
 from reports.analysis.peaks import peak_columns
-from reports.analysis.sensitivity import sensitivity_columns
 from reports.core.parameters import Layout
 from reports.core.results import ParameterRow
 from reports.models.adapter import Adapter
@@ -47,12 +45,8 @@ def _bayesian_columns(model: Adapter, bayesian: Bayesian, mle: np.ndarray) -> Co
     if bayesian.draws is None:
         return columns
     draws = layout.flatten(bayesian.draws, leading=2).reshape(-1, len(layout.names))
-    stats = bayesian.sample_stats
     columns |= {name: layout.flatten(values) for name, values in bayesian.diagnostics.items()}
     columns |= posterior_columns(draws, model.request.level, columns["ess_tail"])
-    columns |= sensitivity_columns(
-        draws, _scaled_prior_terms(layout, bayesian, draws), stats["total_log_likelihood"].ravel()
-    )
     columns["averaging"] = columns["mean"] - columns["map"]
     if isinstance(model, HasComponents) or model.request.prior:  # components overlap, or a prior opposes the data
         columns |= peak_columns(draws, columns["ess_bulk"])
@@ -60,17 +54,6 @@ def _bayesian_columns(model: Adapter, bayesian: Bayesian, mle: np.ndarray) -> Co
     if any(coefficients):
         columns["prob_positive"] = np.where(coefficients, (draws > 0).mean(axis=0), np.nan)
     return columns
-
-
-def _scaled_prior_terms(layout: Layout, bayesian: Bayesian, draws: np.ndarray) -> np.ndarray:
-    """What power-scaling varies, as (draw, parameter): a probability's pseudo-counts, and otherwise the log prior."""
-    terms = np.tile(bayesian.sample_stats["log_prior"].reshape(-1, 1), draws.shape[1])
-    if pseudo_counts := bayesian.raw.pseudo_counts:
-        own = layout.flatten({name: counts.own for name, counts in pseudo_counts.items()})
-        others = layout.flatten({name: counts.others for name, counts in pseudo_counts.items()})
-        has_them = ~np.isnan(own)
-        terms[:, has_them] = log_pseudo_likelihood(draws[:, has_them], own[has_them], others[has_them])
-    return terms
 
 
 def posterior_columns(draws: np.ndarray, level: float, ess_tail: np.ndarray | None = None) -> Columns:

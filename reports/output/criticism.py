@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from reports.analysis import sensitivity
-from reports.analysis.bayesian import has_earlier_priors, prior_draws
+from reports.analysis.bayesian import has_earlier_priors
 from reports.analysis.loo import bits_per_row
 from reports.analysis.misfit import ModelChecks
 from reports.analysis.replicates import replicate, spaced
@@ -53,7 +53,6 @@ def fit_section(run: Run, checks: ModelChecks, rng: np.random.Generator) -> dict
         "panels": _predictive_panels(run, checks, rng) + _residual_panels(run, checks),
         "calibration": _calibration_panels(run, checks, rng),
         "undrawn_classes": len(model.columns[-1].levels or ()) > check_figures.MOST_CLASSES,
-        "loo": run.result.loo,
         "aic_bits": None if aic is None else bits_per_row(aic, model.size),
     }
 
@@ -106,10 +105,11 @@ def _calibration_panels(run: Run, checks: ModelChecks, rng: np.random.Generator)
     return check_figures.calibration(model.columns[-1], y, np.nan_to_num(p), POSTERIOR, rng)
 
 
-def prior_section(run: Run, draws: Draws, checks: ModelChecks, rng: np.random.Generator) -> dict[str, Any]:
+def prior_section(
+    run: Run, prior: Values | None, draws: Draws, checks: ModelChecks, rng: np.random.Generator
+) -> dict[str, Any]:
     """What the template needs to say whether the prior matters."""
     rows = run.result.parameters
-    prior = prior_draws(run)
     measured = [row for row in rows if row.prior_sensitivity is not None and row.name in draws]
     measured.sort(key=lambda row: -(row.prior_sensitivity or 0))
     sensitive = list(filter(sensitivity.is_prior_sensitive, measured))

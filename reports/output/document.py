@@ -20,3 +20,10 @@ _environment.globals["named"] = str  # a report gives its own, which puts labels
 def document(template: str, **context: Any) -> str:
     """The template, filled in."""
     return _environment.get_template(template).render(context)
+
+
+def load_templates(prefix: str) -> None:
+    """Compile the templates whose names begin so, and those that every page shares."""
+    for name in _environment.list_templates():
+        if name.startswith((prefix, "base", "parts", "style")):
+            _environment.get_template(name)

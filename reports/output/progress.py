@@ -11,30 +11,29 @@ from rich.console import Console
 
 from ppl_models.engine.sampling import Progress
 
-FIRST_TASK = "Reading the table"
 SECONDS_BETWEEN_LINES = 15.0
 
 
-def progress_bar() -> AbstractContextManager[Progress]:
+def progress_bar(first_task: str = "Reading the table") -> AbstractContextManager[Progress]:
     """A context that gives the function to call with a task, and the share of it that is done."""
-    return _bar() if sys.stderr is not None and sys.stderr.isatty() else _lines()
+    return _bar(first_task) if sys.stderr is not None and sys.stderr.isatty() else _lines(first_task)
 
 
 @contextmanager
-def _bar() -> Iterator[Progress]:
+def _bar(first_task: str) -> Iterator[Progress]:
     description = bars.TextColumn("{task.description}", markup=False)
     columns = (bars.SpinnerColumn(), description, bars.BarColumn(), bars.TimeElapsedColumn())
     with bars.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task(FIRST_TASK, total=1.0)
+        task = bar.add_task(first_task, total=1.0)
         yield lambda description, done: bar.update(task, description=description, completed=min(done, 0.999))
 
 
 @contextmanager
-def _lines() -> Iterator[Progress]:
+def _lines(first_task: str) -> Iterator[Progress]:
     """The lines come from a thread, so that they go on through a long step that reports nothing."""
     started = time.monotonic()
     finished = threading.Event()
-    state = FIRST_TASK
+    state = first_task
 
     def note(task: str, done: float) -> None:
         nonlocal state

@@ -1,5 +1,7 @@
 """The page of one comparison. It draws and words what the analyses found, and concludes nothing itself."""
 
+from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -10,14 +12,15 @@ from ppl_models.summaries.bayes_factors import WIDTHS
 from reports.analysis import curves, gap
 from reports.analysis.misfit import ModelChecks
 from reports.analysis.run import Run
-from reports.core.results import ParameterRow, Result
+from reports.core.parameters import Values
+from reports.core.results import LeaveOneOut, ParameterRow, Result
 from reports.figures import answer_figures, parameter_curves, parameter_figures
 from reports.figures.canvas import data_uri, styled
-from reports.figures.panels import Panel
+from reports.figures.panels import Panel, panel, small_axes
 from reports.figures.parameter_figures import Draws
 from reports.figures.sheet import Sheet
 from reports.output import answer_tables, arrival_section, criticism, gap_sentences, tables
-from reports.output.document import document
+from reports.output.document import document, load_templates
 from reports.output.summary_html import opening
 
 MOST_EXPLAINED = 3
@@ -27,8 +30,20 @@ DOUBTS = ("unconverged", "no-map", "several-modes", "different-optima")  # findi
 MOST_ANSWERS = 15  # in one figure, or figures of one kind
 
 
-def render(run: Run, checks: ModelChecks) -> str:
-    """The whole page. The run's result must already hold its LOO."""
+type Late = tuple[LeaveOneOut | None, Values | None]  # LOO, and draws from the prior
+
+
+def load_ahead(with_posterior: bool) -> None:
+    """Load the templates, the fonts and the libraries that the first page would otherwise wait for."""
+    if with_posterior:
+        import_module("arviz_stats.base")
+    load_templates("report")
+    with styled():
+        panel("", small_axes())
+
+
+def render(run: Run, checks: ModelChecks, late: Callable[[], Late]) -> str:
+    """The whole page. `late` is called once, when most figures are drawn, as another process may be working on it."""
     model, result = run.model, run.result
     draws = _varying_draws(run)
     _, rng = np.random.default_rng(model.request.seed).spawn(2)  # the checks have the first stream
@@ -38,18 +53,23 @@ def render(run: Run, checks: ModelChecks) -> str:
     worst_mixing = {row.name: draws[row.name] for row in mixing[:RANK_PANELS]}
     with styled(), np.errstate(all="ignore"):
         figure, caption = picture(run)
+        drawn = {
+            "curves": _curves_section(run, draws),
+            "answer_intervals": _answer_intervals(result),
+            "by_width": _bayes_factor_curves(result),
+            "arrival": arrival_section.section(run),
+            "account": _gap_section(run, draws),
+            "picture": {"image": data_uri(figure), "caption": caption},
+            "fit": criticism.fit_section(run, checks, rng),
+            "paths": [parameter_figures.solver_path(*path) for path in paths],
+        }
+        loo, prior_draws = late()
         return document(
             "report.html",
             **opening(result),
-            curves=_curves_section(run, draws),
-            answer_intervals=_answer_intervals(result),
-            by_width=_bayes_factor_curves(result),
-            arrival=arrival_section.section(run),
-            account=_gap_section(run, draws),
-            picture={"image": data_uri(figure), "caption": caption},
-            fit=criticism.fit_section(run, checks, rng),
-            prior=criticism.prior_section(run, draws, checks, rng) if result.bayesian else None,
-            paths=[parameter_figures.solver_path(*path) for path in paths],
+            **drawn,
+            loo=loo,
+            prior=criticism.prior_section(run, prior_draws, draws, checks, rng) if result.bayesian else None,
             mixing=mixing,
             diagnostics=tables.diagnostics(mixing),
             ranks=parameter_figures.ranks(worst_mixing) if in_doubt and draws else [],

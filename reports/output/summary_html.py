@@ -16,6 +16,11 @@ def fragment(result: Result) -> str:
     return document("fragment.html", **opening(result))
 
 
+def brief_page(result: Result) -> str:
+    """A page with the conclusions alone, which a run has until its report is drawn."""
+    return document("brief.html", **opening(result), command=result.request.command())
+
+
 def opening(result: Result) -> dict[str, Any]:
     """What the templates need for the verdict and the tables of estimates."""
     return {

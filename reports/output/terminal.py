@@ -104,9 +104,7 @@ def print_result(out: Console, result: Result) -> None:
         out.print(_estimates(result.candidates, fields.candidates(result)), "")
     for statement in result.statements:
         say(out, statement)
-    for finding in result.findings:
-        if finding.code not in IN_HEADLINE:
-            say(out, f"{finding.code}: {finding.message}")
+    print_findings(out, result.findings)
     if result.verdict:
         say(out, f"Verdict: {result.verdict}", "bold")
     say(out, " ".join(headline(result)))
@@ -122,6 +120,12 @@ def _print_arms(out: Console, result: Result) -> None:
             say(out, " ".join(block.notes) + "\n")
     if conclusion := arm_sentences.conclusion(result):
         say(out, " ".join(conclusion) + "\n")
+
+
+def print_findings(out: Console, findings: Sequence[Finding]) -> None:
+    for finding in findings:
+        if finding.code not in IN_HEADLINE:
+            say(out, f"{finding.code}: {finding.message}")
 
 
 def _print_answers(out: Console, answers: Sequence[Answer], result: Result) -> None:

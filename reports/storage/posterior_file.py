@@ -1,5 +1,6 @@
 """The draws as a NetCDF file, in today's format and in earlier ones."""
 
+import io
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,7 +18,14 @@ STATISTICS = ("diverging", "total_log_likelihood", "log_prior")
 
 def as_bytes(tree: "DataTree") -> bytes:
     """The file's bytes. They are built in memory, because HDF5 does not fail cleanly on a full disk."""
-    return bytes(tree.map_over_datasets(_without_nul).to_netcdf(engine="h5netcdf"))
+    import h5netcdf
+    from xarray.backends import H5NetCDFStore
+
+    content = io.BytesIO()
+    with h5netcdf.File(content, "w") as file:
+        for name, group in tree.children.items():  # `to_netcdf` does the same, but first imports Dask if it is there
+            _without_nul(group.to_dataset()).dump_to_store(H5NetCDFStore(file, group=name, mode="w"))
+    return content.getvalue()
 
 
 def _without_nul(group: "Dataset") -> "Dataset":
@@ -28,11 +36,12 @@ def _without_nul(group: "Dataset") -> "Dataset":
 
 def read(path: Path, model: Adapter, file_format: int) -> tuple[Values, Values]:
     """The parameters' draws and each draw's statistics, as arrays (chain, draw, …) under today's names."""
-    import xarray
+    import h5netcdf
 
     saved_as = EARLIER_NAMES.get(file_format, {})
     blocks = [block for block in model.layout.blocks.values() if block.kind != "derived"]
-    with xarray.open_datatree(path, engine="h5netcdf") as tree:
-        chains = {block.name: block.whole(tree["posterior"][block.name].to_numpy()) for block in blocks}
-        stats = {name: tree["sample_stats"][saved_as.get(name, name)].to_numpy() for name in STATISTICS}
+    with h5netcdf.File(path, "r") as file:
+        chains = {block.name: block.whole(file["posterior"][block.name][...]) for block in blocks}
+        stats = {name: file["sample_stats"][saved_as.get(name, name)][...] for name in STATISTICS}
+    stats["diverging"] = stats["diverging"].astype(bool)  # NetCDF has no such type
     return model.with_derived(model.layout.shaped(chains, leading=2)), stats

@@ -45,8 +45,8 @@ def check_destination(folder: Path) -> None:
     files.check_destination(folder, [RESULT, PAGE, POSTERIOR, ENCODING, ARRAYS], RESULT, MARKS)
 
 
-def save(run: Run, page: str, folder: Path) -> None:
-    """Write the run and its page, replacing an earlier run there in one step."""
+def save(run: Run, page: str, folder: Path) -> str:
+    """Write the run and its page, replacing an earlier run there in one step. Returns the text of its result.json."""
     posterior = draws_tree(run)
     netcdf = None if posterior is None else posterior_file.as_bytes(posterior)
     columns, arrays = run.origin.rows.to_saved()
@@ -65,8 +65,17 @@ def save(run: Run, page: str, folder: Path) -> None:
         fingerprint=_fingerprint(encoding, arrays),
         posterior_fingerprint=msgspec.UNSET if netcdf is None else _checksum(netcdf),
     )
-    writers[RESULT] = files.text_writer(files.as_json(result.to_json()))
+    manifest = files.as_json(result.to_json())
+    writers[RESULT] = files.text_writer(manifest)
     files.write_folder(folder, writers, RESULT, MARKS)
+    return manifest
+
+
+def replace_page(folder: Path, page: str, manifest: str) -> None:
+    """Give a saved run a new page, unless another run has taken its place. `manifest` is what `save` returned."""
+    with files.explaining_failure(folder / PAGE), files.opened(folder):
+        if (folder / RESULT).read_bytes().splitlines() == manifest.encode(errors="replace").splitlines():
+            files.write_text(folder / PAGE, page)
 
 
 def save_result(run: Run, file: Path) -> None:

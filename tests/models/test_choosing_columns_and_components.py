@@ -42,7 +42,7 @@ def test_a_feature_of_zeros_and_ones_is_a_category(table):
 
 
 def test_bic_chooses_and_check_chooses_again(table, tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("reports.output.report.render", lambda run, checks: "<p>")
+    monkeypatch.setattr("reports.output.report.render", lambda *_: "<p>")
     file, run = tmp_path / "rows.csv", tmp_path / "run"
     table[["a", "b"]].to_csv(file, index=False)
     result = compare("gaussian-mixture", file, components="1-3", only="mle", out=run).result

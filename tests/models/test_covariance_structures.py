@@ -103,7 +103,7 @@ def test_under_flat_priors_the_twins_map_is_the_mle(structure):
     ],
 )
 def test_a_run_reports_the_distinct_entries_and_opens_again(structure, names, tmp_path, monkeypatch):
-    monkeypatch.setattr("reports.output.report.render", lambda run, checks: "<p>")
+    monkeypatch.setattr("reports.output.report.render", lambda *_: "<p>")
     fit = compare("gaussian-mixture", TABLE[["a", "b"]], components=2, covariance=structure, out=tmp_path / "run")
     assert [row["name"] for row in fit.result["parameters"]][6:] == names
     assert fit.result["verdict"] == "agree"

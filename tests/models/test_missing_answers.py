@@ -89,7 +89,7 @@ def test_the_twins_have_the_same_likelihood(answers, mixed):
 
 
 def test_a_run_keeps_the_rows_and_opens_again(answers, tmp_path, monkeypatch):
-    monkeypatch.setattr("reports.output.report.render", lambda run, checks: "<p>")
+    monkeypatch.setattr("reports.output.report.render", lambda *_: "<p>")
     table = pd.DataFrame(np.vstack([answers, np.full(5, np.nan)]), columns=list("abcde"))
     fit = compare("latent-class", table, components=2, only="mle", out=tmp_path / "run")
     weight = fit.result["parameters"][1]

@@ -27,7 +27,7 @@ def quick(table):
 @pytest.fixture
 def plain_page(monkeypatch):
     """Drawing the page is most of the cost of a save, and has tests of its own."""
-    monkeypatch.setattr("reports.output.report.render", lambda run, checks: f"<p>{run.result.subject}")
+    monkeypatch.setattr("reports.output.report.render", lambda run, *_: f"<p>{run.result.subject}")
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """The program as a user meets it."""
 
+import errno
 import io
 import json
 import os
@@ -9,6 +10,10 @@ import sys
 from pathlib import Path
 
 import pytest
+
+from reports import compare, load
+from reports.output.report import render
+from reports.storage import run_folder
 
 pytestmark = pytest.mark.usefixtures("plain_page")
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and pipes")
@@ -99,6 +104,8 @@ def test_a_reader_that_leaves_does_not_alter_the_status():
     fitted = program("fit", "normal", "d.csv", "--columns", "x", "--only", "mle", stdout=write)
     os.close(write)
     assert [(done.returncode, done.stderr) for done in (changed, fitted)] == [(1, ""), (0, "")]
+    (page,) = Path("ppl-compare-runs").glob("*/report.html")
+    assert "data:image/svg" in page.read_text(encoding="utf-8")
 
 
 PRESS = "import os, signal, time\npress = lambda: os.kill(os.getpid(), signal.SIGINT)\n"
@@ -118,7 +125,7 @@ pressed = []
 def progress(task, done):
     if "NUTS" in task and done and not pressed:
         pressed.append(press())
-reports.output.progress.progress_bar = lambda: contextlib.nullcontext(progress)
+reports.output.progress.progress_bar = lambda *_: contextlib.nullcontext(progress)
 """
 MOMENTS = {
     "importing": WHILE_IMPORTING % "raise",
@@ -137,3 +144,91 @@ def test_ctrl_c_stops_without_a_traceback(moment):
     )
     assert (done.returncode, done.stderr) == (130, "ppl-compare: Interrupted.\n")
     assert os.listdir() == ["d.csv"]
+
+
+FIT = ("fit", "linear", "d.csv", "--formula", "y ~ x", "--out", "run")
+two_cores_on_linux = pytest.mark.skipif(
+    sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2, reason="the page is drawn in the command's process"
+)
+
+
+@pytest.mark.parametrize(("failure", "expected"), [(KeyboardInterrupt, 130), (MemoryError, 2)])
+def test_the_verdict_and_the_numbers_do_not_wait_for_the_page(cli, capsys, monkeypatch, failure, expected):
+    printed = []
+
+    def fail(*_):
+        printed.append(capsys.readouterr().out)
+        raise failure
+
+    monkeypatch.setattr("reports.output.report.render", fail)
+    status, _, errors = cli(*FIT)
+    saved = load("run")
+    assert status == expected
+    assert "is saved in run, but its page is unfinished" in errors
+    assert f"Verdict: {saved.verdict}\n" in printed[0]
+    assert printed[0].endswith(saved.advice["reason"] + "\n")
+    assert set(printed[0].splitlines()) <= set(repr(saved).splitlines())
+    assert saved.result["loo"]
+    assert "ppl-compare fit linear d.csv" in Path("run/report.html").read_text(encoding="utf-8")
+
+
+def test_where_the_sides_agree_the_verdict_does_not_wait_for_the_sensitivity(cli, table, capsys, monkeypatch):
+    printed = []
+
+    def sensitive(draws, *_):
+        printed.append(capsys.readouterr().out)
+        return {"prior_sensitivity": [0.5] * draws.shape[1]}
+
+    monkeypatch.setattr("reports.analysis.prior_sensitivity.sensitivity_columns", sensitive)
+    table.to_csv("d.csv", index=False)
+    _, after, _ = cli("fit", "linear", "d.csv", "--formula", "y ~ x + group", "--out", "run")
+    (finding,) = load("run").findings
+    assert "Verdict: agree" in printed[0]
+    assert after.startswith(f"prior-sensitive: {finding['message']}\n")
+
+
+def test_a_verdict_that_could_not_be_saved_says_so(cli, monkeypatch):
+    def fail(_):
+        raise OSError(errno.ENOSPC, "full")
+
+    monkeypatch.setattr(os, "fsync", fail)
+    status, output, errors = cli(*FIT, "--only", "mle")
+    assert status == 2
+    assert "Advice" in output
+    assert "This run was not saved" in errors
+    assert os.listdir("run") == []
+
+
+def test_a_page_never_lands_on_a_later_run(cli, quick, monkeypatch):
+    def overtaken(*_):
+        run_folder.save(quick.checked_run, "the later page", Path("run"))
+        return "the earlier page"
+
+    monkeypatch.setattr("reports.output.report.render", overtaken)
+    assert cli(*FIT, "--only", "mle")[0] == 0
+    assert Path("run/report.html").read_text() == "the later page"
+
+
+@two_cores_on_linux
+def test_a_second_process_draws_the_same_page_and_slow_libraries_stay_out(monkeypatch):
+    slow = "{'matplotlib', 'numba', 'dask'}"
+    done = program(*FIT, after=f"print({slow} & set(sys.modules))")
+    assert (done.returncode, done.stderr, done.stdout.splitlines()[-1]) == (0, "", "set()")
+    monkeypatch.setattr("reports.output.report.render", render)
+    assert Path("run/report.html").read_text(encoding="utf-8") == compare("linear", "d.csv", formula="y ~ x").page()
+
+
+@two_cores_on_linux
+def test_the_command_draws_the_page_if_the_second_process_dies():
+    dies = "import os, reports.commands.page_process as p; p._serve = lambda *_: os._exit(9)"
+    done = program(*FIT, "--only", "mle", before=dies)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "data:image/svg" in Path("run/report.html").read_text(encoding="utf-8")
+
+
+@two_cores_on_linux
+def test_the_second_process_ends_with_a_command_that_is_killed():
+    """It holds standard output open, so `program` returns only when it has gone."""
+    killed = "import os, reports.fitting; reports.fitting.read_model = lambda *_: os.kill(os.getpid(), 9)"
+    done = program(*FIT, before=killed)
+    assert (done.returncode, done.stderr) == (-9, "")

@@ -1,0 +1,97 @@
+"""Pages drawn on a second core, by a process that loads Matplotlib and ArviZ while the command loads PyMC and fits.
+
+The process is forked, which is safe only on Linux. It writes no file, and it ends when the command does. Wherever it
+is missing or fails, the command draws the same page itself.
+"""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from multiprocessing.connection import Connection
+from pickle import PicklingError
+
+import cloudpickle
+
+from reports.comparison import Comparison
+
+MOST_NUMBERS = 2_000_000  # in a run's rows or draws; a larger run is not worth the memory of a copy
+
+
+class Pages:
+    """Call `start`, do other work, and call `finish`, for one comparison at a time."""
+
+    def __init__(self, pipe: Connection | None) -> None:
+        self._pipe = pipe  # None if there is no process, or once it has failed
+        self._is_drawing = False
+
+    def start(self, comparison: Comparison) -> None:
+        self._is_drawing = bool(self._pipe) and _is_small(comparison)
+        if self._is_drawing:
+            self._send((comparison.run, comparison.checks))
+
+    def finish(self, comparison: Comparison) -> str:
+        """The page, as HTML. LOO and the prior's draws are made here, while the other figures are drawn."""
+        if self._is_drawing:
+            self._send((comparison.checked_run.result.loo, comparison.prior_draws))
+        if self._is_drawing and self._pipe:
+            try:
+                return self._pipe.recv()
+            except (EOFError, OSError):
+                self._pipe = None
+        return comparison.page()
+
+    def _send(self, message: object) -> None:
+        try:
+            if self._pipe:
+                self._pipe.send_bytes(cloudpickle.dumps(message))  # an adapter holds modules, which pickle refuses
+        except (OSError, TypeError, PicklingError):
+            self._pipe = None
+
+
+def _is_small(comparison: Comparison) -> bool:
+    result = comparison.run.result
+    draws = result.request.draws * result.request.chains
+    return max(result.rows.used, draws) * len(result.parameters) <= MOST_NUMBERS
+
+
+@contextmanager
+def pages(may_fork: bool, with_posterior: bool = True) -> Iterator[Pages]:
+    """A context that gives `Pages`. Enter it before the command starts any thread."""
+    if not (may_fork and sys.platform == "linux" and len(os.sched_getaffinity(0)) > 1):
+        yield Pages(None)
+        return
+    ours, theirs = multiprocessing.Pipe()
+    process = multiprocessing.get_context("fork").Process(target=_serve, args=(theirs, with_posterior), daemon=True)
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})  # inherited, so Ctrl-C reaches only the command
+    with theirs, suppress(OSError):  # if no process can be started, the pipe is found closed
+        process.start()
+    try:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+        yield Pages(ours)
+    finally:
+        if process.pid:
+            process.kill()
+            process.join()
+        ours.close()
+
+
+def _serve(pipe: Connection, with_posterior: bool) -> None:
+    """Draw each page that is asked for. An error only ends this process: the command meets it again, and reports it."""
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    with suppress(Exception):
+        from reports.output import report
+
+        report.load_ahead(with_posterior)
+        while True:
+            run, checks = pipe.recv()
+            pipe.send(report.render(run, checks, pipe.recv))
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
