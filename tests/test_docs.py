@@ -1,28 +1,27 @@
 """The docs' examples run, the README quotes real output, and links lead somewhere.
 
 A page's `bash` and `python` blocks run in order, in one folder and one namespace. To show a block that cannot run, such
-as installing or starting a cluster, fence it as `sh` or `py`.
+as installing or starting a cluster, fence it as `sh` or `py`. The lessons are run by `tests/lessons`.
 """
 
 import re
-import shlex
-import subprocess
 from pathlib import Path
 
 import nbformat
 import pytest
 
-from reports.cli import COMMANDS, build_parser, main
+from docs.lessons.tools.pages import FENCE, LESSONS, run_commands
+from reports.cli import COMMANDS, build_parser
 
 ROOT = Path(__file__).parent.parent
 README = ROOT / "README.md"
 PAGES = [README, *sorted((ROOT / "docs").rglob("*.md"))]
-FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 SAMPLED = ("P(> 0)", "post. mean", "post. median", "95% credible")
 
 
 def blocks(page, *languages):
-    return [block for block in FENCE.findall(page.read_text(encoding="utf-8")) if block[0] in languages]
+    found = FENCE.findall(page.read_text(encoding="utf-8"))
+    return [(language, text) for language, _, text in found if language in languages]
 
 
 def prose(page):
@@ -33,23 +32,15 @@ def name_of(page):
     return page.relative_to(ROOT).as_posix()
 
 
-def run_commands(text):
-    """One command a line. Those of ppl-compare run in this process, which has paid for the imports already."""
-    for line in text.replace("\\\n", "").splitlines():
-        words = shlex.split(line, comments=True)
-        if words[:1] == ["ppl-compare"]:
-            assert main(words[1:]) == 0, line
-        else:
-            subprocess.run(["bash", "-c", line], check=True)
-
-
 @pytest.fixture(autouse=True)
 def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # these studies are too small to repay starting workers
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES[1:] if blocks(page, "bash", "python")], ids=name_of)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES[1:] if page not in LESSONS and blocks(page, "bash", "python")], ids=name_of
+)
 def test_examples_run(page):
     namespace = {}
     for number, (language, text) in enumerate(blocks(page, "bash", "python"), start=1):

@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from reports.core.errors import printable
-from reports.core.numbers import MISSING
+from reports.core.numbers import MISSING, count
 from reports.core.results import Answer, DerivedRow, Finding, Result
 from reports.output import answer_tables, arm_sentences, arm_tables, fields
 from reports.output.fields import Field
@@ -73,7 +73,7 @@ def _print_estimates[R](
 def print_result(out: Console, result: Result) -> None:
     rows = result.rows
     counted = f", {rows.observations:,} observations" if rows.observations != rows.used else ""
-    say(out, f"{result.model}: {result.subject} ({rows.used:,} rows{counted})\n", "bold")
+    say(out, f"{result.model}: {result.subject} ({count(rows.used, 'row')}{counted})\n", "bold")
     _print_arms(out, result)
     confidence, credible = fields.intervals(result.request.level)
     above_zero = fields.above_zero(result).headed("P(> 0)")
