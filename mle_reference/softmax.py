@@ -96,7 +96,11 @@ def information(params: Params, X: ArrayLike, weights: ArrayLike | None = None) 
 
 def _class_covariances(p: Matrix) -> Array:
     """pₖ (1[k = j] − pⱼ) for each row, and each two classes but the first: shape (n, K − 1, K − 1)."""
-    return p[:, 1:, None] * (np.eye(p.shape[1] - 1) - p[:, None, 1:])
+    classes = np.arange(p.shape[1])
+    covariances = -p[:, :, None] * p[:, None, :]
+    others = p @ (1 - np.eye(len(classes)))  # 1 − p, which a subtraction would round to 0 where p is near 1
+    covariances[:, classes, classes] = p * others
+    return covariances[:, 1:, 1:]
 
 
 def newton_step(params: Params, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Params:

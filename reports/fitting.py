@@ -101,6 +101,7 @@ def read_model(request: Request, source: Any) -> tuple[Adapter, Origin]:
         origin = _origin(table, request, adapter)
     model = adapter.from_origin(request, origin)
     model.check(origin.rows)
+    model.pictured(origin)
     priors_of(model)
     if len(request.component_range) < 2:  # else the parameters are not known yet
         parse_all(request.ask, model, origin)

@@ -164,6 +164,7 @@ class Request:
     chains: Annotated[int, WholeNumber("separate runs of the sampler", low=1, high=64, group=BAYESIAN)] = 4
     seed: Annotated[int, WholeNumber("of the random numbers", low=0, high=LARGEST_SEED, group=BAYESIAN)] = 1
 
+    picture: Annotated[tuple[str, ...], Several("the one or two columns for the page to draw", "COLUMN")] = ()
     level: Annotated[float, Number("of both intervals", above=0, below=1, example=0.95)] = 0.95
     only: Annotated[str | None, Choice("skip the Bayesian side", choices=("mle",))] = None
 

@@ -32,7 +32,7 @@ def grid_for(x: np.ndarray, levels: Sequence[str] | None, points: int = GRID) ->
     return np.sort(np.argsort(-np.bincount(x, minlength=len(levels)), kind="stable")[:MOST_LEVELS])
 
 
-def draw(sheet: Sheet, curves: Sequence[Curve], mean_name: str, binary: bool, height: float = 3.5) -> None:
+def draw(sheet: Sheet, curves: Sequence[Curve], mean_name: str, binary: bool, height: float) -> None:
     """One panel for each curve, on the same vertical scale. `binary` says that each y is 0 or 1."""
     panels = sheet.panels(len(curves), height)
     for axes, curve in zip(panels, curves, strict=True):

@@ -12,16 +12,13 @@ from mle_reference.numerics import normal_densities
 from mle_reference.numerics.probabilities import log, normalise_logs
 from reports.core.parameters import Values, thinned
 from reports.core.wording import listed
-from reports.figures import density, responsibilities
+from reports.figures import boundaries, density, responsibilities
 from reports.figures.labels import label
-from reports.figures.sheet import MLE, POINTS, POSTERIOR, Sheet, strokes, varied
+from reports.figures.sheet import MLE, POSTERIOR, Sheet, strokes, varied
+from reports.inputs import Column
 
-# Shades and shapes for classes. Orange and blue are the two fits'.
-CLASSES = [("#444444", "o"), ("#009E73", "^"), ("#CC79A7", "s"), ("#B8A000", "D"), ("#999999", "v"), ("#882255", "P")]
 MOST_NAMES = 30
-MOST_BOUNDED = 12  # classes, for decision boundaries
 THIN_ELLIPSES = 24
-GRID = 60
 
 
 class Normals(NamedTuple):
@@ -58,17 +55,22 @@ def draw(
     y: np.ndarray | None = None,
     other_features: bool = False,
     shares_of: Callable[[np.ndarray], np.ndarray | None] | None = None,
+    pictured: Sequence[Column] = (),
 ) -> None:
     """`y` holds each row's group, if that is seen. `other_features` are drawn by the caller, on the same sheet.
 
     If the groups are hidden, `shares_of` gives the responsibilities (row, group) of the rows at some positions.
+    `pictured` are the one or two columns that the user chose.
     """
     names = list(columns)
-    if len(names) == 1:
-        _one_column(sheet, names[0], columns[names[0]], as_normals, groups)
+    chosen = [names.index(column.name) for column in pictured]
+    if len(names) == 1 or len(chosen) == 1:
+        _one_column(sheet, columns, chosen[0] if chosen else 0, as_normals, groups)
         return
     fitted = sheet.draws or sheet.mle
-    if len(groups) > 1:
+    if chosen:
+        pairs = [(chosen[0], chosen[1])]
+    elif len(groups) > 1:
         pairs = [_most_separated_pair(as_normals(fitted)) if fitted else (0, 1)]
     else:
         pairs = list(itertools.combinations(range(min(len(names), 3)), 2))
@@ -78,21 +80,23 @@ def draw(
     alone = len(pairs) == 1
     for axes, pair in zip(sheet.panels(len(pairs), 4.2 if alone else 2.6), pairs, strict=True):
         if shares is None:
-            _points(sheet, axes, X[:, pair], groups, None if y is None else y[rows])
+            boundaries.points(sheet, axes, X[:, pair], groups, None if y is None else y[rows])
         else:
             responsibilities.points(axes, X[:, pair], shares)
             sheet.sentences.append("Each point's colour is a mix of the groups' colours, by its responsibilities.")
         _ellipses(sheet, axes, as_normals, pair, groups, THIN_ELLIPSES // len(pairs))
-        if y is not None and len(groups) <= MOST_BOUNDED and _boundaries(sheet, axes, as_normals, pair):
+        if y is not None and len(groups) <= boundaries.MOST_BOUNDED and _boundaries(sheet, axes, as_normals, pair):
             basis = " from these two columns alone" if other_features or len(names) > 2 else ""
             sheet.sentences.append(f"The lines between the classes are where the decision{basis} changes.")
         most = 45 if alone else 24
         axes.set(xlabel=label(names[pair[0]], most), ylabel=label(names[pair[1]], most))
         axes.locator_params(nbins=8 if alone else 4)
     sheet.sentences[:0] = _opening_sentences(sheet)
-    if len(shown := {j for pair in pairs for j in pair}) < len(names):
+    if not chosen and len(shown := {j for pair in pairs for j in pair}) < len(names):
         which = "two in which the groups' means differ most" if len(groups) > 1 and fitted else f"first {len(shown)}"
-        sheet.sentences.append(f"Of the {len(names):,} numeric columns, these are the {which}.")
+        sheet.sentences.append(
+            f"Of the {len(names):,} numeric columns, these are the {which}; --picture chooses others."
+        )
 
 
 def _opening_sentences(sheet: Sheet) -> list[str]:
@@ -113,26 +117,19 @@ def _most_separated_pair(normals: Normals) -> tuple[int, int]:
     return first, second
 
 
-def _one_column(sheet: Sheet, name: str, x: np.ndarray, as_normals: AsNormals, groups: Sequence[str]) -> None:
+def _one_column(
+    sheet: Sheet, columns: dict[str, np.ndarray], j: int, as_normals: AsNormals, groups: Sequence[str]
+) -> None:
     def curves(draws: Values, grid: np.ndarray) -> np.ndarray:
-        return np.exp(as_normals(draws).log_joint([0], grid[:, None]))
+        return np.exp(as_normals(draws).log_joint([j], grid[:, None]))
 
     fitted = sheet.draws or sheet.mle
-    centres = as_normals(fitted).mu.mean(axis=0)[:, 0] if fitted else None
-    axes = density.draw(sheet, name, x, curves, centres)
+    centres = as_normals(fitted).mu.mean(axis=0)[:, j] if fitted else None
+    axes = density.draw(sheet, *list(columns.items())[j], curves, centres)
     if centres is not None and len(groups) > 1:
         sheet.sentences.append("Thin lines are the groups, each scaled by its weight.")
         peaks = curves(fitted, centres).mean(axis=0).diagonal()
         _name(axes, groups, np.column_stack([centres, np.nan_to_num(peaks) / 2]))
-
-
-def _points(sheet: Sheet, axes: Axes, X: np.ndarray, groups: Sequence[str], y: np.ndarray | None) -> None:
-    if y is None or len(groups) > len(CLASSES):
-        axes.plot(*X.T, **POINTS)
-        return
-    for k, (name, (colour, marker)) in enumerate(zip(groups, CLASSES, strict=False)):
-        (points,) = axes.plot(*X[y == k].T, **varied(POINTS, marker=marker, color=colour, alpha=0.7, ms=4.5))
-        sheet.key[f" {label(name, 16)}" + " " * k] = points  # the spaces keep names apart that shorten alike
 
 
 def _ellipses(
@@ -174,31 +171,13 @@ def ellipse_outlines(mu: np.ndarray, cov: np.ndarray, level: float) -> np.ndarra
 
 def _boundaries(sheet: Sheet, axes: Axes, as_normals: AsNormals, pair: Sequence[int]) -> bool:
     """Draw each fit's decision boundaries, and return whether any is in view."""
-    x, y = np.meshgrid(np.linspace(*axes.get_xlim(), GRID), np.linspace(*axes.get_ylim(), GRID))
-    points = np.column_stack([x.ravel(), y.ravel()])
+    points = boundaries.grid(axes)
     drawn = False
     for draws, style in ((sheet.mle, MLE), (sheet.draws, POSTERIOR)):
         if draws:
             _, scores = normalise_logs(as_normals(thinned(draws, 100)).log_joint(pair, points))
             if np.isfinite(scores).all():
-                drawn |= _borders(axes, x, y, scores.reshape(-1, GRID, GRID), style)
-    return drawn
-
-
-def _borders(axes: Axes, x: np.ndarray, y: np.ndarray, scores: np.ndarray, style: dict[str, Any]) -> bool:
-    """Draw where the best class changes, and return whether it does.
-
-    Each class is set against the best of the later ones, where no earlier one beats both, so no line is drawn twice.
-    """
-    drawn = False
-    for k in range(len(scores) - 1):
-        margin = np.ma.masked_where(scores.argmax(axis=0) < k, scores[k] - scores[k + 1 :].max(axis=0))
-        if margin.count() and margin.min() < 0 < margin.max():
-            line = [style.get("linestyle", "-")]
-            axes.contour(
-                x, y, margin, [0], colors=style["color"], linestyles=line, linewidths=1.1, zorder=style["zorder"]
-            )
-            drawn = True
+                drawn |= boundaries.draw(axes, points, scores, varied(style, linewidth=1.1))
     return drawn
 
 

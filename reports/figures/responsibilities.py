@@ -31,12 +31,23 @@ def draw(sheet: Sheet, by_fit: dict[str, np.ndarray], names: Sequence[str]) -> N
     """A panel for each fit's array (row, component), in which each row is a thin column of stacked shares.
 
     All panels have the rows in one order: by their likeliest component under the first fit, and the surest first.
+    If hardly any row is shared, there is only a sentence.
     """
     first = next(iter(by_fit.values()))
+    palette = colours(len(names))
+    if len(names) <= len(COLOURS):
+        for name, colour in zip(names, palette, strict=True):
+            sheet.key[name] = Patch(color=colour, alpha=0.8, linewidth=0)
+    sure = [np.mean(r.max(axis=1) >= SURE) for r in by_fit.values()]
+    verdict = (
+        f"{np.floor(100 * sure[0]):.0f}% of the rows drawn belong to one group with a probability of at least {SURE:g}."
+    )
+    if min(sure) > 1 - 1 / MOST_COLUMNS:  # every column would be of one colour
+        sheet.sentences.append(verdict)
+        return
     order = np.lexsort((-first.max(axis=1), first.argmax(axis=1)))
     order = order[np.linspace(0, len(order) - 1, min(len(order), MOST_COLUMNS)).round().astype(int)]
     edges = np.linspace(0, 100, len(order) + 1)
-    palette = colours(len(names))
     panels = sheet.panels(len(by_fit), 1.7)
     for axes, (title, r) in zip(panels, by_fit.items(), strict=True):
         heights = np.vstack([r[order], r[order[-1]]]).T
@@ -44,11 +55,8 @@ def draw(sheet: Sheet, by_fit: dict[str, np.ndarray], names: Sequence[str]) -> N
         axes.set(xlim=(0, 100), ylim=(0, 1), xlabel="% of rows")
         axes.set_title(title, fontsize=10, y=1)
     panels[0].set_ylabel("responsibility")
-    if len(names) <= len(COLOURS):
-        for name, colour in zip(names, palette, strict=True):
-            sheet.key[name] = Patch(color=colour, alpha=0.8, linewidth=0)
-    sure = np.mean(first.max(axis=1) >= SURE)
+    which = "Each row is" if len(order) == len(first) else f"{len(order)} evenly spaced rows are each"
     sheet.sentences.append(
-        "Below, each row is a thin column, divided by its responsibilities: the probability that it came from each "
-        f"group. Of these rows, {sure:.0%} belong to one group with a probability of at least {SURE:g}."
+        f"In the last panels, the rows are sorted by their likeliest group. {which} a column, divided by the row's "
+        f"responsibilities: the probability that it came from each group. {verdict}"
     )

@@ -21,6 +21,7 @@ from reports.core.parameters import Block, Layout, Values, draw_count, thinned
 from reports.core.request import Request
 from reports.core.results import Alternative
 from reports.inputs import Column, Kind, Rows
+from reports.inputs.names import resolve
 from reports.models.fits import Estimate, Extras, Fits
 from reports.models.origin import Data, Origin
 
@@ -315,6 +316,22 @@ class Adapter(ABC):
     def solver_paths(self, fits: Fits) -> list[SolverPath]:
         """The progress of each iterative solver that was run."""
         return []
+
+    def pictured(self, origin: Origin) -> list[Column]:
+        """The columns that --picture names, if any. Raises InputError unless the picture can show them."""
+        typed = self.request.picture
+        if not typed:
+            return []
+        if len(typed) > 2:
+            raise InputError(f"--picture takes one or two columns, not {len(typed)}.")
+        choices = {column.name: column for column in self._can_picture(origin)}
+        if not choices:
+            raise InputError("This fit has no column for --picture to choose; leave that option out.")
+        names = [resolve(name, list(choices), "column to picture called") for name in typed]
+        return [choices[name] for name in dict.fromkeys(names)]
+
+    def _can_picture(self, origin: Origin) -> list[Column]:
+        return [column for column in origin.predictors if not column.levels]
 
     @abstractmethod
     def draw(self, sheet: "Sheet", fits: Fits, origin: Origin) -> None:

@@ -82,7 +82,9 @@ class Model(NormalGroups, Classifier):
     def draw(self, sheet: "Sheet", fits: Fits, origin: Origin) -> None:
         from reports.figures import normals
 
-        normals.draw(sheet, self.numbers, as_correlated_normals, self.classes, self.data[1])
+        normals.draw(
+            sheet, self.numbers, as_correlated_normals, self.classes, self.data[1], pictured=self.pictured(origin)
+        )
 
 
 def _without(interval: Interval, missing: np.ndarray) -> Interval:

@@ -250,6 +250,22 @@ class HasDesign(Predicts):
         """Each held-out row's log-likelihood at the MLE or, if there is none, at its limit."""
         return self.log_likelihood(mle, data)
 
+    # What a decision boundary needs
+
+    @property
+    def decides_between(self) -> tuple[str, ...]:
+        """The classes that the fit can choose between, in the order of the response's codes; none if it is no class."""
+        return self.classes if isinstance(self, Classifies) else ()
+
+    def decision_scores(self, X: np.ndarray, draws: Values) -> np.ndarray:
+        """An array (draw, class, row), in which the class to choose has the highest score."""
+        eta = self.linear_predictor(X, draws).reshape(len(draws["beta"]), -1, len(X))
+        return np.concatenate([np.zeros_like(eta[:, :1]), eta], axis=1)
+
+    def equally_good_fits(self, count: int) -> Values:
+        """If the likelihood has no maximum: several values, stacked like draws, that come as near it as any can."""
+        raise NotImplementedError
+
     # What questions need
 
     @property

@@ -111,5 +111,12 @@ class Model(NormalGroups, Mixture):
         def shares_of(rows: np.ndarray) -> np.ndarray | None:
             return next(iter(self._responsibilities(fits, rows).values()), None)
 
-        normals.draw(sheet, self.numbers, as_correlated_normals, self.classes, shares_of=shares_of)
+        normals.draw(
+            sheet,
+            self.numbers,
+            as_correlated_normals,
+            self.classes,
+            shares_of=shares_of,
+            pictured=self.pictured(origin),
+        )
         self._draw_responsibilities(sheet, fits, [f"component {k}" for k in self.classes])

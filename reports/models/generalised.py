@@ -8,12 +8,13 @@ from msgspec.structs import replace
 
 from mle_reference.numerics.one_thread import one_thread
 from mle_reference.profiles import coefficients
-from mle_reference.regression import limit_fit
+from mle_reference.regression import equally_good, limit_fit
 from mle_reference.regression.limits import Separation
 from mle_reference.regression.solvers import Fit
 from mle_reference.uncertainty import profile_likelihood
 from reports.core.counts import weighted_sum
 from reports.core.numbers import count
+from reports.core.parameters import Values
 from reports.core.results import Finding, SolverSummary, finite
 from reports.core.wording import listed
 from reports.models import descent_report
@@ -123,6 +124,12 @@ class Generalised(Regression, HasSandwich):
         prepare = partial(self._solver.prepared, *self.data, weights=self.weights)
         found = coefficients.profiles(prepare, beta, by_position, self.request.level)
         return {self.layout.names[j]: profile for j, profile in found.items()}
+
+    def equally_good_fits(self, count: int) -> Values:
+        separation = self._newton_fit.separation
+        assert separation is not None
+        beta = equally_good.coefficients(separation.limit, count, np.random.default_rng(0))
+        return self.layout.shaped({"beta": beta}, leading=1)
 
     def solver_paths(self, fits: Fits) -> list[SolverPath]:
         losses = {"newton": fits.state["losses"]}

@@ -92,6 +92,16 @@ class Model(Regression, HasSandwich, ClosedFormProfiles):
     def mean(self, X: np.ndarray, values: Values) -> np.ndarray:
         return self.linear_predictor(X, values)
 
+    @property
+    def decides_between(self) -> tuple[str, ...]:
+        """Least squares on a response of 0 and 1 is a classifier, which chooses the nearer of the two."""
+        y = self.data[1]
+        return ("0", "1") if ((y == 0) | (y == 1)).all() else ()
+
+    def decision_scores(self, X: np.ndarray, draws: Values) -> np.ndarray:
+        fitted = self.mean(X, draws)
+        return np.stack([1 - fitted, fitted], axis=1)
+
     def mean_interval(self, X: np.ndarray, fits: Fits) -> np.ndarray:
         return np.array(linear.mean_interval(self._saved_fit(fits), X, self.request.level))
 

@@ -272,5 +272,5 @@ class Model(Regression, PoolsGroups):
         names = group.name, self.response.name
         multilevel_picture.draw_groups(sheet, self._fit, self._group_means, fits.draws, group.levels or (), *names)
         if origin.predictors:
-            sheet.sentences.append("The last row is for all groups together.")
             super().draw(sheet, fits, origin)
+            sheet.sentences.append("That last row is for all groups together.")

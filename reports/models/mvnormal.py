@@ -68,7 +68,9 @@ class Model(ClosedFormProfiles):
             cov = draws["cov"][:, None] if "cov" in draws else np.full((*mu.shape, len(self.names)), np.nan)
             return normals.Normals.correlated(np.ones((len(mu), 1)), mu, cov)
 
-        normals.draw(sheet, dict(zip(self.names, self.data[0].T, strict=True)), as_normals)
+        normals.draw(
+            sheet, dict(zip(self.names, self.data[0].T, strict=True)), as_normals, pictured=self.pictured(origin)
+        )
 
 
 def normal_blocks(columns: Sequence[str], groups: Mapping[str, Sequence[str]]) -> list[Block]:

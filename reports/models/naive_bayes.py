@@ -118,7 +118,15 @@ class Model(Classifier):
             return normals.Normals(draws["weight"], draws["mu"], draws["sigma"] ** 2)
 
         if self.numbers:
-            normals.draw(sheet, self.numbers, as_normals, self.classes, self.data[1], other_features=any(self.levels))
+            normals.draw(
+                sheet,
+                self.numbers,
+                as_normals,
+                self.classes,
+                self.data[1],
+                other_features=any(self.levels),
+                pictured=self.pictured(origin),
+            )
         if any(self.levels):
             sheet.sentences.append("Each level's probability is within its class.")
             estimates = fits.estimates_of(self.layout.positions_of("p"))

@@ -97,6 +97,9 @@ class Regression(HasDesign):
         no_limit = "the classes are separated, and the MLE's probability has no unique limit here"
         return no_limit if np.isnan(mle["beta"]).any() else TOO_LARGE
 
+    def _can_picture(self, origin: Origin) -> list[Column]:
+        return origin.predictors
+
     def draw(self, sheet: "Sheet", fits: Fits, origin: Origin) -> None:
         from reports.models import regression_picture
 

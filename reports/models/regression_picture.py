@@ -1,13 +1,14 @@
-"""A regression's picture: its mean along the strongest predictors, with the others held at typical values."""
+"""A regression's picture: its mean along one or two predictors, with the others held at typical values."""
 
 import numpy as np
 from scipy.special import expit, logit
 
 from reports.core.parameters import Values
 from reports.core.wording import listed
-from reports.figures import curves
+from reports.figures import boundaries, curves
 from reports.figures.sheet import Sheet
 from reports.inputs import Column
+from reports.models import boundary_picture
 from reports.models.capabilities import Classifies, HasDesign, ResponseKind
 from reports.models.fits import Fits
 from reports.models.origin import Origin
@@ -16,31 +17,66 @@ from reports.models.slices import Slices
 MOST_PANELS = 2
 MOST_CLASSES = 5
 CLASS_GRID = 40  # points on a curve, which is smaller than the others
-CLASS_HEIGHT = 2.1  # inches
+HEIGHT = 3.5  # inches
+LOWER_HEIGHT = 2.6  # under another picture
+CLASS_HEIGHT = 2.1
 EVERY_ROW = Column("", ("all rows",))  # stands in for the predictor of a formula that has none
 
 
 def draw(sheet: Sheet, model: HasDesign, fits: Fits, origin: Origin, mean_name: str) -> None:
-    """A row of panels or, for a model of several classes, a row for each."""
-    kind = model.response_kind
-    classes = _classes_to_draw(sheet, model)
-    positions = sheet.sample(min(max(len(origin.predictors), 1), MOST_PANELS) * max(len(classes), 1))
+    """The decision boundary, if there is one to draw, and then the mean along each predictor that is pictured."""
+    classes = len(model.decides_between) if model.response_kind == "classes" else 1
+    positions = sheet.sample(min(max(len(origin.predictors), 1), MOST_PANELS) * min(classes, MOST_CLASSES))
     slices = Slices(origin, origin.rows.take(positions))
+    values = _finite_estimates(model, fits)
+    chosen = model.pictured(origin)
+    ranked = chosen or _strongest_first(model, slices, values)
+    numbers = [column for column in ranked if not _as_drawn(column, origin).levels]
+    if len(numbers) >= 2 and 2 <= len(model.decides_between) <= boundaries.MOST_BOUNDED:
+        rows = sheet.sample()
+        pair = chosen or [column for column in origin.predictors if column in numbers[:2]]
+        of_rows = Slices(origin, origin.rows.take(rows), slices.typical)
+        sheet.sentences += boundary_picture.draw(sheet, model, fits, of_rows, pair, model.data[1][rows])
+        if classes > 1 and set(ranked[:MOST_PANELS]) == set(pair):
+            return  # a curve for each class and predictor would repeat it at length
+    columns = chosen or [column for column in origin.predictors if column in ranked[:MOST_PANELS]]
+    drawn = [_as_drawn(column, origin) for column in columns] or [EVERY_ROW]
+    _draw_means(sheet, model, fits, slices, positions, drawn, mean_name)
+    if len(ranked) > MOST_PANELS:
+        sheet.sentences.append("These are the predictors with the largest effects; --picture chooses others.")
+
+
+def _draw_means(
+    sheet: Sheet, model: HasDesign, fits: Fits, slices: Slices, positions: np.ndarray, columns: list[Column], name: str
+) -> None:
+    """A row of panels or, for a model of several classes, a row for each. `name` is that of the mean."""
+    kind = model.response_kind
+    is_below = bool(sheet.sentences)
+    sheet.sentences += _caption(sheet, slices, columns, name, kind, fits.result.frequentist.exists, is_below)
+    classes = _classes_to_draw(sheet, model)
     X, *responses = (part[positions] for part in model.data)
     values = _finite_estimates(model, fits)
-    columns = _strongest(model, slices, values)
     panels = []
     for column in columns:
-        x = slices.rows.values.get(column.name, np.zeros(len(X), int))
+        x = slices.rows.values.get(column.name, np.zeros(len(X)))
+        x = x.astype(int) if column.levels else x
         heights = _heights(kind, responses, model.linear_predictor(slices.along((column, x)) - X, values))
         grid = curves.grid_for(x, column.levels, CLASS_GRID if classes else curves.GRID)
         mle, posterior = _bands(sheet, model, fits, slices.along((column, grid)))
         panels.append(curves.Curve(column.name, column.levels, x, heights, grid, mle, posterior))
-    sheet.sentences[:0] = _caption(sheet, slices, columns, mean_name, kind, fits.result.frequentist.exists)
     if not classes:
-        curves.draw(sheet, panels, mean_name, binary=kind == "binary")
-    for k, name in classes.items():
-        curves.draw(sheet, [_of_class(panel, k) for panel in panels], f"P({name})", binary=True, height=CLASS_HEIGHT)
+        curves.draw(sheet, panels, name, binary=kind == "binary", height=LOWER_HEIGHT if is_below else HEIGHT)
+    for k, of_class in classes.items():
+        own = [_of_class(panel, k) for panel in panels]
+        curves.draw(sheet, own, f"P({of_class})", binary=True, height=CLASS_HEIGHT)
+
+
+def _as_drawn(column: Column, origin: Origin) -> Column:
+    """The predictor, as a category if it holds only 0 and 1."""
+    x = origin.rows.values[column.name]
+    if column.levels or x[0] not in (0, 1) or not ((x == 0) | (x == 1)).all():
+        return column
+    return Column(column.name, ("0", "1"))
 
 
 def _classes_to_draw(sheet: Sheet, model: HasDesign) -> dict[int, str]:
@@ -77,14 +113,14 @@ def _finite_estimates(model: HasDesign, fits: Fits) -> Values:
     return model.layout.unflatten(flat)
 
 
-def _strongest(model: HasDesign, slices: Slices, values: Values) -> list[Column]:
-    """The predictors that move the linear predictor most over their own values, in the formula's order."""
+def _strongest_first(model: HasDesign, slices: Slices, values: Values) -> list[Column]:
+    """The predictors, in order of how much they move the linear predictor over their own values."""
     columns = slices.origin.predictors
     if len(columns) <= MOST_PANELS:
-        return columns or [EVERY_ROW]
+        return columns
     along_each = model.linear_predictor(slices.over_quantiles(20), values).reshape(-1, len(columns), 20)
     effects = along_each.std(axis=2).max(axis=0)  # of any class
-    return [columns[j] for j in sorted(np.argsort(-effects, kind="stable")[:MOST_PANELS])]
+    return [columns[j] for j in np.argsort(-effects, kind="stable")]
 
 
 def _bands(sheet: Sheet, model: HasDesign, fits: Fits, X: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
@@ -100,7 +136,13 @@ def _bands(sheet: Sheet, model: HasDesign, fits: Fits, X: np.ndarray) -> tuple[n
 
 
 def _caption(
-    sheet: Sheet, slices: Slices, columns: list[Column], mean_name: str, kind: ResponseKind, mle_exists: bool
+    sheet: Sheet,
+    slices: Slices,
+    columns: list[Column],
+    mean_name: str,
+    kind: ResponseKind,
+    mle_exists: bool,
+    is_below: bool,
 ) -> list[str]:
     predictors = slices.origin.predictors
     first = {"binary": mean_name, "classes": f"The probability of each {mean_name}"}.get(
@@ -115,7 +157,7 @@ def _caption(
         intervals.append("credible")
     if intervals:
         first += f", with {sheet.percent} {' and '.join(intervals)} intervals"
-    sentences = [f"{first}."]
+    sentences = [f"Below: {first}." if is_below else f"{first}."]
     several = len(predictors) > 1
     if several:
         held = listed([slices.held(column) for column in predictors], 6)

@@ -1,4 +1,4 @@
-"""Design matrices in which one predictor varies, and each of the others is held at a typical value."""
+"""Design matrices in which one or two predictors vary, and each of the others is held at a typical value."""
 
 import numpy as np
 
@@ -7,12 +7,14 @@ from reports.models.origin import Origin
 
 
 class Slices:
-    """A typical value is the median, or the commonest level, among `rows`."""
+    """A typical value is the median, or the commonest level, among `rows`, unless those values are given."""
 
-    def __init__(self, origin: Origin, rows: Rows) -> None:
+    def __init__(self, origin: Origin, rows: Rows, typical: dict[str, float] | None = None) -> None:
         self.origin = origin
         self.rows = rows
-        self.typical = {column.name: _typical(column, rows.values[column.name]) for column in origin.predictors}
+        self.typical = typical or {
+            column.name: _typical(column, rows.values[column.name]) for column in origin.predictors
+        }
 
     def along(self, *changes: tuple[Column, np.ndarray]) -> np.ndarray:
         """The matrix with a row for each value of each (predictor, values), one predictor after another."""
@@ -22,6 +24,15 @@ class Slices:
         for (column, x), end in zip(changes, ends, strict=True):
             if column.name in values:
                 values[column.name][end - len(x) : end] = x
+        return self._matrix(values, size)
+
+    def together(self, changes: dict[str, np.ndarray]) -> np.ndarray:
+        """The matrix in which these predictors take their values at the same time, row by row."""
+        size = len(next(iter(changes.values())))
+        values = {name: np.full(size, value, dtype=float) for name, value in self.typical.items()}
+        return self._matrix(values | changes, size)
+
+    def _matrix(self, values: dict[str, np.ndarray], size: int) -> np.ndarray:
         return self.origin.matrix(Rows(self.rows.columns, values, None, np.arange(size), size, {}))
 
     def over_quantiles(self, count: int) -> np.ndarray:

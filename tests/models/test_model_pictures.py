@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from latex2mathml.converter import convert
+from matplotlib.colors import to_hex
 
 from reports import compare
 from reports.core import catalogue
+from reports.core.errors import InputError
 from reports.figures import canvas
 from reports.models.adapter import adapter_class
-from reports.models.capabilities import HasComponents
 from reports.output.report import picture
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning:matplotlib")
@@ -29,9 +30,9 @@ def drawn(comparison):
 @pytest.mark.parametrize("name", catalogue.MODELS)
 def test_each_demo_shows_both_fits(demo, name):
     figure, caption, _ = drawn(demo(name))
-    has_responsibilities = isinstance(demo(name).run.model, HasComponents)
-    for axes in figure.axes[:-2] if has_responsibilities else figure.axes:  # those have a panel for each fit
-        assert {canvas.MLE, canvas.POSTERIOR} <= {line.get_color() for line in axes.lines}
+    for axes in figure.axes:
+        if axes.get_xlabel() != "% of rows":  # the responsibilities have a panel for each fit
+            assert {canvas.MLE, canvas.POSTERIOR} <= {line.get_color() for line in axes.lines}
     assert "There is no" not in caption
 
 
@@ -107,3 +108,61 @@ def test_labels_show_as_typed(table, name, options):
     svg = drawn(compare(name, table.assign(g=labels * 18), only="mle", **options))[2]
     text = "".join(ElementTree.fromstring(svg).itertext())
     assert all(label in text for label in [*labels[:3], "bell\\x07", "…", "end"])
+
+
+def boundary_lines(axes):
+    """The points of each of maximum likelihood's decision boundaries."""
+    dashed = [one for one in axes.collections if to_hex(one.get_edgecolor()[0]) == canvas.MLE.lower()]
+    return [one.get_paths()[0].vertices for one in dashed]
+
+
+@pytest.mark.parametrize(("name", "threshold"), [("logistic", 0), ("linear", 0.5), ("softmax", 0)])
+def test_the_decision_boundary_is_where_the_fit_is_undecided(table, name, threshold):
+    comparison = compare(name, table, formula="won ~ x + z + k", picture=["Z", "x"], only="mle")
+    figure, caption, _ = drawn(comparison)
+    ((z, x),) = (line.T for line in boundary_lines(figure.axes[0]))
+    a, b, c, d = comparison.mle["beta"].ravel()
+    np.testing.assert_allclose(
+        a + b * x + c * z + d * table.k.quantile(0.5, interpolation="lower"), threshold, atol=1e-9
+    )
+    assert "in the plane of z and x" in caption
+
+
+def test_separation_has_several_boundaries_and_each_divides_the_rows(table):
+    figure, caption, _ = drawn(compare("logistic", table, formula="split ~ y + z", only="mle"))
+    lines = [np.polyfit(*line.T, 1) for line in boundary_lines(figure.axes[0])]
+    assert len({tuple(line.round(4)) for line in lines}) == 6
+    assert all(((table.z > np.polyval(line, table.y)) == table.split).all() for line in lines)
+    assert "equally well" in caption
+
+
+def test_the_equally_good_fits_reach_the_ceiling_when_only_one_class_is_cut_off(penguins):
+    run = compare("softmax", penguins, formula="species ~ bill_depth_mm + flipper_length_mm", only="mle").run
+    reached = run.model.total_log_likelihood(run.model.equally_good_fits(6))
+    np.testing.assert_allclose(reached, run.result.frequentist.log_likelihood, atol=1e-5)
+
+
+def test_softmax_has_a_page_though_some_probabilities_round_to_one(penguins):
+    comparison = compare("softmax", penguins, formula="species ~ bill_depth_mm + bill_length_mm", only="mle")
+    assert len(boundary_lines(drawn(comparison)[0].axes[0])) == 2
+
+
+def test_a_column_of_zeros_and_ones_is_drawn_as_two_categories(table):
+    comparison = compare("linear", table, formula="y ~ split", only="mle")
+    (axes,) = drawn(comparison)[0].axes
+    assert [tick.get_text() for tick in axes.get_xticklabels()] == ["0", "1"]
+    marks = next(line for line in axes.lines if line.get_color() == canvas.MLE and line.get_marker() == "o")
+    np.testing.assert_allclose(marks.get_ydata(), table.groupby("split").y.mean())
+
+
+@pytest.mark.parametrize(("chosen", "labels"), [(["k", "x"], ("k", "x")), (["z"], ("z", "density"))])
+def test_the_user_chooses_a_classifiers_columns(table, chosen, labels):
+    comparison = compare("bayes-classifier", table, columns=["x", "z", "k"], target="g", picture=chosen, only="mle")
+    (axes,) = drawn(comparison)[0].axes
+    assert (axes.get_xlabel(), axes.get_ylabel()) == labels
+
+
+@pytest.mark.parametrize(("chosen", "message"), [(["y"], "choose from 'x', 'z'"), (["x", "z", "x"], "one or two")])
+def test_a_picture_that_cannot_be_drawn_is_refused_before_the_fit(table, chosen, message):
+    with pytest.raises(InputError, match=message):
+        compare("linear", table, formula="y ~ x + z", picture=chosen)
