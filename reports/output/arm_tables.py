@@ -38,7 +38,7 @@ def blocks(result: Result) -> list[Block]:
         compared = [Compared(arm.rate.level, arm.versus) for arm in arms if arm.versus]
         found = [
             _of_arms(result.arms, result),
-            _of_differences(compared, control, result),
+            *_of_differences(compared, control, result),
             _of_ratios(compared, control, result),
         ]
     return found + [_of_rates(list(rows), result) for _, rows in groupby(result.rates, lambda rate: rate.given)]
@@ -152,30 +152,55 @@ def _contrast_columns(kind: str, level: float) -> tuple[list[Field[Compared]], l
     )
 
 
-def _of_differences(rows: list[Compared], control: str, result: Result) -> Block:
+def _of_differences(rows: list[Compared], control: str, result: Result) -> list[Block]:
+    """The differences and their tests. With several arms, the adjusted columns make that too wide for one table."""
+    name = Field[Compared]("arms", lambda row: f"{row.name} − {control}")
     frequentist, bayesian = _contrast_columns("difference", result.request.level)
-    frequentist.append(Field("p-value", lambda row: numbers.p_value(row.versus.p_value), "mle"))
-    notes = ["The confidence intervals are Newcombe's.", _about_the_test(rows)]
+    notes = ["The confidence intervals are Newcombe's."]
+    tests = _of_tests(rows, name, result)
+    if len(rows) == 1:
+        frequentist += tests.frequentist
+        bayesian += tests.bayesian
+        return [Block("The difference from the control", rows, name, frequentist, bayesian, notes + tests.notes)]
+    notes.append(f"The adjusted ones allow for {len(rows):,} comparisons, and all hold together (Bonferroni).")
+    return [Block("Differences from the control", rows, name, frequentist, bayesian, notes), tests]
+
+
+def _of_tests(rows: list[Compared], name: Field[Compared], result: Result) -> Block:
+    frequentist = [Field[Compared]("p-value", lambda row: numbers.p_value(row.versus.p_value), "mle")]
+    notes = [_about_the_test(rows)]
     if len(rows) > 1:
         frequentist.append(Field("adjusted p", lambda row: numbers.p_value(row.versus.p_adjusted), "mle"))
-        notes.append(
-            f"The adjusted numbers allow for {len(rows):,} comparisons: Holm's p-values and Bonferroni's intervals."
-        )
+        notes.append(f"The adjusted p allows for {len(rows):,} comparisons (Holm).")
     if unclear := [row.name for row in rows if _disagrees(row.versus, result.request.level)]:
         notes.append(
             f"For {listed(unclear)} the test and an interval differ on whether there is an effect. The intervals are "
             "approximate, so go by the test."
         )
-    bayesian.append(Field("P(better)", lambda row: probability(row.versus.probability_better), "posterior"))
-    bayesian.append(Field("Bayes factor", lambda row: _bayes_factor(row.versus), "posterior"))
+    bayesian = [
+        Field[Compared]("P(better)", lambda row: probability(row.versus.probability_better), "posterior"),
+        Field[Compared]("Bayes factor", lambda row: _bayes_factor(row.versus), "posterior"),
+    ]
+    return Block(
+        "Does each arm differ from the control?",
+        rows,
+        name,
+        frequentist,
+        bayesian,
+        notes + _about_the_posterior(rows, result),
+    )
+
+
+def _about_the_posterior(rows: list[Compared], result: Result) -> list[str]:
+    """Notes on the Bayesian columns of the tests."""
+    notes = []
     if any(row.versus.log_bayes_factor is not None for row in rows):
         notes.append("The Bayes factor is under the arms' priors. Wide ones favour no effect, even where p is small.")
     elif result.bayesian:
         notes.append("There is no Bayes factor, because these priors give equal rates an infinite density.")
     if any(row.probability is not None for row in result.answers):
         notes.append("P(better) is an integral, and the answers count draws, so their last digits can differ.")
-    name = Field[Compared]("arms", lambda row: f"{row.name} − {control}")
-    return Block("Differences from the control", rows, name, frequentist, bayesian, notes)
+    return notes
 
 
 def _of_ratios(rows: list[Compared], control: str, result: Result) -> Block:
