@@ -17,7 +17,7 @@ type Columns = Mapping[str, np.ndarray]
 
 LONGEST_LINEAR = 300  # observations, beyond which the axis is logarithmic
 WIDEST = 5  # times the last interval's width, for an interval to be kept in view
-SMALLEST_P = 1e-6  # the curves leave the picture at these, so that the thresholds stay in view
+SMALLEST_P = 1e-6  # a curve runs along the edge beyond these, so that the thresholds stay in view
 LARGEST_FACTOR = 1e6
 RULE: dict[str, Any] = {"color": DATA, "linewidth": 0.7, "linestyle": ":"}
 
@@ -31,7 +31,7 @@ def draw(columns: Columns, limits: Sequence[float], level: float, threshold: flo
     heights = [1.7, 1.1, 1.1] if bayesian else [1.7, 1.1]
     height = sum(heights) + 1.1
     figure = Figure(figsize=(WIDTH, height))
-    margins = {"left": 0.125, "right": 0.97, "bottom": 0.5 / height, "top": 1 - 0.35 / height, "hspace": 0.16}
+    margins = {"left": 0.125, "right": 0.945, "bottom": 0.5 / height, "top": 1 - 0.35 / height, "hspace": 0.16}
     axes = figure.subplots(len(heights), sharex=True, height_ratios=heights, gridspec_kw=margins)
     _intervals(axes[0], columns, limits, stops.get("median"))
     _p_values(axes[1], columns, 1 - level, stops.get("p_value"))
@@ -48,7 +48,8 @@ def draw(columns: Columns, limits: Sequence[float], level: float, threshold: flo
 
 
 def _curve(ax: Axes, n: np.ndarray, y: np.ndarray, colour: str, stop: int | None) -> None:
-    ax.plot(n, y, color=colour, linewidth=1.4)
+    low, high = ax.get_ylim()
+    ax.plot(n, y.clip(low + 0.01 * (high - low), high - 0.01 * (high - low)), color=colour, linewidth=1.4)
     _mark(ax, n, y, colour, stop)
 
 
@@ -60,27 +61,34 @@ def _mark(ax: Axes, n: np.ndarray, y: np.ndarray, colour: str, stop: int | None)
 
 
 def _intervals(ax: Axes, columns: Columns, limits: Sequence[float], stop: int | None) -> None:
-    n = columns["n"]
+    n, ends = columns["n"], _ends(columns)
+    widths = np.fmax.reduce(ends) - np.fmin.reduce(ends)
+    is_wild = widths > 3 * WIDEST * widths[-1]  # an estimate there would only cross the picture up and down
     ax.plot(n, columns["ci_low"], "--", color=MLE, linewidth=1.2, label="confidence interval")
     ax.plot(n, columns["ci_high"], "--", color=MLE, linewidth=1.2)
     if np.isfinite(columns["median"]).any():
         ax.fill_between(n, columns["cri_low"], columns["cri_high"], label="credible interval", **BAND)
-        ax.plot(n, columns["median"], color=POSTERIOR, linewidth=1.2, label="posterior median")
+        ax.plot(
+            n, np.where(is_wild, np.nan, columns["median"]), color=POSTERIOR, linewidth=1.2, label="posterior median"
+        )
     else:
-        ax.plot(n, columns["estimate"], color=MLE, linewidth=1.2, label="estimate")
+        ax.plot(n, np.where(is_wild, np.nan, columns["estimate"]), color=MLE, linewidth=1.2, label="estimate")
     for limit in limits:
         ax.axhline(limit, **RULE)
-    ax.set_ylim(_range(columns, limits))
+    ax.set_ylim(_range(ends, widths, limits))
     ax.set_ylabel("estimate")
     ax.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     _mark(ax, n, columns["median"], POSTERIOR, stop)
 
 
-def _range(columns: Columns, limits: Sequence[float]) -> tuple[float, float]:
-    """A range that holds the tested values and the later intervals. The first few would dwarf the rest."""
+def _ends(columns: Columns) -> np.ndarray:
+    """Both intervals' ends, as (end, look). An infinite one is NaN."""
     ends = np.array([columns[name] for name in ("ci_low", "ci_high", "cri_low", "cri_high")])
-    ends[~np.isfinite(ends)] = np.nan
-    widths = np.fmax.reduce(ends) - np.fmin.reduce(ends)
+    return np.where(np.isfinite(ends), ends, np.nan)
+
+
+def _range(ends: np.ndarray, widths: np.ndarray, limits: Sequence[float]) -> tuple[float, float]:
+    """A range that holds the tested values and the later intervals. The first few would dwarf the rest."""
     shown = np.append(ends[:, widths <= WIDEST * widths[-1]], [*ends[:, -1], *limits])
     low, high = np.nanmin(shown), np.nanmax(shown)
     margin = 0.08 * (high - low) or 1

@@ -65,7 +65,7 @@ def sentences(question: Expression, stops: Stops, level: float) -> list[str]:
         odds = f"reaches {BAYES_FACTOR:g} to 1"
         sides = [(stops.against, f"{odds} against"), (stops.in_favour, f"{odds} for")]
         reached = sorted((side for side in sides if side[0].n), key=lambda side: side[0].n or 0)
-        subject = "the hypothesis" if "=" in question.text else "the arms' being equal"
+        subject = "the hypothesis" if "=" in question.text else "equal arms"
         found += [_when(stop, "The Bayes factor", f"{event} {subject}") for stop, event in reached]
         if not reached:
             found.append(f"The Bayes factor never {odds} either way.")

@@ -129,6 +129,13 @@ def test_sorting_is_told_from_chance():
     assert not Stream(np.array([in_turn, 1 - in_turn]), np.zeros((2, 40))).is_sorted_by_arm
 
 
+def test_a_prior_on_another_coefficient_leaves_the_bayesian_side_out(trial):
+    fitted = compare("linear", trial, formula="k ~ arm", prior=["beta[Intercept]=Normal(3, 1)"], ask=["effect(arm)"])
+    (drawn,) = arrival_section.section(fitted.run)["drawn"]
+    assert "your prior on beta[Intercept]" in drawn["notes"][0]
+    assert fitted.as_rows_arrive()[["median", "log_bayes_factor"]].isna().all(axis=None)
+
+
 def test_other_questions_are_not_followed(trial):
     adjusted = compare("linear", trial, formula="y ~ arm + trials", ask=["effect(arm)"], only="mle")
     assert arrival_section.section(adjusted.run) is None

@@ -90,6 +90,15 @@ def test_the_default_effect_has_the_usual_power(two_arms):
     assert (two_arms.design.hypothesis.pivot(totals).p_value(0) < 0.05).mean() == pytest.approx(0.8, abs=0.04)
 
 
+@pytest.mark.parametrize("question", ["effect(arm)", "p[b, yes] / p[a, yes] > 1"])
+def test_the_default_effect_on_a_rare_event_has_about_that_power_too(question):
+    totals = pd.DataFrame({"arm": ["a", "b"], "won": [20, 45], "shown": [1000, 2000]})
+    fitted = compare("categorical", totals, columns=["arm"], target="won", trials="shown", only="mle")
+    found = study("stopping", fitted, ask=question, looks=1, replicates=300, workers=1).table.set_index("method")
+    assert found.n.iloc[0] == 3000
+    assert found.power["p-at-end"] == pytest.approx(0.8, abs=0.08)
+
+
 def test_a_bayes_factor_seldom_misleads_however_often_it_is_looked_at():
     """It reaches K with no effect at most 1/K of the time, and 1/K no more often with effects drawn from its prior."""
     rng, n = np.random.default_rng(0), np.arange(2, 41)

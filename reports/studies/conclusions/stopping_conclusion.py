@@ -42,6 +42,11 @@ def conclusion(rows: Mapping[Rule, StoppingRow], setting: Setting) -> list[str]:
             sentences[-1] += " Peeking does not change a posterior, but a posterior promises no rate of false alarms."
     if "bayes-factor" in rows:
         sentences += _of_bayes_factors(rows["bayes-factor"], rows["bayes-factor-or-null"], setting)
+        if rows["bayes-factor"].power < once.power / 2:
+            sentences.append(
+                "A Bayes factor finds little if its prior expects much larger effects than the true one; you can give "
+                "the fit a narrower one with --prior."
+            )
     return sentences
 
 
@@ -60,7 +65,10 @@ def _of_bayes_factors(one_way: StoppingRow, both_ways: StoppingRow, setting: Set
 
 
 def _alarms(row: StoppingRow) -> str:
-    return f"{row.false_alarms:.1%}" + (f" ± {row.false_alarms_mcse:.1%}" if row.false_alarms_mcse else "")
+    """Return the rate with its error. A rate of 0 has none, so it is given as a count."""
+    if not row.false_alarms_mcse:
+        return f"{round(row.false_alarms * row.replicates):,} in {row.replicates:,}"
+    return f"{row.false_alarms:.1%} ± {row.false_alarms_mcse:.1%}"
 
 
 def _summary(row: StoppingRow) -> str:
@@ -83,7 +91,7 @@ def notes(rows: Mapping[Rule, StoppingRow], setting: Setting) -> list[str]:
     truth = f"The question is “{plan.ask}”. With no effect its quantity is {setting.tested:.10g}, and with the effect "
     truth += f"{setting.tested + plan.effect:.10g}."
     if setting.effect_is_default:
-        truth += " One test detects that about 80% of the time; give the effect that matters to you with --effect."
+        truth += " That effect was chosen for a power near 80%; give the one that matters to you with --effect."
     rules = [
         f"p-at-end tests once, and p-any-look stops at the first p < {setting.alpha:g}; for a normal statistic, that "
         f"gives {setting.in_theory:.1%} false alarms. pocock uses the one level, {setting.pocock_level:.3g}, that "

@@ -92,26 +92,27 @@ class Design:
         z = special.ndtri(USUAL_POWER) - special.ndtri(alpha if self.side else alpha / 2)
         direction = self.side or (-1 if self.estimate < self.tested else 1)
         for sign in (direction,) if self.side else (direction, -direction):
-            value = self.tested
-            for _ in range(4):  # the standard error changes with the value, so take the mean of those at both ends
-                se = (self._standard_error(self.tested, n) + self._standard_error(value, n)) / 2
-                value = self.tested + sign * z * se
-                if not self.is_possible(value):
-                    break
-            else:
-                return value
+            means = self._moved(sign * z, n)
+            if not np.isnan(means[0]):
+                endless = np.full((len(means), 1), 1e12)  # observations, whose estimate is the true value
+                return float(self.hypothesis.estimate(Totals(endless, means[:, None], endless))[0])
         raise InputError(
             f"With {n:,} observations, no possible effect would be detected {USUAL_POWER:.0%} of the time, so there is "
             "no default; give --effect, or larger --sizes."
         )
 
-    def _standard_error(self, value: float, n: int) -> float:
-        """Return the estimate's standard error, scaled from the interval of a sample so large that it is normal."""
-        large = 1e9
-        sizes = self.arm_sizes(np.array([large]))
-        totals = Totals(sizes, self.means(value)[:, None], sizes * self.sds[:, None] ** 2)
-        low, high = self.hypothesis.pivot(totals).interval(special.erf(math.sqrt(0.5)))
-        return float(np.squeeze(high - low)) / 2 * math.sqrt(large / n)
+    def _moved(self, z: float, n: int) -> np.ndarray:
+        """Return the means with no effect, but the first moved by z standard errors; NaN if there is no room.
+
+        A rate moves on the arcsine scale, where its standard error does not change on the way.
+        """
+        means = self.means(self.tested)
+        variances = means * (1 - means) if self.hypothesis.is_binary else self.sds**2
+        se = math.sqrt((variances / (n * self.shares)).sum())
+        if not self.hypothesis.is_binary:
+            return np.array([means[0] + z * se, *means[1:]])
+        angle = math.asin(math.sqrt(means[0])) + z * se / (2 * math.sqrt(variances[0]))
+        return np.array([math.sin(angle) ** 2 if 0 < angle < math.pi / 2 else math.nan, *means[1:]])
 
 
 def _tested(question: Expression) -> tuple[float, int]:
