@@ -13,7 +13,7 @@ from reports.analysis import curves, gap
 from reports.analysis.misfit import ModelChecks
 from reports.analysis.run import Run
 from reports.core.parameters import Values
-from reports.core.results import LeaveOneOut, ParameterRow, Result
+from reports.core.results import Answer, LeaveOneOut, ParameterRow, Result
 from reports.figures import answer_figures, parameter_curves, parameter_figures
 from reports.figures.canvas import data_uri, styled
 from reports.figures.panels import Panel, panel, small_axes
@@ -89,10 +89,15 @@ def _curves_section(run: Run, draws: Draws) -> dict[str, Any]:
 def _answer_intervals(result: Result) -> list[Panel]:
     """A figure for each question about levels, if it has few enough rows."""
     return [
-        answer_figures.intervals(block.question, block.rows, from_zero=block.rows[0].p_value is not None)
+        answer_figures.intervals(block.question, block.rows, from_zero=_is_difference(block.rows[0]))
         for block in answer_tables.blocks(result.answers, result)
         if block.question and 1 < len(block.rows) <= MOST_ANSWERS and any(row.se for row in block.rows)
     ]
+
+
+def _is_difference(row: Answer) -> bool:
+    """Whether a row is of `effect`, which weighs it against 0, and not of `means`."""
+    return row.p_value is not None or row.probability is not None
 
 
 def _bayes_factor_curves(result: Result) -> list[Panel]:

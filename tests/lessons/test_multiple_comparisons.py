@@ -8,21 +8,23 @@ def test_the_page_is_current(lesson):
 
 
 def test_the_chance_of_a_false_alarm_among_all_pairs():
-    degrees = 192 - 13
+    degrees = 30 - 6
     largest_allowed = np.sqrt(2) * stats.t(degrees).isf(0.025)
-    assert stats.studentized_range(12, degrees).sf(largest_allowed) == pytest.approx(0.71, abs=0.005)
+    assert stats.studentized_range(6, degrees).sf(largest_allowed) == pytest.approx(0.34, abs=0.005)
 
 
-def test_both_remedies_report_fewer_pairs_and_keep_february(lesson):
-    separate, pooled = (lesson.namespace[name].set_index("label") for name in ("separate", "pooled"))
+def test_both_remedies_report_fewer_pairs_and_keep_the_largest(lesson):
+    separate, pooled = (lesson.fit(run).ask().set_index("label") for run in ("separate", "pooled"))
     unadjusted, adjusted = separate.p_value < 0.05, separate.p_adjusted < 0.05
     shrunk = (pooled.cri_low > 0) | (pooled.cri_high < 0)
-    assert len(separate) == 66
-    assert adjusted.sum() <= shrunk.sum() < 0.7 * unadjusted.sum()
-    assert adjusted["2 - 1"]
-    assert shrunk["2 - 1"]
+    assert (unadjusted.sum(), adjusted.sum()) == (6, 2)
+    assert shrunk.sum() < 6
+    assert adjusted["F - E"]
+    assert shrunk["F - E"]
 
 
-def test_the_differences_shrink_by_about_a_third(lesson):
-    separate, pooled = lesson.namespace["separate"], lesson.namespace["pooled"]
-    assert pooled["median"].abs().sum() / separate["mle"].abs().sum() == pytest.approx(2 / 3, abs=0.06)
+def test_the_differences_shrink_by_nearly_a_quarter(lesson):
+    separate, pooled = (lesson.fit(run).ask().set_index("label") for run in ("separate", "pooled"))
+    assert separate.loc["F - E", "mle"] == pytest.approx(-130)
+    assert pooled.loc["F - E", "median"] == pytest.approx(-100, abs=7)
+    assert pooled["median"].abs().sum() / separate["mle"].abs().sum() == pytest.approx(0.77, abs=0.03)

@@ -8,6 +8,7 @@ WIDTH = 110  # of a sentence's lines; a table is never wrapped
 LABEL = re.compile(r"[\w-]+: ")
 NUMBER = re.compile(r"(?<![\w.])[-−+]?\d+(?:,\d{3})*(?:\.\d+)?(?:e[-+]?\d+)?")
 NOT_SAMPLED = {"MLE", "estimate", "SE", "smoothed", "Firth", "REML", "MAP", "95% confidence", "p-value"}
+PROBABILITY_ERROR = 0.04  # by which a posterior probability may move
 MONTE_CARLO_SHARE = 0.1  # any other number may move by this share of the largest number in its cell or sentence
 
 
@@ -61,27 +62,31 @@ def still_holds(quoted: str, printed: str) -> bool:
     old, new = list(_pieces(quoted)), list(_pieces(printed))
     if len(old) != len(new):
         return False
-    return all(_agree(one, other, share) for (one, share), (other, _) in zip(old, new, strict=True))
+    return all(_agree(one, other, column) for (one, column), (other, _) in zip(old, new, strict=True))
 
 
-def _pieces(output: str) -> Iterator[tuple[str, float]]:
-    """Yield each cell of a table and each run of sentences, with the share by which its numbers may move."""
+def _pieces(output: str) -> Iterator[tuple[str, str]]:
+    """Yield each cell of a table with its column's header, and each run of sentences with an empty one."""
     for lines in paragraphs(output):
         if not is_table(lines):
-            yield " ".join(" ".join(lines).split()), MONTE_CARLO_SHARE
+            yield " ".join(" ".join(lines).split()), ""
             continue
         headers, _, *rows = (re.split(r"\s{2,}", line.strip()) for line in lines)
         for cells in [headers, *rows]:
-            for column, cell in enumerate(cells):
-                is_exact = len(cells) == len(headers) and headers[column] in NOT_SAMPLED
-                yield cell, 0 if is_exact else MONTE_CARLO_SHARE
+            for j, cell in enumerate(cells):
+                yield cell, headers[j] if len(cells) == len(headers) else ""
 
 
-def _agree(one: str, other: str, share: float) -> bool:
+def _agree(one: str, other: str, column: str) -> bool:
     if _words(one) != _words(other):
         return False
     pairs = list(zip(NUMBER.findall(one), NUMBER.findall(other), strict=True))
-    allowance = share * max((abs(_value(old)) for old, _ in pairs), default=0)
+    if column in NOT_SAMPLED:
+        allowance = 0.0
+    elif column.startswith("P("):
+        allowance = PROBABILITY_ERROR
+    else:
+        allowance = MONTE_CARLO_SHARE * max((abs(_value(old)) for old, _ in pairs), default=0)
     return all(
         abs(_value(old) - _value(new)) <= allowance + 1.01 * max(_last_digit(old), _last_digit(new))
         for old, new in pairs

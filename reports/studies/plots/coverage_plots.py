@@ -50,7 +50,8 @@ def _lowest_coverage_first(rows: list[CoverageRow]) -> list[str]:
 
 def _overview(results: CoverageResults, request: StudyPlan) -> Captioned:
     has_gaps = any(row.gap is not None for row in results.gaps)
-    titles = ["mean coverage", "failed replicates"]
+    has_failures = any(row.failures for row in results.summary)
+    titles = ["mean coverage", "failed replicates"] if has_failures else ["mean coverage"]
     caption = "Over all parameters."
     if any(row.method == "robust" for row in results.summary):
         caption += " Robust intervals are for the coefficients alone."
@@ -59,9 +60,10 @@ def _overview(results: CoverageResults, request: StudyPlan) -> Captioned:
         caption += " The gap is between the MLE and the posterior mean."
     figure, axes = grid.panel_grid(titles)
     _draw_mean_coverage(axes[0], results.summary, request.level)
-    _draw_failures(axes[1], results.summary)
+    if has_failures:
+        _draw_failures(axes[1], results.summary)
     if has_gaps:
-        _draw_gaps(axes[2], results.gaps)
+        _draw_gaps(axes[len(titles) - 1], results.gaps)
     return finish(figure, request.sizes), f"{caption} Means have bars of two Monte Carlo errors each way."
 
 
