@@ -79,5 +79,11 @@ def rough_gradient(problem: Problem, centre: Array) -> Gradient | None:
 
 
 HOOKS = Hooks(
-    prior_scales, starts, compress, improper, rough_gradient=rough_gradient, family=bayesian_bootstrap.binomial
+    prior_scales,
+    starts,
+    compress,
+    improper,
+    rough_gradient=rough_gradient,
+    family=bayesian_bootstrap.binomial,
+    is_concave=True,
 )

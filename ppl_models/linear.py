@@ -11,13 +11,21 @@ import numpy as np
 import pymc as pm
 
 from ppl_models.arrays import Array, Named, as_columns, row_weights
+from ppl_models.engine.sampling import Map
 from ppl_models.parts import MvNormal, coefficients, containers, positive, weighted
 from ppl_models.preparation import propriety
 from ppl_models.preparation.propriety import Improper
-from ppl_models.preparation.regression import coefficient_scales, intercept_column, least_squares, triangular_rows
+from ppl_models.preparation.regression import (
+    LeastSquares,
+    coefficient_scales,
+    intercept_column,
+    least_squares,
+    triangular_rows,
+)
 from ppl_models.preparation.requirements import require_scale
 from ppl_models.priors import DEFAULT, Priors
-from ppl_models.problem import Hooks
+from ppl_models.problem import Hooks, Problem
+from ppl_models.samplers import general
 from ppl_models.samplers.normal_means import regression
 
 
@@ -45,15 +53,28 @@ def prior_scales(X: Array, y: Array, *, weights: Array, priors: Priors) -> Named
 
 
 def starts(rows: Named, scales: Named) -> list[Named]:
-    beta, sigma = least_squares(rows)
-    return [{"beta": beta, "sigma": sigma or scales["sd"]}]
+    fit = least_squares(rows)
+    return [{"beta": fit.beta, "sigma": fit.sigma or scales["sd"]}]
 
 
 def improper(rows: Named, scales: Named, priors: Priors) -> Improper | None:
-    beta, sigma = least_squares(rows)
-    if sigma == 0 and not priors.avoids_zero("sigma", 0, by_default=False):
+    """With no residuals, and β integrated out, the likelihood grows as σ^−(rows − rank) near σ = 0."""
+    fit = least_squares(rows)
+    n = rows["weights"].sum().round(6)
+    if _peaks_at_zero(fit, priors) and (n > fit.rank or priors.is_jeffreys("sigma")):
         return Improper("the residuals are zero, so all of its mass runs off to sigma = 0", has_mode=False)
-    return propriety.of_normal_sigma(rows["weights"].sum().round(6), priors.improper("beta", len(beta)).sum(), priors)
+    return propriety.of_normal_sigma(n, priors.improper("beta", len(fit.beta)).sum(), priors)
 
 
-HOOKS = Hooks(prior_scales, starts, triangular_rows, improper, factors=regression)
+def find_map(problem: Problem) -> Map | None:
+    if _peaks_at_zero(least_squares(problem.rows), problem.priors):
+        return None
+    return general.find_map(problem)
+
+
+def _peaks_at_zero(fit: LeastSquares, priors: Priors) -> bool:
+    """Whether the joint density grows without limit as σ falls to 0, at a β that leaves no residual."""
+    return fit.sigma == 0 and not priors.avoids_zero("sigma", 0, by_default=False)
+
+
+HOOKS = Hooks(prior_scales, starts, triangular_rows, improper, find_map=find_map, factors=regression, is_concave=True)

@@ -88,5 +88,11 @@ def rough_gradient(problem: Problem, centre: Array) -> Gradient | None:
 
 
 HOOKS = Hooks(
-    prior_scales, starts, compress, improper, rough_gradient=rough_gradient, family=bayesian_bootstrap.bernoulli
+    prior_scales,
+    starts,
+    compress,
+    improper,
+    rough_gradient=rough_gradient,
+    family=bayesian_bootstrap.bernoulli,
+    is_concave=True,
 )

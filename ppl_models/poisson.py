@@ -103,5 +103,11 @@ def rough_gradient(problem: Problem, centre: Array) -> Gradient | None:
 
 
 HOOKS = Hooks(
-    prior_scales, starts, compress, improper, rough_gradient=rough_gradient, family=bayesian_bootstrap.poisson
+    prior_scales,
+    starts,
+    compress,
+    improper,
+    rough_gradient=rough_gradient,
+    family=bayesian_bootstrap.poisson,
+    is_concave=True,
 )

@@ -78,6 +78,11 @@ class Prior(NamedTuple):
         return self.family in ("StudentT", "Cauchy")
 
     @property
+    def log_concave(self) -> bool:
+        """Whether the log density is concave on the whole line."""
+        return self.family in ("Normal", "Laplace", "Logistic")
+
+    @property
     def improper(self) -> bool:
         return self.family in ("Flat", "HalfFlat")
 
@@ -116,6 +121,10 @@ class Priors:
         group, single = self.group(name), self.single(name)
         rest = group.improper if group else self.preset != "default"
         return np.array([single[i].improper if i in single else rest for i in range(size)], dtype=bool)
+
+    def is_jeffreys(self, name: str) -> bool:
+        """Whether the whole of this parameter has the prior of the preset "jeffreys"."""
+        return self.preset == "jeffreys" and not self.group(name) and not self.single(name)
 
     def avoids_zero(self, name: str, position: int, by_default: bool) -> bool:
         """Whether this element's prior falls faster than any power near 0. `by_default` says if the default does."""

@@ -66,6 +66,9 @@ class Hooks:
     # (problem, a central point) → a gradient that is quicker than the model's own, and may be rough, or None.
     rough_gradient: Callable[["Problem", Array], Gradient | None] | None = None
 
+    # Whether the log-likelihood is concave in all the parameters but one scale, as that of a regression is.
+    is_concave: bool = False
+
     # For a regression: a row's score and information in its linear predictors, which make a long table quick.
     family: Family | None = None
 
@@ -158,7 +161,7 @@ class Problem:
             raise NoPosterior("The posterior density is not finite at any starting point.")
         if self.search:  # under a flat prior, the modes under the default one are good places to start
             return modes + self._modes_from(self.search.leaders(within=np.inf))
-        return modes if self.improper else modes + conflict.other_modes(self.density, modes)
+        return modes if self.improper else modes + conflict.other_modes(self.density, modes, self.hooks.is_concave)
 
     def _modes_from(self, starts: list[Named]) -> list[Mode]:
         density = self.density

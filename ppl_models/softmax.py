@@ -117,4 +117,4 @@ def improper(rows: Named, scales: Named, priors: Priors) -> Improper | None:
     return None
 
 
-HOOKS = Hooks(prior_scales, starts, compress, improper, family=bayesian_bootstrap.categorical)
+HOOKS = Hooks(prior_scales, starts, compress, improper, family=bayesian_bootstrap.categorical, is_concave=True)

@@ -9,6 +9,7 @@ from ppl_models.engine.sampling import Progress, silent
 from reports.analysis.bayesian import Bayesian, fit_bayesian, problem_of, settings_of
 from reports.analysis.component_choice import chosen_fit
 from reports.analysis.conclusions import conclude
+from reports.analysis.identifying_priors import require_identifying_priors
 from reports.analysis.prior_sensitivity import with_sensitivity
 from reports.analysis.run import Run
 from reports.analysis.user_priors import priors_of
@@ -73,7 +74,7 @@ def fit_to_verdict(model: Adapter, origin: Origin, progress: Progress = silent) 
     try:
         model, estimate, candidates = chosen_fit(model, origin.rows, progress)
     except NoEstimate as error:
-        raise origin.refusal(error) from None
+        raise model.refusal(error, origin) from None
     if candidates:
         parse_all(model.request.ask, model, origin)
     if model.request.only:
@@ -103,6 +104,7 @@ def read_model(request: Request, source: Any) -> tuple[Adapter, Origin]:
     model.check(origin.rows)
     model.pictured(origin)
     priors_of(model)
+    require_identifying_priors(model, origin)
     if len(request.component_range) < 2:  # else the parameters are not known yet
         parse_all(request.ask, model, origin)
     return model, origin

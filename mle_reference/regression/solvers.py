@@ -45,6 +45,15 @@ class Fit(NamedTuple):
     seconds: Vector  # taken so far, likewise
     separation: Separation | None = None
 
+    @classmethod
+    def without_estimate(cls, shape: tuple[int, ...]) -> "Fit":
+        """A record of NaN for coefficients of this shape, which predicts NaN."""
+        beta = np.full(shape, np.nan)
+        covariance = np.full((beta.size, beta.size), np.nan)
+        return cls(
+            Params(beta), covariance, np.nan, False, np.inf, np.nan, np.full(1, np.nan), np.zeros(1, int), np.zeros(1)
+        )
+
     @property
     def iterations(self) -> int:
         """The number of epochs."""

@@ -24,8 +24,13 @@ class Move(NamedTuple):
     values: Array
 
 
-def other_modes(density: Density, known: list[Mode]) -> list[Mode]:
-    """The modes, besides those known, that are found by siding with the user's priors or with the data."""
+def other_modes(density: Density, known: list[Mode], is_concave: bool = False) -> list[Mode]:
+    """The modes, besides those known, that are found by siding with the user's priors or with the data.
+
+    If the log-likelihood `is_concave` in the coefficients, then under log-concave priors they have one mode for each
+    value of the scale. So they need only be moved all together, which saves a search for each of them.
+    """
+    moves_alone = ~(is_concave & density.prior_is_log_concave)
     positions = np.flatnonzero(np.isfinite(density.prior_centre))
     waiting = [mode for mode in known if np.isfinite(mode.log_density)]
     if not len(positions) or not waiting:
@@ -38,7 +43,7 @@ def other_modes(density: Density, known: list[Mode]) -> list[Mode]:
         is_first = len(found) - len(waiting) <= 2  # a lone rival is searched from, however light it is
         if not is_first and mode.log_mass < max(other.log_mass for other in found) - NEGLIGIBLE:
             break
-        for move in _moves(density, mode, positions):
+        for move in _moves(density, mode, positions, moves_alone[positions]):
             start = mode.whitening.centre.copy()
             start[move.positions] = move.values
             sides = _sides_with_prior(density, start, positions).tobytes()
@@ -87,7 +92,7 @@ def is_same(first: Mode, second: Mode) -> bool:
     )
 
 
-def _moves(density: Density, mode: Mode, positions: Array) -> list[Move]:
+def _moves(density: Density, mode: Mode, positions: Array, moves_alone: Array) -> list[Move]:
     """All the values to their priors, all to the data, and then each alone, in order of how far it has to go."""
     here = mode.whitening.centre[positions]
     sides = (density.prior_centre[positions], density.starts[0][positions])
@@ -99,7 +104,7 @@ def _moves(density: Density, mode: Mode, positions: Array) -> list[Move]:
         # Many small disagreements can add up to a large one.
         if is_far.any() or np.sum(distance**2) > FAR**2 + 3 * len(positions):
             together.append(Move(positions, side))
-        alone += [(distance[i], Move(positions[[i]], side[[i]])) for i in np.flatnonzero(is_far)]
+        alone += [(distance[i], Move(positions[[i]], side[[i]])) for i in np.flatnonzero(is_far & moves_alone)]
     return together + [move for _, move in sorted(alone, key=lambda pair: -pair[0])]
 
 

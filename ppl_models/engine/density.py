@@ -96,10 +96,25 @@ class Density:
         """For each coordinate, whether the user's prior on it has tails that fall as a power."""
         return self._for_each_element([bool(start.prior and start.prior.heavy_tailed) for start in self._first_start])
 
+    @cached_property
+    def prior_is_log_concave(self) -> Array:
+        """For each coordinate, whether the user's prior on it has a concave logarithm on the whole line."""
+        return self._for_each_element([bool(start.prior and start.prior.log_concave) for start in self._first_start])
+
+    @cached_property
+    def kinks(self) -> tuple[Array, Array]:
+        """For each coordinate with a Laplace prior, its centre μ and the slope 1/b on either side; elsewhere zeros."""
+        priors = (start.prior for start in self._first_start)
+        laplace = [prior.arguments if prior and prior.family == "Laplace" else None for prior in priors]
+        centres = [arguments["mu"] if arguments else 0.0 for arguments in laplace]
+        slopes = [1 / arguments["b"] if arguments else 0.0 for arguments in laplace]
+        return self._for_each_element(centres), self._for_each_element(slopes)
+
     @property
     def has_kinks(self) -> bool:
         """Whether some prior of the user's has a point where its gradient jumps."""
-        return any(start.prior and start.prior.family == "Laplace" for start in self._first_start)
+        _, slopes = self.kinks
+        return bool(slopes.any())
 
     @property
     def has_own_priors(self) -> bool:

@@ -1,12 +1,14 @@
 """The posterior's mode, the coordinates in which it looks like a standard normal, and the verified MAP."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import solve_triangular
 
 from ppl_models.arrays import Array
+from ppl_models.engine import kinks
 from ppl_models.engine.density import Density
 from ppl_models.engine.lbfgs import maximize
 
@@ -138,7 +140,17 @@ def verified_maximum(density: Density, start: Whitening) -> Mode | None:
 
 
 def _optimize(density: Density, start: Whitening, jacobian: bool, tolerance: float) -> tuple[Mode, float]:
-    """Where L-BFGS ends, and how far that is from the start in whitened coordinates."""
+    """Where the optimiser ends, and how far that is from the start in whitened coordinates.
+
+    That is L-BFGS, unless the density has kinks and the method for those succeeds.
+    """
+    if density.has_kinks and start.root.shape == (density.size, density.size):
+        found = None
+        with np.errstate(all="ignore"), suppress(ValueError, RuntimeError):  # from linear algebra, far from any mode
+            found = kinks.maximum(density, start.centre, start.root, jacobian)
+        if found:
+            distance = np.abs(np.linalg.lstsq(start.root, found.point - start.centre)[0]).max()
+            return Mode(Whitening(found.point, start.root), found.log_density, found.gradient_norm), distance
 
     def objective(z: Array) -> tuple[float, Array]:
         value, gradient = density.gradients(start.point(z)[None], jacobian)

@@ -18,7 +18,7 @@ from ppl_models.priors import Priors
 def class_scales(X: Array, weights: Array, classes: int, priors: Priors) -> Named:
     """The arrays of `preset_scales`, for the coefficients of every class but the first, one class after another."""
     others, columns = classes - 1, X.shape[1]
-    one = preset_scales(X, weights, priors if priors.preset == "jeffreys" else replace(priors, custom={}))
+    one = preset_scales(X, weights, priors if priors.preset == "jeffreys" else _of_one_class(X, others, priors))
     slopes = (columns * np.arange(others)[:, None] + one["slopes"]).ravel()
     own = [j for custom in custom_priors("beta", priors, slopes) for j in custom.positions]
 
@@ -40,6 +40,17 @@ def class_scales(X: Array, weights: Array, classes: int, priors: Priors) -> Name
         "beta_unit": np.tile(one["beta_unit"], others),
         "slopes": slopes,
     }
+
+
+def _of_one_class(X: Array, others: int, priors: Priors) -> Priors:
+    """The preset, with a prior on each slope that has a proper one in every class, and so needs no preset's."""
+    columns = X.shape[1]
+    intercept = intercept_column(X)
+    slopes = [j for j in range(columns) if j != intercept]
+    positions = columns * np.arange(others)[:, None] + np.array(slopes, dtype=int)
+    proper = {j: prior for j, prior in priors.own("beta", positions.ravel()).items() if not prior.improper}
+    covered = [j for j, of_slope in zip(slopes, positions.T, strict=True) if all(k in proper for k in of_slope)]
+    return replace(priors, custom={("beta", j): str(proper[j]) for j in covered})
 
 
 def _without(root: Array, positions: list[int]) -> Array:

@@ -14,8 +14,7 @@ from scipy.linalg import solve_triangular
 from ppl_models.arrays import Array, Named
 from ppl_models.parts.custom import custom_priors
 from ppl_models.preparation.compression import distinct_rows, triangular_root
-from ppl_models.preparation.regression import coefficient_scales, intercept_column
-from ppl_models.preparation.requirements import require_independent_columns
+from ppl_models.preparation.regression import coefficient_scales, column_sizes, intercept_column, require_scalable
 from ppl_models.priors import LOG_ODDS_INTERCEPT_SD, PriorError, Priors
 
 JEFFREYS = "Jeffreys: √det(information)"
@@ -46,7 +45,7 @@ def log_odds_scales(X: Array, weights: Array, priors: Priors, intercept_sd: floa
     slopes = np.array([j for j in range(columns) if j != intercept], dtype=int)
     own = [j for custom in custom_priors("beta", priors, slopes) for j in custom.positions]
     R = triangular_root([X], weights) / np.sqrt(weights.sum())
-    require_independent_columns(R)
+    require_scalable(R, slopes, priors)
     steps, factors = _indicators(X, slopes)
 
     levels = [j for factor in factors for j in factor if j not in own]
@@ -76,7 +75,7 @@ def log_odds_scales(X: Array, weights: Array, priors: Priors, intercept_sd: floa
         "beta_root": root,
         "beta_t_root": t_root,
         "beta_carry": carry,
-        "beta_unit": 2.5 / np.linalg.norm(R, axis=0),
+        "beta_unit": 2.5 / column_sizes(R),
         "slopes": slopes,
     }
 

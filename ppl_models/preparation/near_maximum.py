@@ -5,7 +5,7 @@ from scipy.linalg import solve_triangular
 
 from ppl_models.arrays import Array
 from ppl_models.preparation.compression import triangular_root
-from ppl_models.preparation.requirements import require_independent_columns
+from ppl_models.preparation.requirements import has_independent_columns
 from ppl_models.summaries.bayesian_bootstrap import Family
 
 RIDGE = 0.05
@@ -15,10 +15,12 @@ LONGEST_STEP = 2.0  # along a column of mean square 1
 def near_maximum(family: Family, X: Array, *responses: Array, weights: Array, start: Array) -> Array:
     """β near the likelihood's maximum, by Newton's method. A slight ridge towards `start` keeps it finite.
 
-    `start` has shape (p,), or (K, p) for K linear predictors in each row. The result is flat.
+    `start` has shape (p,), or (K, p) for K linear predictors in each row. The result is flat. It is `start`
+    itself if the columns are collinear, since the data then point to no one place.
     """
     R = triangular_root([X], weights) / np.sqrt(weights.sum())
-    require_independent_columns(R)
+    if not has_independent_columns(R):
+        return start.ravel()
     Z = solve_triangular(R, X.T, trans="T").T
     origin = np.atleast_2d(start) @ R.T
     theta = origin.copy()

@@ -29,7 +29,7 @@ def of_normal_sigma(rows: Array | float, flat_means: Array | int, priors: Priors
     """
     rows = np.atleast_1d(rows)
     flat = np.reshape(priors.improper("sigma", rows.size), rows.shape)
-    jeffreys = priors.preset == "jeffreys" and not priors.group("sigma") and not priors.single("sigma")
+    jeffreys = priors.is_jeffreys("sigma")
     return TOO_FEW_ROWS if (flat & (rows - flat_means <= (0 if jeffreys else 1))).any() else None
 
 

@@ -9,14 +9,24 @@ With an intercept this says that the slopes have covariance s² cov(predictors)�
 independent of them with standard deviation s. So the prior is as weak along year² as along year.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.linalg import solve_triangular
 
 from ppl_models.arrays import Array, Named
 from ppl_models.parts.custom import custom_priors
 from ppl_models.preparation.compression import triangular_root
-from ppl_models.preparation.requirements import require_independent_columns
+from ppl_models.preparation.requirements import has_independent_columns, require_independent_columns
 from ppl_models.priors import Priors
+
+COLLINEAR = 1e-12  # a singular value of columns of length one, as a share of the largest
+
+
+class LeastSquares(NamedTuple):
+    beta: Array  # if the columns are collinear, one of the many that fit equally well
+    sigma: float  # the root mean square residual; 0 if that is only rounding
+    rank: int  # the number of independent columns
 
 
 def intercept_column(X: Array) -> int | None:
@@ -33,7 +43,8 @@ def constant_coefficients(X: Array) -> Array:
         return beta
     ones = np.ones(len(X))
     R = triangular_root([X, ones], ones)
-    require_independent_columns(R[:-1, :-1])
+    if not has_independent_columns(R[:-1, :-1]):
+        return beta
     return solve_triangular(R[:-1, :-1], R[:-1, -1]) if R[-1, -1] < 1e-8 * np.sqrt(len(X)) else beta
 
 
@@ -48,7 +59,7 @@ def coefficient_scales(X: Array, weights: Array, centre: float, scale: float, pr
     slopes = np.array([j for j in range(columns) if j != intercept], dtype=int)
     own = [j for custom in custom_priors("beta", priors, slopes) for j in custom.positions]
     R = triangular_root([X], weights) / np.sqrt(weights.sum())
-    require_independent_columns(R)
+    require_scalable(R, slopes, priors)
     joint = [j for j in slopes if j not in own]
     if intercept is not None:
         joint.insert(0, intercept)  # first, so that orthogonalising centres the others
@@ -65,8 +76,20 @@ def coefficient_scales(X: Array, weights: Array, centre: float, scale: float, pr
     elif intercept is not None:
         mean[intercept] = centre / X[0, intercept]
         carry[intercept] = -(weights @ X[:, own]) / weights.sum() / X[0, intercept]
-    unit = scale / np.linalg.norm(R, axis=0)
+    unit = scale / column_sizes(R)
     return {"beta_mean": mean, "beta_root": root, "beta_carry": carry, "beta_unit": unit, "slopes": slopes}
+
+
+def require_scalable(R: Array, slopes: Array, priors: Priors) -> None:
+    """Raise NoPosterior if columns are collinear, leaving aside the slopes that have proper priors of their own."""
+    proper = [j for j, prior in priors.own("beta", slopes).items() if j in slopes and not prior.improper]
+    require_independent_columns(np.linalg.qr(np.delete(R, proper, axis=1), mode="r") if proper else R)
+
+
+def column_sizes(R: Array) -> Array:
+    """Each column's length, or 1 for a column of zeros."""
+    lengths = np.linalg.norm(R, axis=0)
+    return np.where(lengths > 0, lengths, 1.0)
 
 
 def triangular_rows(X: Array, y: Array, *, weights: Array) -> Named:
@@ -77,10 +100,18 @@ def triangular_rows(X: Array, y: Array, *, weights: Array) -> Named:
     return {"X": R[:, :-1], "y": R[:, -1], "weights": np.full(len(R), each)}
 
 
-def least_squares(rows: Named) -> tuple[Array, float]:
-    """β and the root mean square residual, from `triangular_rows`. A residual that is only rounding is given as 0."""
+def least_squares(rows: Named) -> LeastSquares:
+    """The least-squares fit of the rows from `triangular_rows`."""
     X, y = rows["X"], rows["y"]
-    require_independent_columns(X[:-1])
-    beta = solve_triangular(X[:-1], y[:-1])
+    if has_independent_columns(X[:-1]):
+        beta = solve_triangular(X[:-1], y[:-1])
+        rank = len(beta)
+        residual = y[-1]
+    else:
+        sizes = column_sizes(X)
+        scaled_beta, _, found_rank, _ = np.linalg.lstsq(X / sizes, y, rcond=COLLINEAR)
+        beta = scaled_beta / sizes
+        rank = int(found_rank)
+        residual = np.linalg.norm(y - X @ beta)
     rounding = 128 * np.finfo(float).eps * (np.linalg.norm(X, axis=0) @ np.abs(beta) + np.linalg.norm(y))
-    return beta, y[-1] / np.sqrt(len(y)) if y[-1] > rounding else 0.0
+    return LeastSquares(beta, residual / np.sqrt(len(y)) if residual > rounding else 0.0, rank)

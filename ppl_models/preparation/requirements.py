@@ -1,4 +1,4 @@
-"""What the rows must show before a prior can be scaled to them. Each function raises NoPosterior if they do not."""
+"""What the rows must show before a prior can be scaled to them. A requirement raises NoPosterior if not met."""
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -16,12 +16,18 @@ def require_scale(scale: Array | float) -> None:
 
 
 def require_independent_columns(R: Array) -> None:
-    """No column of a design may be a combination of the others, up to rounding. R is its triangular factor.
+    """No column of a design may be a combination of the others. R is its triangular factor."""
+    if not has_independent_columns(R):
+        raise NoPosterior("The predictors are collinear, so there is nothing to scale some coefficient's prior to.")
+
+
+def has_independent_columns(R: Array) -> bool:
+    """Whether no column of the design with this triangular factor is a combination of the others, up to rounding.
 
     With columns of length one, column j of R⁻¹ holds the coefficients that explain it, divided by what they leave over.
     """
-    if np.diag(R).all():
+    if not np.diag(R).all():
+        return False
+    with np.errstate(over="ignore", invalid="ignore"):
         inverse = solve_triangular(R / np.linalg.norm(R, axis=0), np.eye(len(R)), check_finite=False)
-        if ROUNDING * np.abs(inverse).sum(axis=0).max() < 1:
-            return
-    raise NoPosterior("The predictors are collinear, so there is nothing to scale some coefficient's prior to.")
+        return bool(ROUNDING * np.abs(inverse).sum(axis=0).max(initial=0) < 1)

@@ -14,7 +14,7 @@ from ppl_models.parts.custom import custom_priors
 from ppl_models.parts.declaration import ElementPrior
 from ppl_models.preparation.regression import least_squares
 from ppl_models.problem import Problem
-from ppl_models.samplers import element_priors
+from ppl_models.samplers import element_priors, ridge
 from ppl_models.samplers.normal_blocks import NormalBlocks
 
 
@@ -91,21 +91,32 @@ def regression(problem: Problem) -> list[Factor] | None:
     if prior is None:
         return None
     rows = problem.rows
-    beta, residual_sd = least_squares(rows)
-    R = np.sqrt(rows["weights"][0]) * rows["X"][:-1]
-    rotation, prior_precision = prior.diagonalised(R)
+    fit = least_squares(rows)
+    X = np.sqrt(rows["weights"][0]) * rows["X"]
+    if fit.rank == len(fit.beta):
+        R = X[:-1]
+        rotation, prior_precision = prior.diagonalised(R)
+        estimate = rotation @ (R @ (fit.beta - prior.mean))
+        data_precision = np.ones(len(estimate))
+        to_beta = solve_triangular(R, rotation.T)
+        beta = fit.beta
+    else:
+        estimate, data_precision, prior_precision, to_theta = ridge.coordinates(
+            X @ prior.root, X @ (fit.beta - prior.mean), prior.is_proper
+        )
+        to_beta = prior.root @ to_theta
+        beta = prior.mean + to_beta @ estimate
     n = rows["weights"].sum(keepdims=True)
     of_sigma = problem.density.element_priors("sigma")
     blocks = NormalBlocks(
         rows=n,
-        rss=n * residual_sd**2,
-        estimate=(rotation @ (R @ (beta - prior.mean)))[None],
-        data_precision=np.ones((1, len(beta))),
+        rss=n * fit.sigma**2,
+        estimate=estimate[None],
+        data_precision=data_precision[None],
         prior_precision=prior_precision[None],
         log_prior=partial(element_priors.log_density, of_sigma),
         typical_sigma=element_priors.within_support(of_sigma, np.ravel(problem.scales["sd"])),
     )
-    to_beta = solve_triangular(R, rotation.T)
     return [
         MeansAndSigma(blocks, lambda sigma, deviation: {"beta": beta + deviation[0] @ to_beta.T, "sigma": sigma[0]})
     ]

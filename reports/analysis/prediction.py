@@ -17,7 +17,7 @@ from reports.core.request import Request
 from reports.inputs import Column, Reading, Rows, Table, read_table, select_like
 from reports.inputs.bundled import located
 from reports.inputs.distinct import distinct
-from reports.models.capabilities import TOO_LARGE, CountsEvents, Predicts
+from reports.models.capabilities import TOO_LARGE, CountsEvents, HasDesign, Predicts
 
 DOUBTS = {  # by the code of the finding that raises them
     "unconverged": "the fit did not converge, so this may be wrong",
@@ -110,6 +110,8 @@ def _notes(run: Run, model: Predicts, new: Rows, empty: pd.DataFrame, cell_notes
     causes = _causes(run, model, new, empty, unexplained)
     remarks = run.origin.remarks(new)
     doubts = [doubt for code, doubt in DOUBTS.items() if run.result.has_finding(code)]
+    if isinstance(model, HasDesign) and model.is_unidentified:  # then there is no MLE to doubt
+        doubts = [doubt for doubt in doubts if doubt != DOUBTS["unidentified"]]
     notes = np.full(len(new), "; ".join(doubts), dtype=object)
     for i in {*cells, *np.flatnonzero(causes.astype(bool) | remarks.astype(bool)).tolist()}:
         notes[i] = "; ".join(filter(None, [cells.get(i), remarks[i], causes[i], *doubts]))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
+from mle_reference.numerics.errors import NoEstimate
 from mle_reference.uncertainty.interval import Interval
 from ppl_models.summaries.class_probabilities import log_mean_exp
 from ppl_models.summaries.row_blocks import by_blocks
@@ -86,6 +87,10 @@ class Adapter(ABC):
                 f"Too few rows: {names} has only one complete row, and this model needs at least two.{rows.loss}"
             )
         self._refuse_constant(rows, rows.columns)
+
+    def refusal(self, error: NoEstimate, origin: Origin) -> InputError:
+        """Why the solver found no estimate, and what to do about it, in the user's terms."""
+        return origin.refusal(error)
 
     def _refuse_constant(self, rows: Rows, columns: Iterable[Column]) -> None:
         for column in columns:

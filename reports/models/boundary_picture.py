@@ -45,6 +45,8 @@ def _maximum_likelihood(
     sheet: Sheet, axes: Axes, model: HasDesign, fits: Fits, at: np.ndarray, X: np.ndarray
 ) -> list[str]:
     """Draw the MLE's boundary or, under separation, several that are equally good. Return what to say of them."""
+    if model.is_unidentified:
+        return []
     exists = fits.result.frequentist.exists
     stack = sheet.mle if exists else model.equally_good_fits(EQUALLY_GOOD)
     scores = model.decision_scores(X, stack)

@@ -1,6 +1,7 @@
 """What only some models can do. An adapter extends the capabilities that it has, and callers ask with `isinstance`."""
 
 from abc import abstractmethod
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -205,6 +206,11 @@ class HasDesign(Predicts):
     def coefficient_names(self) -> list[str]:
         return self.names[:-1]
 
+    @cached_property
+    def is_unidentified(self) -> bool:
+        """Whether the rows leave the coefficients undecided, so that only the user's priors give an answer."""
+        return False
+
     def simulate(self, values: Values, like: Data, rng: np.random.Generator) -> Data:
         X = like[0]
         return X, self._solver.simulate(self.params(values), X, rng)
@@ -280,6 +286,9 @@ class HasDesign(Predicts):
 
     def coefficients(self, fits: Fits, centre: Values) -> Coefficients:
         """The estimate of `beta` and its uncertainty. `centre` is the MLE or, if there is none, the `fallback`."""
+        if self.is_unidentified:
+            size = centre["beta"].size
+            return Coefficients(np.full(size, np.nan), np.full((size, size), np.nan), np.inf, "t")
 
         def find_surface() -> tuple[Surface, np.ndarray]:
             return self._solver.surface(

@@ -33,10 +33,18 @@ class Generalised(Regression, HasSandwich):
 
     @cached_property
     def _newton_fit(self) -> Fit:
+        """The fit by Newton's method. If the coefficients are unidentified it holds NaN, and so predicts NaN."""
+        if not self.is_unidentified:
+            return self._fit_by_newton()
+        return Fit.without_estimate(self.layout.blocks["beta"].shape)
+
+    def _fit_by_newton(self) -> Fit:
         return self._solver.fit(*self.data, weights=self.weights)
 
     @one_thread()
     def estimate(self) -> Estimate:
+        if self.is_unidentified:
+            return self._no_estimate("newton")
         solver, data, weights, request = self._solver, self.data, self.weights, self.request
         fit = chosen = self._newton_fit
         state = {"covariance": fit.covariance, "losses": fit.losses}
@@ -113,6 +121,8 @@ class Generalised(Regression, HasSandwich):
         return count(size, "row" if self.weights is None else "observation"), size == 1
 
     def likelihood_profiles(self, fits: Fits, wanted: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        if self.is_unidentified:
+            return {}
         beta = fits.mle["beta"].ravel()
         by_position = {}
         for name, values in wanted.items():
@@ -132,6 +142,8 @@ class Generalised(Regression, HasSandwich):
         return self.layout.shaped({"beta": beta}, leading=1)
 
     def solver_paths(self, fits: Fits) -> list[SolverPath]:
+        if self.is_unidentified:
+            return []
         losses = {"newton": fits.state["losses"]}
         if "solver_losses" in fits.state and self.request.solver != "newton":
             losses[self.request.solver] = fits.state["solver_losses"]

@@ -55,6 +55,8 @@ class Model(Regression, HasSandwich, ClosedFormProfiles):
 
     def estimate(self) -> Estimate:
         X, y = self.data
+        if self.is_unidentified:
+            return self._no_estimate("qr")
         fit = linear.fit(X, y, self.weights)
         findings = []
         if fit.perfect:
@@ -82,6 +84,8 @@ class Model(Regression, HasSandwich, ClosedFormProfiles):
 
     def _saved_fit(self, fits: Fits) -> linear.Fit:
         """The solver's record again, from the arrays that `estimate` gave to be saved."""
+        if self.is_unidentified:
+            return linear.Fit(self.params(fits.mle), np.eye(len(self.coefficient_names)), np.nan, np.nan)
         df, residual_sd = fits.state["spread"]
         return linear.Fit(self.params(fits.mle), fits.state["root"], df, residual_sd)
 

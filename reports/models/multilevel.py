@@ -42,6 +42,7 @@ class Model(Regression, PoolsGroups):
 
     response_kind = "continuous"
     scored_role = "se"
+    priors_can_identify = False
     derivation = (
         (
             "Each group j adds a hidden effect to its rows. With --se, each row's own standard error stands for σ.",

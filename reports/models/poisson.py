@@ -12,7 +12,7 @@ from ppl_models.summaries.row_blocks import by_blocks
 from reports.core.errors import InputError
 from reports.core.parameters import Values
 from reports.inputs import Rows
-from reports.models.capabilities import TOO_LARGE, CountsEvents
+from reports.models.capabilities import CountsEvents
 from reports.models.decisions import limits
 from reports.models.faults import refuse_any
 from reports.models.fits import Fits, Remedy
@@ -166,8 +166,8 @@ class Model(Totals, CountsEvents):
         return count_interval.log_predictive(LinearPredictor(X, draws["beta"]), y, exposure)
 
     def why_no_plug_in(self, X: np.ndarray, mle: Values) -> np.ndarray | str:
-        if not np.isnan(mle["beta"]).any():
-            return TOO_LARGE
+        if self.is_unidentified or not np.isnan(mle["beta"]).any():
+            return super().why_no_plug_in(X, mle)
         is_zero = poisson.predict(self._newton_fit, np.nan_to_num(X)) == 0
         no_interval = "such rows had no events, so the MLE's rate is 0, with no interval for a new count"
         return np.where(is_zero, no_interval, "some rows had no events, and the MLE's rate has no finite limit here")

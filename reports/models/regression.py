@@ -1,26 +1,36 @@
 """What the regressions share: a design matrix, a response, and one coefficient for each column."""
 
 from abc import abstractmethod
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from mle_reference.numerics import design
+from mle_reference.numerics.arrays import row_weights
+from mle_reference.numerics.errors import Collinear, NoEstimate
 from ppl_models.summaries.linear_predictor import LinearPredictor
 from ppl_models.summaries.row_blocks import by_blocks
 from reports.checks import rows as checked_rows
 from reports.checks.design import FittedDesign
 from reports.core.errors import InputError
 from reports.core.parameters import Block, Values
+from reports.core.results import Finding, SolverSummary
+from reports.core.wording import listed
 from reports.inputs import Column, Rows
 from reports.models.capabilities import TOO_LARGE, HasDesign
-from reports.models.fits import Fits, Remedy
+from reports.models.fits import Estimate, Fits, Remedy
 from reports.models.origin import Data, Origin
 
 if TYPE_CHECKING:
     from reports.figures.sheet import Sheet
 
+RIDGE = "For a Bayesian answer alone, give the slopes a prior, such as --prior 'beta=Normal(0, 1)'."
+
 
 class Regression(HasDesign):
+    priors_can_identify = True  # whether its twin takes collinear columns, if their coefficients have proper priors
+
     @property
     def response(self) -> Column:
         return self.columns[-1]
@@ -36,16 +46,73 @@ class Regression(HasDesign):
 
     def check(self, rows: Rows) -> None:
         p = len(self.coefficient_names)
-        if self.size < p + self.spare_rows:
-            raise InputError(
-                f"Too few rows: {self.response.name!r} has {self.size} complete, and {p} coefficients need at "
-                f"least {p + self.spare_rows}; add rows or drop terms.{rows.loss}"
-            )
+        if self.size < p + self.spare_rows and not self._may_rest_on_priors:
+            raise InputError(self.too_few_rows(rows))
         if not p:
             raise InputError("The formula has no terms; add a predictor or an intercept.")
         if self.request.cluster and np.ptp(rows.values[rows.column(self.request.cluster).name]) == 0:
             raise InputError(f"Every row used has the same {self.request.cluster!r}, and --cluster needs two or more.")
         self._check_variation(rows)
+
+    def too_few_rows(self, rows: Rows) -> str:
+        p = len(self.coefficient_names)
+        way_out = f" {RIDGE}" if self.priors_can_identify and self.size > 2 else ""
+        return (
+            f"Too few rows: {self.response.name!r} has {self.size} complete, and {p} coefficients need at "
+            f"least {p + self.spare_rows}; add rows or drop terms.{way_out}{rows.loss}"
+        )
+
+    def refusal(self, error: NoEstimate, origin: Origin) -> InputError:
+        refusal = origin.refusal(error)
+        return (
+            InputError(f"{refusal} {RIDGE}") if self.priors_can_identify and isinstance(error, Collinear) else refusal
+        )
+
+    # Rows that leave the coefficients undecided
+
+    @property
+    def _may_rest_on_priors(self) -> bool:
+        return self.priors_can_identify and bool(self.request.prior)
+
+    @cached_property
+    def is_unidentified(self) -> bool:
+        """Whether the user gave priors, and the rows are too few or the columns collinear, so that there is no MLE."""
+        if not self._may_rest_on_priors:
+            return False
+        p = len(self.coefficient_names)
+        return self.size < p + self.spare_rows or self.dependence_among(np.arange(p)) is not None
+
+    def dependence_among(self, columns: np.ndarray) -> Collinear | None:
+        """The first of these columns of the design that is a combination of the earlier ones, if there is one."""
+        X = self.data[0]
+        if not len(columns):
+            return None
+        chosen = X if len(columns) == X.shape[1] else X[:, columns]
+        found = design.first_dependence(design.factorise(chosen, row_weights(self.weights, len(X))))
+        return found and Collinear(int(columns[found.column]), tuple(columns[list(found.others)].tolist()))
+
+    def _no_estimate(self, solver: str) -> Estimate:
+        """The frequentist side of an unidentified regression: NaN for every parameter, and the reason."""
+        names = self.coefficient_names
+        if self.size < len(names) + self.spare_rows:
+            cause = (
+                f"There are {len(names):,} coefficients and only {self.size:,} rows, so the rows can be fitted exactly"
+            )
+        else:
+            dependence = self.dependence_among(np.arange(len(names)))
+            assert dependence is not None
+            others = listed([repr(names[j]) for j in dependence.others], 6)
+            what = f"an exact combination of {others}" if others else "zero in every row"
+            cause = f"Predictor {names[dependence.column]!r} is {what}, so many coefficients fit equally well"
+        message = f"{cause}. Maximum likelihood has no answer, and only the prior decides what the rows leave open."
+        return Estimate(
+            values=self.layout.unflatten(np.full(len(self.layout.names), np.nan)),
+            intervals={},
+            log_likelihood=np.nan,
+            exists=False,
+            findings=[Finding("unidentified", message)],
+            solver=SolverSummary(solver=solver, converged=False),
+        )
 
     def _check_variation(self, rows: Rows) -> None:
         """Raise InputError for a column or a response that is the same in every row."""
@@ -94,6 +161,8 @@ class Regression(HasDesign):
         return np.where(uses_unknown(X, remedy), np.nan, ends)
 
     def why_no_plug_in(self, X: np.ndarray, mle: Values) -> np.ndarray | str:
+        if self.is_unidentified:
+            return "the rows do not decide the coefficients, so there is no MLE"
         no_limit = "the classes are separated, and the MLE's probability has no unique limit here"
         return no_limit if np.isnan(mle["beta"]).any() else TOO_LARGE
 

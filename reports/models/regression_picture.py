@@ -53,6 +53,8 @@ def _draw_means(
     kind = model.response_kind
     is_below = bool(sheet.sentences)
     sheet.sentences += _caption(sheet, slices, columns, name, kind, fits.result.frequentist.exists, is_below)
+    if not fits.result.frequentist.exists and not model.is_unidentified:
+        sheet.sentences.append("The likelihood has no maximum, so its fit is a limit, drawn only where that is unique.")
     classes = _classes_to_draw(sheet, model)
     X, *responses = (part[positions] for part in model.data)
     values = _finite_estimates(model, fits)
@@ -163,8 +165,6 @@ def _caption(
         held = listed([slices.held(column) for column in predictors], 6)
         sentences.append(f"In each panel the other predictors are held at typical values ({held}).")
     sentences += _about_points(kind, several)
-    if not mle_exists:
-        sentences.append("The likelihood has no maximum, so its fit is a limit, drawn only where that is unique.")
     return sentences
 
 

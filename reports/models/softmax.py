@@ -1,7 +1,6 @@
 """Adapter for softmax regression."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -95,8 +94,7 @@ class Model(Generalised, Classifies):
     def structure(self) -> tuple[Any, ...]:
         return (len(self.classes),)
 
-    @cached_property
-    def _newton_fit(self) -> Fit:
+    def _fit_by_newton(self) -> Fit:
         X, y = self.data
         return softmax.fit(X, y, self.weights, classes=len(self.classes))
 

@@ -92,6 +92,8 @@ def _residual_panels(run: Run, checks: ModelChecks) -> list[Panel]:
         return []
     X, y = checks.real[:2]
     basis, _ = orthonormal(X)
+    if basis.shape[1] == len(y):  # the coefficients can fit every row, and leave none
+        return []
     fitted = basis @ (y @ basis)
     return [check_figures.residuals(model.names[-1], fitted, y - fitted)]
 

@@ -40,6 +40,8 @@ def ruled_out(names: Iterable[str], sides: Sides) -> Evidence | None:
         return Evidence()
     if sides.run.draws is None:
         return none_because("the posterior is improper")
+    if sides.is_unidentified:
+        return none_because("the rows do not decide the coefficients, so the likelihood has no peak to integrate about")
     if any(_is_improper(name, sides) for name in names):
         return none_because("an improper prior has no scale, and would make it any number at all")
     return None

@@ -45,7 +45,10 @@ class Averager:
         self.X = model.data[0].copy()  # those columns of it are overwritten
         weights = row_weights(model.averaging_weights, len(self.X))
         self.shares = weights / weights.sum()
-        self.beta = sides.coefficients.estimate.reshape(-1, self.X.shape[1])
+        centre = sides.coefficients.estimate
+        if sides.is_unidentified and sides.coefficient_draws is not None:
+            centre = sides.coefficient_draws.mean(axis=0)
+        self.beta = centre.reshape(-1, self.X.shape[1])
 
     def _columns_at(self, values: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
         """The design's columns that use the predictor, if it had these values in these rows, or by default in all."""
@@ -156,12 +159,12 @@ def _rows(text: str, labels: list[str], means: Means, sides: Sides, compared: in
         row = Answer(
             question=text,
             label=label,
-            mle=None if sides.uses_firth else finite(estimates[j]),
+            mle=None if sides.uses_firth or sides.is_unidentified else finite(estimates[j]),
             firth=finite(estimates[j]) if sides.uses_firth else None,
             se=finite(se[j]),
             ci_low=low,
             ci_high=high,
-            method=pivot.method,
+            method=None if sides.is_unidentified else pivot.method,
             **sides.posterior_fields(draws),
             notes=unknown if np.isnan(estimates[j]) else sides.notes,
         )

@@ -74,6 +74,9 @@ class TermTests:
         return rows
 
     def answers(self, text: str) -> list[Answer]:
+        if self.sides.is_unidentified:
+            note = "There is no test and no Bayes factor, because the rows do not decide the coefficients."
+            return [Answer(question=text, label=term.label, notes=[note]) for term in self.terms]
         answers = []
         for term, row in zip(self.terms, self.rows(), strict=True):
             found = self._evidence(term, row)

@@ -13,9 +13,11 @@ from reports.questions.sides import Sides
 
 
 def summary_of(sides: Sides) -> RegressionSummary | None:
-    """None unless the run is of a formula with a predictor."""
+    """None unless the run is of a formula with a predictor, and the rows decide its coefficients."""
     run, model, origin = sides.run, sides.run.model, sides.run.origin
     if not (isinstance(model, HasDesign) and isinstance(origin, FormulaOrigin) and origin.predictors):
+        return None
+    if sides.is_unidentified:
         return None
     terms, groups = TermTests(sides, quick=True).rows(), _group_sizes(origin)
     if model.link != "identity":

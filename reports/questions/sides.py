@@ -55,6 +55,11 @@ class Sides:
         """Whether there is no MLE, and Firth's estimate stands in for it."""
         return not self.run.result.frequentist.exists and self.run.result.parameters[0].firth is not None
 
+    @property
+    def is_unidentified(self) -> bool:
+        """Whether the run is a regression whose coefficients only the posterior can decide."""
+        return isinstance(self.run.model, HasDesign) and self.run.model.is_unidentified
+
     @cached_property
     def mle(self) -> dict[str, float]:
         return {name: np.float64(row.mle) for name, row in self.rows.items()}
@@ -163,6 +168,8 @@ class Sides:
     @property
     def notes(self) -> list[str]:
         """On how an answer about the coefficients was found, if not in the usual way."""
+        if self.is_unidentified:
+            return ["The rows do not decide the coefficients, so only the posterior answers, and its prior has a say."]
         if self.uses_firth:
             return ["Some coefficient has no MLE, so the interval and the test come from Firth's penalised fit."]
         if not self.is_robust:
