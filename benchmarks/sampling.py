@@ -1,46 +1,95 @@
-"""`compare` on large tables against textbook PyMC, in seconds for each effective draw of the worst parameter.
+"""`compare` on large tables against the faster of textbook PyMC and MCMCpack, which needs R.
 
-Each side is timed on its first call in the process, after its imports. The peer's compile cache is warm.
+The measure is seconds for each effective draw of the worst parameter. Ours is the whole first call in the process,
+after its imports: reading the frame, the MLE, the MAP, the draws and the checks.
+
+The peers run chains on all the cores. To save time those are short, so a peer is charged only for its kept draws, and
+for its default share of warm-up at their pace. Its compiling, its set-up and its slow first steps are free.
 """
 
+import os
 import time
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
-from typing import Any
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from benchmarks.tables import MIXTURE_MEANS, mixture_table, regression_table
-from benchmarks.timing import Benchmark, Measurement
+from benchmarks.timing import Benchmark, Measurement, run_process
+
+GOAL = 30
+NUTPIE_WARM_UP = 400 / 1000  # its default warm-up, over its default draws
+MCMCPACK_WARM_UP = 1000 / 10_000
+MCMCPACK_ITERATIONS = {"linear": 2000, "logistic": 6000, "poisson": 6000}
+
+
+class Peer(NamedTuple):
+    name: str
+    seconds: float
+    ess: float
+    draws: np.ndarray  # (chain, draw, parameter), of the parameters that are compared with ours
+
+
+def _ess(draws: np.ndarray) -> np.ndarray:
+    """The bulk ESS of each parameter, from an array (chain, draw, parameter)."""
+    from arviz_stats.base import array_stats
+
+    return array_stats.ess(draws, chain_axis=0, draw_axis=1)
+
+
+def _pymc(model: Any, compared: str, draws: int, **options: Any) -> Peer:
+    import arviz
+
+    from benchmarks import textbook
+
+    trace = textbook.sample(model, tune=150, draws=draws, discard_tuned_samples=False, **options)
+    kept_steps = float(trace.sample_stats["n_steps"].sum())
+    all_steps = kept_steps + float(trace.warmup_sample_stats["n_steps"].sum())
+    seconds = trace.posterior.attrs["sampling_time"] * kept_steps / all_steps * (1 + NUTPIE_WARM_UP)
+    ess = min(float(values.min()) for values in arviz.ess(trace).data_vars.values())
+    values = trace.posterior[compared].values
+    return Peer("PyMC with nutpie", seconds, ess, values.reshape(*values.shape[:2], -1))
+
+
+def _mcmcpack(model: str, table: pd.DataFrame) -> Peer:
+    chains = min(os.cpu_count() or 1, 4)
+    script = Path(__file__).with_name("mcmcpack.R")
+    with TemporaryDirectory() as folder:
+        table.to_csv(f"{folder}/table.csv", index=False)
+        arguments = [model, f"{folder}/table.csv", f"{folder}/draws.csv", str(MCMCPACK_ITERATIONS[model]), str(chains)]
+        seconds = float(run_process(["Rscript", str(script), *arguments], OPENBLAS_NUM_THREADS="1").output)
+        draws = pd.read_csv(f"{folder}/draws.csv").to_numpy().reshape(chains, MCMCPACK_ITERATIONS[model], -1)
+    slopes = draws[..., 1 : table.shape[1]]
+    return Peer("MCMCpack", seconds * (1 + MCMCPACK_WARM_UP), float(_ess(draws).min()), slopes)
 
 
 def _side_by_side(
-    model: str, table: Any, options: dict, peer: Callable[..., Any], names: tuple[str, str]
+    model: str, table: pd.DataFrame, options: dict, compared: str, run_peers: Callable[[], list[Peer]]
 ) -> Measurement:
-    import arviz
-
+    """`compared` begins the names of our parameters whose means each peer must match."""
     from reports import compare
 
     import_module("ppl_models.inference")
     start = time.perf_counter()
     ours = compare(model, table, **options)
     seconds = time.perf_counter() - start
-    peer(draws=5, tune=5, compute_convergence_checks=False)
-    start = time.perf_counter()
-    trace = peer()
-    peer_seconds = time.perf_counter() - start
-
-    rows = ours.table[ours.table.index.str.startswith(names[0])]
-    means = trace.posterior[names[1]].mean(("chain", "draw")).values.ravel()
     assert ours.verdict == "agree"
-    assert (np.abs(rows["mean"] - means) < 0.2 * rows["sd"]).all()
     ess = ours.table["ess_bulk"].min()
-    peer_ess = min(float(values.min()) for values in arviz.ess(trace).data_vars.values())
-    note = (
-        f"{ess / seconds:,.0f} ESS/s in {seconds:.2f} s, against {peer_ess / peer_seconds:,.0f} in {peer_seconds:.0f} s"
-    )
-    return Measurement(seconds / ess, peer_seconds / peer_ess, "PyMC with nutpie", note)
+
+    peers = run_peers()
+    rows = ours.table[ours.table.index.str.startswith(compared)]
+    for peer in peers:
+        monte_carlo_error = rows["sd"] * np.sqrt(1 / ess + 1 / _ess(peer.draws))
+        assert (np.abs(rows["mean"] - peer.draws.mean(axis=(0, 1))) < 5 * monte_carlo_error).all(), peer.name
+    fastest = min(peers, key=lambda peer: peer.seconds / peer.ess)
+    rates = ", ".join(f"{peer.name} {peer.ess / peer.seconds:,.0f}" for peer in peers)
+    note = f"{ess / seconds:,.0f} ESS/s in {seconds:.2f} s, against {rates}"
+    return Measurement(seconds / ess, fastest.seconds / fastest.ess, fastest.name, note)
 
 
 def regression(model: str, rows: int) -> Measurement:
@@ -49,26 +98,27 @@ def regression(model: str, rows: int) -> Measurement:
     table, formula = regression_table(model, rows, 10)
     X, y = table.drop(columns="y").to_numpy(), table["y"].to_numpy()
 
-    def peer(**options: Any) -> Any:
-        return textbook.sample(textbook.regression(model, X, y), **options)
+    def run_peers() -> list[Peer]:
+        return [_pymc(textbook.regression(model, X, y), "slopes", draws=400), _mcmcpack(model, table)]
 
-    return _side_by_side(model, table, {"formula": formula}, peer, ("beta[x", "slopes"))
+    return _side_by_side(model, table, {"formula": formula}, "beta[x", run_peers)
 
 
-def mixture() -> Measurement:
+def mixture(rows: int, draws: int) -> Measurement:
     from benchmarks import textbook
 
-    table = mixture_table(10_000)
+    table = mixture_table(rows)
 
-    def peer(**options: Any) -> Any:
+    def run_peers() -> list[Peer]:
         model = textbook.mixture(table.to_numpy(), 3)
-        return textbook.sample(model, initvals={"mu": MIXTURE_MEANS}, var_names=["mu", "weight"], **options)
+        return [_pymc(model, "mu", draws, initvals={"mu": MIXTURE_MEANS}, var_names=["mu", "weight"])]
 
-    return _side_by_side("gaussian-mixture", table, {"columns": ["a", "b"], "components": 3}, peer, ("mu[", "mu"))
+    return _side_by_side("gaussian-mixture", table, {"columns": ["a", "b"], "components": 3}, "mu[", run_peers)
 
 
 BENCHMARKS = [
-    Benchmark("compare-linear", "`compare`, linear, 200,000 × 10", 50, partial(regression, "linear", 200_000)),
-    Benchmark("compare-logistic", "`compare`, logistic, 100,000 × 10", 20, partial(regression, "logistic", 100_000)),
-    Benchmark("compare-mixture", "`compare`, gaussian-mixture, 10,000 × 2, K = 3", 10, mixture),
+    Benchmark("compare-linear", "`compare`, linear, 200,000 × 10", GOAL, partial(regression, "linear", 200_000)),
+    Benchmark("compare-logistic", "`compare`, logistic, 100,000 × 10", GOAL, partial(regression, "logistic", 100_000)),
+    Benchmark("compare-poisson", "`compare`, poisson, 100,000 × 10", GOAL, partial(regression, "poisson", 100_000)),
+    Benchmark("compare-mixture", "`compare`, gaussian-mixture, 10,000 × 2, K = 3", GOAL, partial(mixture, 10_000, 400)),
 ]

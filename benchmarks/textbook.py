@@ -18,6 +18,8 @@ def regression(model: str, X: np.ndarray, y: np.ndarray) -> pm.Model:
         signal = pm.Normal("intercept", centre, 2.5 * spread) + centred @ slopes
         if model == "linear":
             pm.Normal("y", signal, pm.Exponential("sigma", 1 / spread), observed=observed)
+        elif model == "poisson":
+            pm.Poisson("y", pm.math.exp(signal), observed=observed)
         else:
             pm.Bernoulli("y", logit_p=signal, observed=observed)
     return built
