@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from copy import copy
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -18,6 +18,18 @@ from ppl_models.parts.declaration import ElementPrior, PseudoCounts, Start
 TILE_ROWS = 2**11  # large data are scored in tiles of rows and points that stay in the processor's cache
 TILE_SIZE = 2**18
 THREADED_FROM = 2**22
+
+
+class Scores(Protocol):
+    """As much of a `Density` as independence Metropolis needs."""
+
+    @property
+    def size(self) -> int: ...
+
+    @property
+    def cost(self) -> int: ...
+
+    def terms(self, points: Array) -> Array: ...
 
 
 class Density:
@@ -181,7 +193,7 @@ class Density:
         quicker._likelihood = log_likelihood
         return quicker
 
-    def expanded_at(self, centre: Array) -> "Density | None":
+    def expanded_at(self, centre: Array) -> Scores | None:
         """A density whose `terms` are quicker, and nearly the same about this mode, if there is one."""
         return None
 

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from ppl_models.arrays import Array
-from ppl_models.engine.density import Density
+from ppl_models.engine.density import Scores
 from ppl_models.engine.mode import Whitening
 from ppl_models.engine.sampling import Progress, Settings, Trace
 
@@ -65,9 +65,7 @@ class Scored(NamedTuple):
         return 1 / (len(self.z) * np.sum(self.weights**2)) if np.isfinite(self.log_weights.max()) else 0.0
 
 
-def sample(
-    density: Density, whitening: Whitening, settings: Settings, attempt: int, progress: Progress
-) -> Trace | None:
+def sample(density: Scores, whitening: Whitening, settings: Settings, attempt: int, progress: Progress) -> Trace | None:
     """The chains, or None if the measurements say that this posterior is too far from its approximation."""
     if whitening.root.ndim == 1:
         return None
@@ -102,8 +100,8 @@ def sample(
 
 
 def sample_expanded(
-    density: Density,
-    expanded: Density | None,
+    density: Scores,
+    expanded: Scores | None,
     whitening: Whitening,
     settings: Settings,
     attempt: int,
@@ -117,21 +115,21 @@ def sample_expanded(
     return sample(density, whitening, settings, attempt, progress)
 
 
-def error_at_draws(density: Density, trace: Trace) -> float:
+def error_at_draws(density: Scores, trace: Trace) -> float:
     """How much the trace's log density varies about this one. An error that all draws share changes no posterior."""
     points, terms = np.concatenate(trace.points), np.concatenate(trace.terms)
     checked = slice(None, None, math.ceil(len(points) / CHECKED_DRAWS))
     return float(np.std((terms[checked] - density.terms(points[checked])).sum(axis=1)))
 
 
-def _score(density: Density, proposal: Proposal, count: int, rng: np.random.Generator) -> Scored:
+def _score(density: Scores, proposal: Proposal, count: int, rng: np.random.Generator) -> Scored:
     z, log_q = proposal.draw(count, rng)
     terms = density.terms(proposal.whitening.point(z))
     return Scored(z, terms, terms.sum(axis=1) - log_q)
 
 
 def _tune(
-    density: Density, whitening: Whitening, kept: int, rng: np.random.Generator, cautious: bool
+    density: Scores, whitening: Whitening, kept: int, rng: np.random.Generator, cautious: bool
 ) -> tuple[Proposal, Scored]:
     """The best proposal found, and its pilot run.
 

@@ -5,11 +5,12 @@ up the difference in value, gradient and Hessian. `preparation.expansion` suppli
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from ppl_models.arrays import Array, Named
-from ppl_models.engine.density import Density
+from ppl_models.engine.density import Density, Scores
 from ppl_models.engine.graph import Graph
 from ppl_models.preparation.expansion import LongRegression
 from ppl_models.summaries.bayesian_bootstrap import Family
@@ -46,7 +47,7 @@ class LongDensity(Density):
 
         return gradient
 
-    def expanded_at(self, centre: Array) -> Density | None:
+    def expanded_at(self, centre: Array) -> Scores | None:
         """The density with the sample and the quadratic in place of the rows, unless the sample is most of them."""
         regression = self.regression
         beta = self._beta(centre[None])
@@ -60,8 +61,25 @@ class LongDensity(Density):
         of_sample = regression.taylor(beta, sample)
         at_centre = self.terms(centre[None])[0, 0] - on_sample.terms(centre[None])[0, 0]
 
-        def log_likelihood(points: Array) -> Array:
+        def correction(points: Array) -> Array:
             steps = regression.theta(self._beta(points) - beta)
-            return on_sample.terms(points)[:, 0] + at_centre + of_all.at(steps) - of_sample.at(steps)
+            return at_centre + of_all.at(steps) - of_sample.at(steps)
 
-        return self.with_likelihood(log_likelihood)
+        return _Corrected(on_sample, correction, self.cost)
+
+
+class _Corrected(NamedTuple):
+    """A density with a function of the point added to its log-likelihood."""
+
+    density: Density
+    correction: Callable[[Array], Array]
+    cost: int  # still that of all the rows, so that what is saved is not spent on thinning
+
+    @property
+    def size(self) -> int:
+        return self.density.size
+
+    def terms(self, points: Array) -> Array:
+        terms = self.density.terms(points)
+        terms[:, 0] += np.nan_to_num(self.correction(points), nan=-np.inf, posinf=-np.inf)
+        return terms
