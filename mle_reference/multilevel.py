@@ -119,8 +119,12 @@ def covariance(
     weights: ArrayLike | None = None,
 ) -> Matrix:
     """The covariance matrix of (β̂, τ̂, σ̂), of size p + 2. The coefficients' part is the one behind their intervals."""
-    fitted = fit(X, y, group, se, weights)._replace(params=params)
-    return block_diag(fitted.uncertainty.covariance, _spread_covariance(fitted))
+    return covariance_of(fit(X, y, group, se, weights)._replace(params=params))
+
+
+def covariance_of(fit: Fit) -> Matrix:
+    """The same, from a fit that is at hand."""
+    return block_diag(fit.uncertainty.covariance, _spread_covariance(fit))
 
 
 def _spread_covariance(fit: Fit) -> Matrix:

@@ -133,6 +133,9 @@ class Model(Regression, PoolsGroups):
             alternatives={"reml": self.layout.shaped(fit.reml._asdict())},
         )
 
+    def covariance(self, mle: Values) -> np.ndarray:
+        return multilevel.covariance_of(self._fit._replace(params=self.params(mle)))
+
     def intervals(self, mle: Values, level: float) -> dict[str, Interval]:
         return multilevel.intervals(self._fit, level)
 
