@@ -87,12 +87,12 @@ BENCHMARKS = [
     Benchmark("help", "`--help`", 1, help_text),
     Benchmark("only-mle", "`fit --only mle`, 300 rows", 1, only_mle),
     Benchmark("demo", "`demo`, every model and case", 1, demo),
-    Benchmark("million-linear", "`fit linear`, 1,000,000 × 20", 1, partial(million_rows, "linear", 30)),
-    Benchmark("million-logistic", "`fit logistic`, 1,000,000 × 20", 1, partial(million_rows, "logistic", 90)),
+    Benchmark("million-linear", "`fit linear`, 1,000,000 × 20", 1, partial(million_rows, "linear", 4)),
+    Benchmark("million-logistic", "`fit logistic`, 1,000,000 × 20", 1, partial(million_rows, "logistic", 30)),
     *(
         Benchmark(f"small-{model}", f"`fit {model}`, 300 rows", 1, partial(beside_logistic, model))
         for model in ("poisson", "softmax")
     ),
-    Benchmark("million-poisson", "`fit poisson`, 1,000,000 × 20", 1, partial(million_rows, "poisson", 90)),
-    Benchmark("million-softmax", "`fit softmax`, 1,000,000 × 20, 3 classes", 1, partial(million_rows, "softmax", 180)),
+    Benchmark("million-poisson", "`fit poisson`, 1,000,000 × 20", 1, partial(million_rows, "poisson", 30)),
+    Benchmark("million-softmax", "`fit softmax`, 1,000,000 × 20, 3 classes", 1, partial(million_rows, "softmax", 60)),
 ]

@@ -16,6 +16,7 @@ from mle_reference.numerics.blocks import design_blocks
 from mle_reference.numerics.errors import Collinear
 
 MANY_INDICATORS = 16
+LONG = 20_000  # rows, from which speed matters more than the last few digits
 DECIMAL_NOISE = 10 * EPSILON  # of a column's length: numbers written with 15 digits
 ARITHMETIC_NOISE = 100 * EPSILON  # of a centred column's length: the factorisation's own rounding
 
@@ -78,22 +79,33 @@ def factorise(X: Matrix, w: Vector, y: Vector | None = None) -> Factor:
     parts = [X] if y is None else [X, y[:, None]]
     centre = np.concatenate([typical_row(part) for part in parts])
     scale = None if (w == 1).all() else np.sqrt(w)
+    root_of = _quick_root if len(X) >= LONG else qr_root
     roots = []
     with np.errstate(invalid="ignore", over="ignore"):
         for rows in design_blocks(len(X), len(centre)):
-            block = np.empty((1 + len(centre), len(w[rows])))
-            block[0] = 1
-            np.concatenate([part[rows].T for part in parts], out=block[1:])
-            block[1:] -= centre[:, None]
+            block = np.hstack([np.ones((len(w[rows]), 1)), *(part[rows] for part in parts)])
+            block -= np.append(0, centre)
             if scale is not None:
-                block *= scale[rows]
-            roots.append(qr_root(block.T))
+                block *= scale[rows, None]
+            roots.append(root_of(block))
         centred = roots[0] if len(roots) == 1 else qr_root(np.vstack(roots))
     if not np.isfinite(centred).all():
         raise ValueError("X must be finite, with no missing values")
     whole = centred[:, 1:] + centred[:, :1] * centre
     noise = DECIMAL_NOISE * row_lengths(whole.T) + ARITHMETIC_NOISE * row_lengths(centred.T[1:])
     return Factor(qr_root(whole), noise)
+
+
+def _quick_root(block: Matrix) -> Matrix:
+    """As `qr_root`, but from the block's cross-products if they keep their digits. Columns of zeros are set aside."""
+    square = block.T @ block
+    is_used = square.diagonal() != 0
+    factors = gram_root(square[np.ix_(is_used, is_used)]) if is_used.any() else None
+    if factors is None or block[:, ~is_used].any():  # the squares of tiny numbers are zero too
+        return qr_root(block)
+    root = np.zeros_like(square)
+    root[np.ix_(is_used, is_used)] = factors[0]
+    return root
 
 
 def first_dependence(factor: Factor) -> Collinear | None:

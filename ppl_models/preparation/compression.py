@@ -3,29 +3,57 @@
 Sampling then costs the same for a million rows as for ten, while the model stays the textbook one.
 """
 
+from collections.abc import Iterator
+from functools import reduce
+
 import numpy as np
 from scipy import sparse
 from scipy.linalg import cho_solve
-from scipy.linalg.lapack import dgeqrf, dpotrf
+from scipy.linalg.lapack import dgeqrf, dpotrf, dtrtri
 
 from ppl_models.arrays import Array, as_columns
 
 BLOCK = 2**15  # numbers in a block of rows that stays in the processor's cache
+LONG = 20_000  # rows, from which it pays to try cross-products before QR
 WIDE = 60  # columns, from which it pays to look for sparse ones
 
 
 def triangular_root(columns: list[Array], weights: Array, origin: Array | float = 0.0) -> Array:
-    """Square R with RᵀR = AᵀWA, for A = the columns side by side, less `origin`. By QR, a block of rows at a time."""
+    """Square R with RᵀR = AᵀWA, for A = the columns side by side, less `origin`."""
     width = sum(part[0].size for part in columns)
     R = _root_of_sparse_design(columns, weights) if width > WIDE and not np.any(origin) else None
+    if R is None and len(weights) >= LONG:
+        R = _root_of_cross_products(_blocks(columns, weights, origin))
     if R is None:
-        step = max(BLOCK // width, 4 * width)
         R = np.zeros((width, width))
-        for start in range(0, len(weights), step):
-            rows = slice(start, start + step)
-            block = (np.column_stack([part[rows] for part in columns]) - origin) * np.sqrt(weights[rows, None])
+        for block in _blocks(columns, weights, origin):
             R = np.triu(dgeqrf(np.vstack([R, block]), lwork=64 * width)[0][:width])
     return R * np.where(np.diag(R) < 0, -1.0, 1.0)[:, None]
+
+
+def _blocks(columns: list[Array], weights: Array, origin: Array | float) -> Iterator[Array]:
+    """√W A, a block of rows at a time."""
+    width = sum(part[0].size for part in columns)
+    step = max(BLOCK // width, 4 * width)
+    for start in range(0, len(weights), step):
+        rows = slice(start, start + step)
+        block = np.column_stack([part[rows] for part in columns]).astype(float, copy=False)
+        if np.any(origin):
+            block -= origin
+        if (weights[rows] != 1).any():
+            block *= np.sqrt(weights[rows, None])
+        yield block
+
+
+@np.errstate(all="ignore")
+def _root_of_cross_products(blocks: Iterator[Array]) -> Array | None:
+    """The Cholesky factor of AᵀWA, which is quicker to find than QR's. None if it would lose over four digits."""
+    products = reduce(np.add, (block.T @ block for block in blocks))
+    R, failed = dpotrf(products)
+    if failed or not np.diag(products).min() > 1e-200:
+        return None
+    variance_inflation = np.sum(dtrtri(R / np.sqrt(np.diag(products)))[0] ** 2, axis=1)
+    return R if variance_inflation.max() < 1e4 else None
 
 
 def sparse_columns(X: Array) -> Array:

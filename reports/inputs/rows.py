@@ -14,6 +14,7 @@ from reports.inputs.names import fold, listing, resolve, show
 from reports.inputs.table import Note
 
 BLOCK = 4096  # rows of a matrix that are filled at a time, to stay in the processor's cache
+HASHED_AT_ONCE = 16_384  # rows of one column, likewise
 
 
 @dataclass(frozen=True)
@@ -92,9 +93,12 @@ class Rows:
             values = self.values[column.name]
             if column.levels is not None:
                 values = np.append(_level_numbers(column.levels), np.nan)[np.nan_to_num(values, nan=-1).astype(int)]
-            values = np.where(np.isnan(values), np.nan, values)  # a NaN has many patterns of bits
-            hashes += (values + 0.0).view(np.uint64)  # adding zero turns -0.0 into 0.0
-            _splitmix64(hashes)
+            for start in range(0, len(self), HASHED_AT_ONCE):
+                rows = slice(start, start + HASHED_AT_ONCE)
+                numbers = values[rows] + 0.0  # adding zero turns -0.0 into 0.0
+                numbers[np.isnan(numbers)] = np.nan  # a NaN has many patterns of bits
+                hashes[rows] += numbers.view(np.uint64)
+                _splitmix64(hashes[rows])
         weights = np.ones(len(self), np.uint64) if self.weights is None else self.weights.astype(np.uint64)
         return hashlib.sha256(f"{hashes @ weights} {weights.sum()}".encode()).hexdigest()[:16]
 
