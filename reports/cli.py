@@ -80,7 +80,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """
     interruption = Interruption()
     if argv is None:  # the libraries' objects live until exit, so searching them for garbage is time lost
-        gc.set_threshold(500_000)
+        gc.set_threshold(1_000_000)
         atexit.register(gc.freeze)
     if argv is None and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, interruption)

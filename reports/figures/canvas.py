@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import matplotlib as mpl
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 
 # From Okabe and Ito's palette, which colour-blind readers can tell apart. The MLE's lines are dashed as well.
@@ -38,6 +39,11 @@ def styled() -> Iterator[None]:
 
 def data_uri(figure: Figure) -> str:
     """The figure as an SVG, in the form that the `src` of an image takes."""
+    if layout := figure.get_layout_engine():  # `savefig` would draw the whole figure once more, only to lay it out
+        FigureCanvasSVG(figure)
+        figure.set_dpi(FigureCanvasSVG.fixed_dpi)
+        layout.execute(figure)
+        figure.set_layout_engine(None)
     svg = io.StringIO()
     figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
     return "data:image/svg+xml;base64," + base64.b64encode(NOT_XML.sub("\ufffd", svg.getvalue()).encode()).decode()

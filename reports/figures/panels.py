@@ -36,6 +36,8 @@ def small_axes(height: float = 1.9, x: str = "", y: str | None = None, width: fl
         axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], min_n_ticks=3))
         axis.get_offset_text().set_fontsize(8)
         axis.set_label_text(label or "", fontsize=9)
+        if not label:
+            axis.set_label_coords(0, 0)  # or Matplotlib would measure every tick, to place nothing beside them
     axes.yaxis.set_visible(y is not None)
     axes.spines["left"].set_visible(y is not None)
     return axes

@@ -60,7 +60,7 @@ def _posterior(axes: Axes, draws: np.ndarray, low: float, high: float) -> float 
         return None
     grid, density = kernel_density(in_view)
     heights = density / density.max()
-    axes.fill([grid[0], *grid, grid[-1]], [0, *heights, 0], color=POSTERIOR, alpha=0.18, linewidth=0)
+    axes.fill_between(grid, heights, color=POSTERIOR, alpha=0.18, linewidth=0)
     axes.plot(grid, heights, color=POSTERIOR, linewidth=1.4, zorder=3)
     return density.max() * len(in_view) / len(draws)
 
