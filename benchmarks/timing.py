@@ -39,15 +39,19 @@ class Finished(NamedTuple):
     seconds: float
     peak: int  # bytes of memory, in the process or the largest of its children
     output: str
+    advice_seconds: float | None = None  # until a line of advice was printed
 
 
 def run_process(command: list[str], **environment: str) -> Finished:
     start = time.perf_counter()
     pipes: dict[str, Any] = {"stdout": subprocess.PIPE, "text": True, "env": os.environ | environment}
     with TemporaryFile("w+") as errors, subprocess.Popen(command, stderr=errors, **pipes) as process:
-        output = process.stdout.read() if process.stdout else ""
+        lines = [(time.perf_counter() - start, line) for line in process.stdout or []]
         _, status, usage = os.wait4(process.pid, 0)
         if status:
             errors.seek(0)
             raise RuntimeError(f"{' '.join(command)} failed:\n{errors.read()}")
-    return Finished(time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024), output)
+    seconds = time.perf_counter() - start
+    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    advice_seconds = next((moment for moment, line in lines if line.startswith("Advice:")), None)
+    return Finished(seconds, peak, "".join(line for _, line in lines), advice_seconds)
