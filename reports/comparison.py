@@ -157,7 +157,7 @@ class Comparison:
         """The report, as HTML."""
         from reports.output import report  # it imports Matplotlib
 
-        return report.render(self.run, self.checks, lambda: (self._leave_one_out, self.prior_draws))
+        return report.render(self.run, self.checks, lambda: (self.checked_run.result, self.prior_draws))
 
     def figures(self) -> dict[str, str]:
         """Each figure of the page as the text of an SVG file, by a name such as "picture" or "estimate-mu"."""

@@ -18,6 +18,7 @@ from ppl_models.parts.declaration import ElementPrior, PseudoCounts, Start
 TILE_ROWS = 2**11  # large data are scored in tiles of rows and points that stay in the processor's cache
 TILE_SIZE = 2**18
 THREADED_FROM = 2**22
+SMALL_TILE_SIZE = 2**15  # below that: arrays so small that their memory is reused, not asked of the system each time
 
 
 class Scores(Protocol):
@@ -205,16 +206,18 @@ class Density:
         """An array (point, 3): the log-likelihood, log prior and Jacobian term, which sum to the log density."""
         first, second = self.graph.halves
         prepared = self.prepared(first, jacobian)
+        large = self.cost * len(points) > THREADED_FROM
+        room = TILE_SIZE if large else SMALL_TILE_SIZE
 
         def score(some: Array) -> Array:
             prior, jacobian_term, *values = self._run(first, [some], prepared)
             if self._likelihood:
                 likelihood = self._likelihood(some)
             else:
-                likelihood = sum((self._run(second, values, tile)[0] for tile in self._tiles), np.zeros(len(some)))
+                by_tile = (self._run(second, values, tile, room)[0] for tile in self._tiles)
+                likelihood = sum(by_tile, np.zeros(len(some)))
             return np.column_stack([likelihood, prior, jacobian_term])
 
-        large = self.cost * len(points) > THREADED_FROM
         terms = in_threads(score, points, max(128, TILE_SIZE // self.cost)) if large else score(points)
         terms[~np.isfinite(terms).all(axis=1)] = -np.inf
         return terms

@@ -16,6 +16,7 @@ import numpy as np
 
 from mle_reference.numerics.one_thread import one_thread
 from reports.analysis.run import Run
+from reports.core.arviz_arrays import array_stats
 from reports.core.counts import rows_holding
 from reports.core.parameters import Values, draw_count, mean_of, one_draw, thinned
 from reports.core.results import LeaveOneOut, finite
@@ -159,13 +160,12 @@ def _subsampling_error(errors: np.ndarray, uncomputed: np.ndarray) -> float:
 
 def _psis(terms: np.ndarray, efficiency: float) -> np.ndarray:
     """Each row's elpd, Pareto k and effective number of parameters, from log-likelihoods (draw, row)."""
-    from arviz_stats.base import array_stats
 
     def one(row: np.ndarray) -> Any:
         if np.ptp(row) < 1e-9:  # the draws agree, so there is nothing to weight
             return row.mean(), 0.0, 0.0
         try:
-            return array_stats.loo(row[None], r_eff=efficiency)
+            return array_stats().loo(row[None], r_eff=efficiency)
         except ValueError:  # the largest weights are all equal, and have no tail to fit
             elpd = math.log(len(row)) - np.logaddexp.reduce(-row)
             return elpd, np.nan, np.logaddexp.reduce(row) - math.log(len(row)) - elpd

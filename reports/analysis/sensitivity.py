@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from reports.core.arviz_arrays import array_stats
 from reports.core.results import ParameterRow
 
 THRESHOLD = 0.05  # ArviZ's, in cumulative Jensen–Shannon distance for each doubling of the power
@@ -23,8 +24,6 @@ def sensitivity_columns(draws: np.ndarray, log_prior: np.ndarray, log_likelihood
     `log_prior` has the same shape: it holds, for each parameter, the term whose power is varied. With many parameters,
     only those that vary most with it are measured, and the others get NaN.
     """
-    from arviz_stats.base import array_stats
-
     columns = {name: np.full(draws.shape[1], np.nan) for name in ("prior_sensitivity", "likelihood_sensitivity")}
     varies = np.flatnonzero(np.ptp(draws, axis=0) > 0)
     z = (draws[:, varies] - draws[:, varies].mean(axis=0)) / draws[:, varies].std(axis=0)
@@ -37,7 +36,7 @@ def sensitivity_columns(draws: np.ndarray, log_prior: np.ndarray, log_likelihood
         column[varies[chosen[is_flat]]] = 0.0
         if not is_flat.all():
             lower, upper = (_weights((power - 1) * term[~is_flat]) for power in POWERS)
-            column[varies[chosen[~is_flat]]] = array_stats.power_scale_sense(series[~is_flat], lower, upper, *POWERS)
+            column[varies[chosen[~is_flat]]] = array_stats().power_scale_sense(series[~is_flat], lower, upper, *POWERS)
     return columns
 
 

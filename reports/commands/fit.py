@@ -65,8 +65,8 @@ def _save(decided: "Decided", folder: Path, pages: "Pages") -> "Result":
     manifest = None
     try:
         with progress_bar("Saving the run") as progress:
+            pages.start(decided.comparison)
             comparison = decided.completed()
-            pages.start(comparison)
             run = comparison.checked_run
             manifest = run_folder.save(run, brief_page(run.result), folder)
             progress("Drawing the page", 0.0)

@@ -6,13 +6,14 @@ is missing or fails, the command draws the same page itself.
 
 import multiprocessing
 import os
+import pickle
 import signal
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
-from pickle import PicklingError
+from queue import SimpleQueue
 
 import cloudpickle
 
@@ -29,6 +30,7 @@ class Pages:
         self._is_drawing = False
 
     def start(self, comparison: Comparison) -> None:
+        """Begin the page. The comparison need not have its sensitivities yet."""
         self._is_drawing = bool(self._pipe) and _is_small(comparison)
         if self._is_drawing:
             self._send((comparison.run, comparison.checks))
@@ -36,7 +38,7 @@ class Pages:
     def finish(self, comparison: Comparison) -> str:
         """The page, as HTML. LOO and the prior's draws are made here, while the other figures are drawn."""
         if self._is_drawing:
-            self._send((comparison.checked_run.result.loo, comparison.prior_draws))
+            self._send((comparison.checked_run.result, comparison.prior_draws))
         if self._is_drawing and self._pipe:
             try:
                 return self._pipe.recv()
@@ -48,7 +50,7 @@ class Pages:
         try:
             if self._pipe:
                 self._pipe.send_bytes(cloudpickle.dumps(message))  # an adapter holds modules, which pickle refuses
-        except (OSError, TypeError, PicklingError):
+        except (OSError, TypeError, pickle.PicklingError):
             self._pipe = None
 
 
@@ -65,7 +67,7 @@ def pages(may_fork: bool, with_posterior: bool = True) -> Iterator[Pages]:
         yield Pages(None)
         return
     ours, theirs = multiprocessing.Pipe()
-    process = multiprocessing.get_context("fork").Process(target=_serve, args=(theirs, with_posterior), daemon=True)
+    process = multiprocessing.get_context("fork").Process(target=_serve, args=(theirs, ours, with_posterior))
     before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})  # inherited, so Ctrl-C reaches only the command
     with theirs, suppress(OSError):  # if no process can be started, the pipe is found closed
         process.start()
@@ -79,19 +81,23 @@ def pages(may_fork: bool, with_posterior: bool = True) -> Iterator[Pages]:
         ours.close()
 
 
-def _serve(pipe: Connection, with_posterior: bool) -> None:
+def _serve(pipe: Connection, commands_end: Connection, with_posterior: bool) -> None:
     """Draw each page that is asked for. An error only ends this process: the command meets it again, and reports it."""
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    commands_end.close()
+    messages: SimpleQueue[bytes] = SimpleQueue()
+    threading.Thread(target=_listen, args=(pipe, messages), daemon=True).start()
     with suppress(Exception):
         from reports.output import report
 
         report.load_ahead(with_posterior)
         while True:
-            run, checks = pipe.recv()
-            pipe.send(report.render(run, checks, pipe.recv))
+            run, checks = pickle.loads(messages.get())
+            pipe.send(report.render(run, checks, lambda: pickle.loads(messages.get())))
 
 
-def _exit_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+def _listen(pipe: Connection, messages: SimpleQueue[bytes]) -> None:
+    """Take each message at once, so that the command never waits. End this process when the command has gone."""
+    with suppress(EOFError, OSError):
+        while True:
+            messages.put(pipe.recv_bytes())
+    os._exit(0)

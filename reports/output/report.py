@@ -1,7 +1,7 @@
 """The page of one comparison. It draws and words what the analyses found, and concludes nothing itself."""
 
 from collections.abc import Callable
-from importlib import import_module
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,9 @@ from ppl_models.summaries.bayes_factors import WIDTHS
 from reports.analysis import curves, gap
 from reports.analysis.misfit import ModelChecks
 from reports.analysis.run import Run
+from reports.core.arviz_arrays import array_stats
 from reports.core.parameters import Values
-from reports.core.results import Answer, LeaveOneOut, ParameterRow, Result
+from reports.core.results import Answer, ParameterRow, Result
 from reports.figures import answer_figures, parameter_curves, parameter_figures
 from reports.figures.canvas import data_uri, styled
 from reports.figures.panels import Panel, panel, small_axes
@@ -30,13 +31,13 @@ DOUBTS = ("unconverged", "no-map", "several-modes", "different-optima")  # findi
 MOST_ANSWERS = 15  # in one figure, or figures of one kind
 
 
-type Late = tuple[LeaveOneOut | None, Values | None]  # LOO, and draws from the prior
+type Late = tuple[Result, Values | None]  # the result with its sensitivities and LOO, and draws from the prior
 
 
 def load_ahead(with_posterior: bool) -> None:
     """Load the templates, the fonts and the libraries that the first page would otherwise wait for."""
     if with_posterior:
-        import_module("arviz_stats.base")
+        array_stats()
     load_templates("report")
     with styled():
         panel("", small_axes())
@@ -44,31 +45,21 @@ def load_ahead(with_posterior: bool) -> None:
 
 def render(run: Run, checks: ModelChecks, late: Callable[[], Late]) -> str:
     """The whole page. `late` is called once, when most figures are drawn, as another process may be working on it."""
-    model, result = run.model, run.result
+    model = run.model
     draws = _varying_draws(run)
     _, rng = np.random.default_rng(model.request.seed).spawn(2)  # the checks have the first stream
-    mixing = sorted((row for row in result.parameters if row.name in draws), key=_least_ess)
-    paths = [path for path in model.solver_paths(run) if np.count_nonzero(path.shortfall) > 1]
-    in_doubt = _computation_in_doubt(result)
-    worst_mixing = {row.name: draws[row.name] for row in mixing[:RANK_PANELS]}
     with styled(), np.errstate(all="ignore"):
-        figure, caption = picture(run)
-        drawn = {
-            "curves": _curves_section(run, draws),
-            "answer_intervals": _answer_intervals(result),
-            "by_width": _bayes_factor_curves(result),
-            "arrival": arrival_section.section(run),
-            "account": _gap_section(run, draws),
-            "picture": {"image": data_uri(figure), "caption": caption},
-            "fit": criticism.fit_section(run, checks, rng),
-            "paths": [parameter_figures.solver_path(*path) for path in paths],
-        }
-        loo, prior_draws = late()
+        early = _early_sections(run, draws, checks, rng)
+        result, prior_draws = late()
+        run = replace(run, result=result)
+        mixing = sorted((row for row in result.parameters if row.name in draws), key=_least_ess)
+        worst_mixing = {row.name: draws[row.name] for row in mixing[:RANK_PANELS]}
+        in_doubt = _computation_in_doubt(result)
         return document(
             "report.html",
             **opening(result),
-            **drawn,
-            loo=loo,
+            **early,
+            loo=result.loo,
             prior=criticism.prior_section(run, prior_draws, draws, checks, rng) if result.bayesian else None,
             mixing=mixing,
             diagnostics=tables.diagnostics(mixing),
@@ -77,6 +68,22 @@ def render(run: Run, checks: ModelChecks, late: Callable[[], Late]) -> str:
             derivation=[(sentence, convert(latex, display="block")) for sentence, latex in model.derivation_steps],
             command=model.request.command(),
         )
+
+
+def _early_sections(run: Run, draws: Draws, checks: ModelChecks, rng: np.random.Generator) -> dict[str, Any]:
+    """What the template needs for the sections that use neither the sensitivities nor LOO."""
+    figure, caption = picture(run)
+    paths = [path for path in run.model.solver_paths(run) if np.count_nonzero(path.shortfall) > 1]
+    return {
+        "picture": {"image": data_uri(figure), "caption": caption},
+        "curves": _curves_section(run, draws),
+        "answer_intervals": _answer_intervals(run.result),
+        "by_width": _bayes_factor_curves(run.result),
+        "arrival": arrival_section.section(run),
+        "account": _gap_section(run, draws),
+        "fit": criticism.fit_section(run, checks, rng),
+        "paths": [parameter_figures.solver_path(*path) for path in paths],
+    }
 
 
 def _curves_section(run: Run, draws: Draws) -> dict[str, Any]:
