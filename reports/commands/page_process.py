@@ -16,6 +16,7 @@ from multiprocessing.connection import Connection
 from queue import SimpleQueue
 
 import cloudpickle
+from threadpoolctl import threadpool_limits
 
 from reports.comparison import Comparison
 
@@ -69,7 +70,9 @@ def pages(may_fork: bool, with_posterior: bool = True) -> Iterator[Pages]:
     ours, theirs = multiprocessing.Pipe()
     process = multiprocessing.get_context("fork").Process(target=_serve, args=(theirs, ours, with_posterior))
     before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})  # inherited, so Ctrl-C reaches only the command
-    with theirs, suppress(OSError):  # if no process can be started, the pipe is found closed
+    # The process keeps to one BLAS thread. Lifting the limit here restarts the threads that a fork stops, without which
+    # OpenBLAS 0.3.30 can hang.
+    with threadpool_limits(1), theirs, suppress(OSError):  # if no process can be started, the pipe is found closed
         process.start()
     try:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
