@@ -17,6 +17,7 @@ GROUPS = (
     "density_solvers",
     "multilevel",
     "questions",
+    "predictions",
     "studies",
 )
 

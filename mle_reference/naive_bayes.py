@@ -18,7 +18,7 @@ from scipy.linalg import block_diag
 from mle_reference import categorical, normal
 from mle_reference.numerics import class_labels, level_tables, normal_densities
 from mle_reference.numerics.arrays import Array, Codes, Matrix, Vector, row_weights
-from mle_reference.numerics.blocks import in_blocks_of_draws, row_blocks
+from mle_reference.numerics.blocks import in_blocks_of_draws
 from mle_reference.numerics.moments import moments_of_known_values
 from mle_reference.numerics.observations import as_answers, as_matrix
 from mle_reference.numerics.probabilities import categorical_scores, log, normalise_logs
@@ -140,7 +140,7 @@ def _simulate_features(params: Params, y: Codes, rng: np.random.Generator) -> Ma
 
 def covariance(params: Params, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Matrix:
     """The covariance matrix of the estimates, given the class sizes. The parts are independent."""
-    seen = _seen(params, X, y, weights)
+    seen = seen_counts(params, X, y, weights)
     sizes = [size for size in params.levels if size]
     of_p = [
         multinomial_covariance(p[first : first + size], answers[first])
@@ -156,7 +156,7 @@ def intervals(
     params: Params, X: ArrayLike, y: ArrayLike, *, weights: ArrayLike | None = None, level: float = 0.95
 ) -> dict[str, Interval]:
     """The intervals of the categorical and normal parts, given how many values each class has in each column."""
-    seen = _seen(params, X, y, weights)
+    seen = seen_counts(params, X, y, weights)
     return {
         "weight": class_weight_interval(params.weight, seen.sizes, level),
         "p": wilson(seen.p, seen.answers, level),
@@ -165,14 +165,7 @@ def intervals(
 
 
 def probability_interval(
-    params: Params,
-    X: ArrayLike,
-    y: ArrayLike,
-    X_new: ArrayLike,
-    *,
-    weights: ArrayLike | None = None,
-    level: float = 0.95,
-    has_class_prior: bool = False,
+    params: Params, seen: "Seen", X_new: ArrayLike, *, level: float = 0.95, has_class_prior: bool = False
 ) -> Array:
     """(2) at each new row and its two limits, as (3, K, n), by the delta method on the log odds.
 
@@ -180,26 +173,19 @@ def probability_interval(
     variance (1 − p)/np, and a normal's log density (z⁴ + 1)/2n at z standard deviations. In a difference between
     classes, log πₖ acts as if it had the variance 1/nₖ.
     """
-    seen = _seen(params, X, y, weights)
-    X_new = as_matrix(X_new, len(params.levels))
-    of_level = (1 - seen.p) / (np.where(seen.p > 0, seen.p, np.inf) * seen.answers)
-    of_weight = np.zeros_like(seen.sizes) if has_class_prior else 1 / seen.sizes
-
-    def of_block(block: Matrix) -> Array:
-        coded, numeric, coded_levels = _split(block, params.levels)
-        variances = np.tile(of_weight[:, None], len(block))
-        if coded.size:
-            variances += of_level @ level_tables.indicators(coded, coded_levels)
-        for x, mu, sigma, n in zip(numeric.T.copy(), params.mu.T, params.sigma.T, seen.numbers.T, strict=True):
-            squares = np.square((x - mu[:, None]) / sigma[:, None])
-            variances += np.where(np.isnan(x), 0, (squares * squares + 1) / (2 * n[:, None]))
-        logs = log_joint(params, block)
-        return probability_intervals(logs, lambda c: (c * c * variances).sum(axis=0), normal_quantile(level))
-
-    return np.concatenate([of_block(X_new[rows]) for rows in row_blocks(len(X_new), len(params.levels))], axis=-1)
+    coded, numeric, coded_levels = _split(as_matrix(X_new, len(params.levels)), params.levels)
+    variances = np.zeros((len(seen.sizes), len(coded))) + (0 if has_class_prior else 1 / seen.sizes[:, None])
+    if coded.size:
+        of_level = (1 - seen.p) / (np.where(seen.p > 0, seen.p, np.inf) * seen.answers)
+        variances += of_level @ level_tables.indicators(coded, coded_levels)
+    for x, mu, sigma, n in zip(numeric.T.copy(), params.mu.T, params.sigma.T, seen.numbers.T, strict=True):
+        squares = np.square((x - mu[:, None]) / sigma[:, None])
+        variances += np.fmax((squares * squares + 1) / (2 * n[:, None]), 0)  # a missing value adds 0
+    logs = log_joint(params, X_new)
+    return probability_intervals(logs, lambda factors: (factors**2 * variances).sum(axis=0), normal_quantile(level))
 
 
-class _Seen(NamedTuple):
+class Seen(NamedTuple):
     """What the uncertainty rests on, whatever the smoothing. A count of 0 is NaN here."""
 
     sizes: Vector  # of the classes
@@ -208,14 +194,15 @@ class _Seen(NamedTuple):
     numbers: Matrix  # (K, numeric columns): how many values are known
 
 
-def _seen(params: Params, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None) -> _Seen:
+def seen_counts(params: Params, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Seen:
+    """How many of the fitted rows lie behind each estimate."""
     coded, numeric, coded_levels = _split(as_matrix(X, len(params.levels)), params.levels)
     labels, sizes = class_labels.labels_and_sizes(y, len(coded), weights, len(params.weight))
     counts = _counts(coded, labels, weights, coded_levels)
     answers = level_tables.totals(counts, coded_levels)
     answers = np.where(answers > 0, answers, np.nan)
     numbers = moments_of_known_values(numeric, labels, weights).n
-    return _Seen(sizes, counts / answers, answers, np.where(numbers > 0, numbers, np.nan))
+    return Seen(sizes, counts / answers, answers, np.where(numbers > 0, numbers, np.nan))
 
 
 def _split(X: Matrix, levels: Sequence[int]) -> tuple[Matrix, Matrix, list[int]]:

@@ -71,7 +71,8 @@ class Coefficients:
     def student_limits(self, functions: Matrix, level: float) -> Matrix:
         """The limits that (1) gives each row's aᵀβ, as (2, row)."""
         df = self.df(functions) if callable(self.df) else self.df
-        half_width = -special.stdtrit(df, tail_probability(level)) * row_lengths(self.roots_of(functions))
+        roots = self.roots_of(functions)
+        half_width = -special.stdtrit(df, tail_probability(level)) * np.sqrt(np.einsum("ij,ij->i", roots, roots))
         return functions @ self.estimate + np.outer([-1, 1], half_width)
 
     def profile_limits(self, functions: Matrix, level: float) -> Matrix:
@@ -79,9 +80,10 @@ class Coefficients:
         assert self._surface is not None
         surface, to_beta = self._surface
         ends = np.zeros((2, len(functions)))
-        if (varies := functions.any(axis=1)).any():
-            found = profile_likelihood.intervals(surface, functions[varies] @ to_beta, level)
-            ends[:, varies] = found.low, found.high
+        sizes = np.abs(functions).max(axis=1)  # each is scaled, so that a huge one cannot overflow in the search
+        if (varies := sizes > 0).any():
+            found = profile_likelihood.intervals(surface, (functions[varies] / sizes[varies, None]) @ to_beta, level)
+            ends[:, varies] = sizes[varies] * [found.low, found.high]
         return ends
 
     def pivot(self, function: Vector, offset: float = 0.0) -> Pivot:

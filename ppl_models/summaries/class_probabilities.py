@@ -70,7 +70,7 @@ def generative_with_limits(X: Array, log_joints: LogJoints, level: float) -> Arr
 
 def _normalised(logs: Array) -> Array:
     """Probabilities that are in proportion to exp(logs) along the first axis."""
-    p = (logs - logs.max(axis=0)).astype(np.float32, order="C")
+    p = np.subtract(logs, logs.max(axis=0), out=np.empty(logs.shape, np.float32))
     np.exp(p, out=p)
     p /= p.sum(axis=0)
     return p
@@ -80,7 +80,7 @@ def log_mean_exp(logs: Array) -> Array:
     """The log of the mean of exp(logs) along the last axis. SciPy's logsumexp is many times slower."""
     largest = np.nan_to_num(logs.max(axis=-1), neginf=0)
     with np.errstate(divide="ignore", over="ignore"):
-        shifted = (logs - largest[..., None]).astype(np.float32, order="C")
+        shifted = np.subtract(logs, largest[..., None], out=np.empty(logs.shape, np.float32))
         return largest + np.log(np.exp(shifted, out=shifted).mean(axis=-1).astype(float))
 
 
@@ -91,21 +91,19 @@ def log_predictive(log_likelihoods: Array) -> Array:
         return largest + np.log(np.exp(log_likelihoods - largest).mean(axis=0))
 
 
-def normal_log_joints(weight: Array, mu: Array, cov: Array) -> LogJoints:
-    """Those of classes that are multivariate normal, from draws (draw, class, …).
+def normal_log_joints(weight: Array, mu: Array, whitening: Array) -> LogJoints:
+    """Those of multivariate normal classes, from draws (draw, class, …). A `whitening` is Σ^(−½), triangular.
 
     A normal's log density is linear in the products of the entries of (1, x), so all the draws are one matrix product.
     Within each class, x is measured from the mean of the draws' means, so that nothing cancels.
     """
     draws, classes, d = mu.shape
     centres = mu.mean(axis=0)
-    root = np.linalg.cholesky(cov)
-    whitening = np.linalg.inv(root)
     affine = np.concatenate([whitening @ (centres - mu)[..., None], whitening], axis=-1)  # z = affine @ (1, x − centre)
     i, j = np.triu_indices(d + 1)
     coefficients = (affine.mT @ affine)[..., i, j] * np.where(i == j, -0.5, -1.0)
     with np.errstate(divide="ignore"):
-        coefficients[..., 0] += np.log(weight) - np.log(np.linalg.diagonal(root) * np.sqrt(2 * np.pi)).sum(axis=-1)
+        coefficients[..., 0] += np.log(weight) + np.log(np.linalg.diagonal(whitening) / np.sqrt(2 * np.pi)).sum(axis=-1)
     by_class = coefficients.transpose(1, 2, 0).copy()
 
     def at(X: Array) -> Array:

@@ -41,8 +41,8 @@ def log_predictive(eta: LinearPredictor, y: Array, exposure: Array) -> Array:
     return eta.summary(log_mean_probability, y, exposure, is_smooth=is_smooth)
 
 
-def predictive_limits(X: Array, exposure: Array, beta: Array, moments: Array, level: float) -> Array:
-    """Both ends of the interval for a new count at each row of X, as (2, row). `moments` are the `rate_moments`.
+def predictive_limits(eta: LinearPredictor, exposure: Array, moments: Array, level: float) -> Array:
+    """Both ends of the interval for a new count at each row, as (2, row). `moments` are the `rate_moments`.
 
     If the mean's posterior is narrow, it is close to a gamma with the same two moments. Elsewhere the mixture's own
     quantiles are searched for.
@@ -51,14 +51,15 @@ def predictive_limits(X: Array, exposure: Array, beta: Array, moments: Array, le
     mean = rate * exposure
     is_narrow = relative_variance < NARROW**2
     ends = gamma_mixture_limits(np.where(is_narrow, mean, np.nan), relative_variance, level)
-    few = beta[:: math.ceil(len(beta) / MOST_DRAWS)]
 
-    def searched(block: Array, exposure: Array) -> Array:
-        means = np.exp(block @ few.T) * exposure[:, None]
-        return np.array([_mixture_quantiles(means, tail) for tail in ((1 - level) / 2, (1 + level) / 2)])
+    def searched(log_rates: Array, weights: Array, exposure: Array) -> Array:
+        step = math.ceil(len(weights) / MOST_DRAWS)
+        means, weights = np.exp(log_rates[:, ::step]) * exposure[:, None], weights[::step] / weights[::step].sum()
+        return np.array([_mixture_quantiles(means, weights, tail) for tail in ((1 - level) / 2, (1 + level) / 2)])
 
     wide = np.flatnonzero(~is_narrow & (mean < LARGEST_MEAN))
-    ends[:, wide] = by_blocks(searched, X[wide], exposure[wide], width=4 * len(few))
+    is_smooth = (eta.sd <= SMOOTH_LOG_RATE) & (mean * relative_variance <= 1)  # the Poissons of the nodes overlap
+    ends[:, wide] = eta.at_rows(wide).summary(searched, exposure[wide], is_smooth=is_smooth[wide])
     return ends
 
 
@@ -73,16 +74,16 @@ def gamma_mixture_limits(mean: Array, relative_variance: Array, level: float) ->
     return by_blocks(of_block, mean, 1 / np.maximum(relative_variance, 1e-12), width=64)
 
 
-def _mixture_quantiles(means: Array, probability: float) -> Array:
-    """The least count at which each row's distribution function reaches `probability`. `means` is (row, draw).
+def _mixture_quantiles(means: Array, weights: Array, probability: float) -> Array:
+    """The least count at which each row's distribution function reaches `probability`. `means` is (row, point).
 
     It is found by bisection. By Markov's inequality it is at most the mean over 1 − `probability`.
     """
     too_low = np.full(len(means), -1.0)
-    enough = np.ceil(np.minimum(means.mean(axis=1) / (1 - probability), LARGEST_MEAN))
+    enough = np.ceil(np.minimum(means @ weights / (1 - probability), LARGEST_MEAN))
     while (unfinished := np.flatnonzero(enough - too_low > 1)).size:
         middle = (too_low + enough)[unfinished] // 2
-        reached = pdtr(middle[:, None], means[unfinished]).mean(axis=1) >= probability
+        reached = pdtr(middle[:, None], means[unfinished]) @ weights >= probability
         enough[unfinished[reached]] = middle[reached]
         too_low[unfinished[~reached]] = middle[~reached]
     return enough

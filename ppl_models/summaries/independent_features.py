@@ -33,19 +33,28 @@ def summaries(X: Array, levels: Sequence[int], draws: Named) -> Array:
     """The summary of each ℓₖ, as (5, class, row). `levels` is 0 for a numeric column. A NaN in X is summed out."""
     is_number = np.array(levels) == 0
     sizes = np.array(levels)[~is_number]
-    cells = np.nan_to_num(X[:, ~is_number].T + (sizes.cumsum() - sizes)[:, None], nan=-1).astype(np.intp)
-    numbers = X[:, is_number].T.copy()
-    by_class = []
-    for k, log_weight in enumerate(_log_weights(draws["weight"])):
-        total = np.tile(log_weight, (len(X), 1))
-        if len(cells):
-            table = np.vstack([_summary(_log(draws["p"][:, k].T)).T, np.zeros(5)])  # the last is for a missing value
-            for column in cells:
-                total += table.take(column, axis=0)
-        for j, column in enumerate(numbers):
-            _add_number(total, column, draws["mu"][:, k, j], draws["sigma"][:, k, j])
-        by_class.append(total.T)
-    return np.stack(by_class, axis=1)
+    of_weights = _log_weights(draws["weight"])
+    of_levels = np.zeros((sizes.sum() + 1, *of_weights.shape))  # the last is for a missing value
+    if len(sizes):
+        width = 4 * draws["weight"].size
+        of_levels[:-1] = by_blocks(lambda p: _summary(_log(p.swapaxes(0, 1))), draws["p"].T, width=width).T
+    of_numbers = [
+        [_Normal(draws["mu"][:, k, j], draws["sigma"][:, k, j]) for j in range(is_number.sum())]
+        for k in range(len(of_weights))
+    ]
+
+    def of_block(block: Array) -> Array:
+        total = np.repeat(of_weights[:, None], len(block), axis=1)
+        cells = np.nan_to_num(block[:, ~is_number] + (sizes.cumsum() - sizes), nan=-1).astype(np.intp)
+        for column in cells.T:
+            total += of_levels.take(column, axis=0).swapaxes(0, 1)
+        numbers = block.T[is_number]
+        for own, normals in zip(total, of_numbers, strict=True):
+            for normal, x in zip(normals, numbers, strict=True):
+                own += normal.summaries(x)
+        return total.transpose(2, 0, 1)
+
+    return by_blocks(of_block, X, width=8 * len(of_weights))
 
 
 def _log(p: Array) -> Array:
@@ -74,33 +83,48 @@ def _log_weights(weight: Array) -> Array:
     return found.T
 
 
-def _add_number(total: Array, x: Array, mu: Array, sigma: Array) -> None:
-    """Add to `total` (row, 5) the summary of log N(x | μ, σ), given the draws of μ and σ."""
+class _Normal:
+    """The summary of log N(x | μ, σ) as a function of x, given the draws of μ and σ.
 
-    def exact(values: Array) -> Array:
-        z = (values[:, None] - mu) / sigma
-        return _summary(-0.5 * z * z - np.log(sigma * np.sqrt(2 * np.pi)))
+    It is interpolated in a table, whose entries are computed when a value first needs them.
+    """
 
-    centre, scale = np.median(mu), np.median(sigma)
-    z = (x - centre) / scale
-    distance = np.abs(z)
-    is_near = distance <= FARTHEST
-    position = np.where(is_near, (z / (BEND + distance) + 1) * (KNOTS / 2), 0)  # the knot 0 adds nothing
-    cell = position.astype(np.intp)
-    is_used = np.bincount(cell, minlength=KNOTS) > 0
-    is_used[0] = False
-    knots = np.flatnonzero(is_used | np.roll(is_used, 1))
-    bent = knots / (KNOTS / 2) - 1
-    table = np.zeros((KNOTS + 1, 5))
-    table[knots] = by_blocks(exact, centre + scale * BEND * bent / (1 - np.abs(bent)), width=8 * len(mu)).T
-    steps = np.diff(table, axis=0)
-    for start in range(0, len(x), 8192):
-        rows = slice(start, start + 8192)
-        step = steps.take(cell[rows], axis=0)
-        step *= (position[rows] - cell[rows])[:, None]
-        total[rows] += table.take(cell[rows], axis=0) + step
-    far = np.flatnonzero(distance > FARTHEST)
-    total[far] += by_blocks(exact, x[far], width=8 * len(mu)).T
+    def __init__(self, mu: Array, sigma: Array) -> None:
+        self._mu, self._sigma = mu.copy(), sigma.copy()
+        self._centre, self._scale = np.median(mu), np.median(sigma)
+        self._table = np.zeros((KNOTS + 1, 5))
+        self._is_known = np.arange(KNOTS + 1) < 2  # the first cell stays 0, for values that are missing or far out
+
+    def _exact(self, x: Array) -> Array:
+        def of_block(values: Array) -> Array:
+            z = (values[:, None] - self._mu) / self._sigma
+            return _summary(-0.5 * z * z - np.log(self._sigma * np.sqrt(2 * np.pi)))
+
+        return by_blocks(of_block, x, width=4 * len(self._mu)).T
+
+    def _fill(self, cells: Array) -> None:
+        """Compute the knots at both ends of these cells."""
+        is_needed = np.zeros(KNOTS + 1, bool)
+        is_needed[cells] = True
+        knots = np.flatnonzero((is_needed | np.roll(is_needed, 1)) & ~self._is_known)
+        if len(knots):
+            bent = knots / (KNOTS / 2) - 1
+            self._table[knots] = self._exact(self._centre + self._scale * BEND * bent / (1 - np.abs(bent)))
+            self._is_known[knots] = True
+
+    def summaries(self, x: Array) -> Array:
+        """The summaries (row, 5) at these values. That of a NaN is 0."""
+        z = (x - self._centre) / self._scale
+        distance = np.abs(z)
+        position = np.where(distance <= FARTHEST, (z / (BEND + distance) + 1) * (KNOTS / 2), 0)
+        cells = position.astype(np.intp)
+        self._fill(cells)
+        found = np.diff(self._table, axis=0).take(cells, axis=0)
+        found *= (position - cells)[:, None]
+        found += self._table.take(cells, axis=0)
+        if len(far := np.flatnonzero(distance > FARTHEST)):
+            found[far] = self._exact(x[far])
+        return found
 
 
 def limits(of_classes: Array, level: float) -> Array:

@@ -7,6 +7,8 @@ cumulants. Any other, as under separation or in a small sample, gets every draw.
 """
 
 from collections.abc import Callable
+from copy import copy
+from typing import Self
 
 import numpy as np
 
@@ -32,7 +34,7 @@ def cumulants_at(X: Array, beta: Array) -> Array:
 
     def of_block(block: Array) -> Array:
         u = R @ block.T
-        products = u[i] * u[j]
+        products = np.concatenate([u[first] * u[first:] for first in range(len(u))])  # in the order of the pairs
         variance = np.einsum("ir,ir->r", u, u)
         third = np.einsum("ir,ir->r", third_moments @ products, u)
         fourth = np.einsum("ir,ir->r", fourth_moments @ products, products)
@@ -49,6 +51,14 @@ class LinearPredictor:
         self._draws = beta.T.copy()
         self.cumulants = cumulants_at(X, beta)
         self._is_nearly_normal = cumulants.is_nearly_normal(self.cumulants)
+
+    def at_rows(self, rows: Array) -> Self:
+        """The same for some of the rows."""
+        some = copy(self)
+        some._X = self._X[rows]
+        some.cumulants = self.cumulants[:, rows]
+        some._is_nearly_normal = self._is_nearly_normal[rows]
+        return some
 
     @property
     def sd(self) -> Array:

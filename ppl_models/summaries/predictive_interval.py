@@ -5,8 +5,9 @@ import math
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from ppl_models.summaries.row_blocks import by_blocks
+
 MOST_DRAWS = 1000
-ROWS_AT_ONCE = 32
 LOW_LEVERAGE = 0.05
 LAST_STEP = 0.03  # in standard deviations; the error after a Newton step is below its square
 
@@ -27,9 +28,12 @@ def predictive_interval(X: np.ndarray, beta: np.ndarray, sigma: np.ndarray, leve
 
     step = math.ceil(len(sigma) / MOST_DRAWS)
     thinned = deviations[::step] - deviations[::step].mean(axis=0)
-    high_leverage = np.flatnonzero(leverage > LOW_LEVERAGE)
-    for rows in np.array_split(high_leverage, len(high_leverage) // ROWS_AT_ONCE + 1):
-        ends[:, rows] = _mixture_quantiles(X[rows] @ thinned.T, sigma[::step], target, ends[:, rows])
+
+    def refined(block: np.ndarray, starts: np.ndarray) -> np.ndarray:
+        return _mixture_quantiles(block @ thinned.T, sigma[::step], target, starts.T)
+
+    is_high = leverage > LOW_LEVERAGE
+    ends[:, is_high] = by_blocks(refined, X[is_high], ends.T[is_high], width=4 * len(thinned))
     mean = X @ beta.mean(axis=0)
     return np.vstack([mean, mean + ends])
 

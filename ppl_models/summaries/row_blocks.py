@@ -9,7 +9,7 @@ import numpy as np
 
 from ppl_models.arrays import Array
 
-NUMBERS_AT_ONCE = 2**18
+NUMBERS_AT_ONCE = 2**17
 LEAST_ROWS = 32
 BLOCKS_FOR_A_THREAD = 16  # fewer are not worth starting one for
 MOST_THREADS = 4

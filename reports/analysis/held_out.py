@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import permutations
 
 import numpy as np
 
+from reports.analysis.measures import Sample
 from reports.analysis.prediction import has_column
 from reports.analysis.run import Run
+from reports.analysis.scores import SIDES
 from reports.core.errors import InputError
 from reports.core.numbers import count
 from reports.inputs import Column, Rows, Table, select_like
@@ -24,6 +27,7 @@ class HeldOut:
     lines: np.ndarray
     values: dict[str, np.ndarray] = field(default_factory=dict)  # the columns that have been read
     notes: list[str] = field(default_factory=list)
+    caveats: list[str] = field(default_factory=list)  # sentences that the conclusion must not go without
 
     def __post_init__(self) -> None:
         self.kept = np.ones(len(self.lines), bool)
@@ -56,7 +60,12 @@ class HeldOut:
         return Rows(tuple(columns), values, None, self.lines, len(self.lines), {})
 
     def _positions_in(self, lines: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's position among these line numbers, and whether it is there at all."""
+        """Each row's position among these line numbers, and whether it is there at all.
+
+        A frame's numbers are its index, in any order, but it never loses a row. A sheet may, and its numbers ascend.
+        """
+        if np.array_equal(lines, self.lines):
+            return np.arange(len(lines)), np.ones(len(lines), bool)
         positions = np.searchsorted(lines, self.lines).clip(max=len(lines) - 1)
         return positions, lines[positions] == self.lines
 
@@ -117,3 +126,24 @@ class HeldOut:
         cells = next(cells for cells in self.table.load([own_name]) if cells.name == own_name)
         codes = read_labels(cells, self.table.reading.keep_na).codes[self._positions_in(cells.lines)[0]]
         return np.where(codes < 0, codes.max() + 1 + np.arange(len(codes)), codes)
+
+    def answered(self, answers: dict[str, np.ndarray]) -> tuple[list[str], Sample]:
+        """The sides that answer at least half of the rows, and the sample of the rows that they all answer."""
+        weights = self.weights()
+        gaps = {side: np.isnan(np.atleast_2d(values)).any(axis=0) for side, values in answers.items()}
+        self.leave_out(np.all([np.ones_like(self.kept), *gaps.values()], axis=0), "there is no prediction")
+        self.require_rows()
+        unanswered = {side: np.count_nonzero(has_gap[self.kept]) for side, has_gap in gaps.items()}
+        sides = [side for side in gaps if 2 * unanswered[side] <= np.count_nonzero(self.kept)]
+        for side in gaps.keys() - sides:
+            rows = count(int(unanswered[side]), "row")
+            self.notes.append(f"There are no scores for {SIDES[side]}, which has no prediction for {rows}.")
+        for side, other in permutations(sides, 2):
+            if unanswered[side]:
+                rows = count(int(unanswered[side]), "row")
+                self.caveats.append(f"That leaves out {rows} that only {SIDES[other]} can predict.")
+        for side in sides:
+            self.leave_out(gaps[side], f"{SIDES[side]} has no prediction, so that the sides cannot be compared")
+        self.require_rows()
+        clusters = self.clusters()
+        return sides, Sample(weights[self.kept], None if clusters is None else clusters[self.kept])

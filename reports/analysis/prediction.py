@@ -24,6 +24,7 @@ DOUBTS = {  # by the code of the finding that raises them
     "unidentified": "the MLE is one of many that fit equally well, and the others predict differently",
 }
 NO_INTERVAL = "there is none for a probability of exactly 0 or 1, or for a coefficient of unknown variance"
+SAMPLED_ROWS = 20_000
 LIMITS = r"^[a-z]+_(mean|rate|p)_(low|high)"  # the columns of an interval for a mean or a probability
 
 
@@ -58,7 +59,7 @@ def predict(run: Run, table: Table, index: pd.Index | None = None) -> Predicted:
     exposure = _exposure_in(table, run)
     wanted = dict.fromkeys([*run.origin.needed_to_predict, *filter(None, [exposure])])
     new, cell_notes = select_like(table, list(wanted))
-    first, places = distinct(new)
+    first, places = _distinct(new)
     order = slice(None) if len(first) == len(new) else places
     remedy = remedy_of(run)
     with np.errstate(all="ignore"), one_thread():  # a row that overflows gets a note
@@ -82,6 +83,15 @@ def predict(run: Run, table: Table, index: pd.Index | None = None) -> Predicted:
         notes.append(f"Some interval is empty in {count(lacking, 'row')}: {NO_INTERVAL}.")
     frame.attrs["notes"] = [*(note.message for note in new.notes), *notes]
     return Predicted(frame, new, X, places)
+
+
+def _distinct(new: Rows) -> tuple[np.ndarray, np.ndarray]:
+    """As `distinct`, but every row counts as distinct if none repeats in a sample of a long table."""
+    if len(new) > 5 * SAMPLED_ROWS:
+        sample = np.random.default_rng(0).choice(len(new), SAMPLED_ROWS, replace=False)
+        if len(distinct(new.take(sample))[0]) == SAMPLED_ROWS:
+            return np.arange(len(new)), np.arange(len(new))
+    return distinct(new)
 
 
 def has_column(table: Table, name: str) -> bool:
@@ -118,6 +128,7 @@ def _notes(run: Run, model: Predicts, new: Rows, empty: pd.DataFrame, cell_notes
     return notes
 
 
+@np.errstate(all="ignore")
 def _causes(run: Run, model: Predicts, new: Rows, empty: pd.DataFrame, unexplained: np.ndarray) -> np.ndarray:
     """For each row whose cells do not explain it, why some of its predictions are `empty`; for any other, ""."""
     no_plug_in, no_posterior = (

@@ -47,7 +47,8 @@ def score(run: Run, table: Table, predicted: Predicted | None = None) -> Scores:
             held = HeldOut(run, table, select_like(table, run.origin.needed_to_predict)[0].lines)
             marks, sample = _of_density(held)
         scores = compared(marks, sample, int(held.kept.sum()), model.request.level, held.notes)
-    return replace(scores, conclusion=NOT_NEW) if held.are_the_fitted_rows() else scores
+    conclusion = NOT_NEW if held.are_the_fitted_rows() else " ".join([scores.conclusion, *held.caveats])
+    return replace(scores, conclusion=conclusion)
 
 
 def _of_predictions(model: Predicts, predicted: Predicted, held: HeldOut) -> Scored:
@@ -67,7 +68,7 @@ def _of_components(model: Predicts, predicted: Predicted, held: HeldOut) -> Scor
     if held.run.result.frequentist.aic is not None:  # so a row with all its values, and no answer, was ruled out
         is_usable = model.skips_missing | ~np.isnan(predicted.X).any(axis=1)[predicted.places]
         logs["mle"] = np.where(np.isnan(logs["mle"]) & is_usable, -np.inf, logs["mle"])
-    sides, sample = _answered(held, logs)
+    sides, sample = held.answered(logs)
     return {side: Marks(-logs[side][0, held.kept], {}) for side in sides}, sample
 
 
@@ -78,24 +79,10 @@ def _by_side(predicted: Predicted, *names: str) -> dict[str, np.ndarray]:
     return {side: np.array([frame[f"{side}_{name}"] for name in names]) for side in sides}
 
 
-def _answered(held: HeldOut, answers: dict[str, np.ndarray]) -> tuple[list[str], Sample]:
-    """The sides that answer some row, and the sample of the rows that all of those answer. The rest are set aside."""
-    weights = held.weights()
-    gaps = {side: np.isnan(np.atleast_2d(values)).any(axis=0) for side, values in answers.items()}
-    held.leave_out(np.all([np.ones_like(held.kept), *gaps.values()], axis=0), "there is no prediction")
-    held.require_rows()
-    sides = [side for side, has_gap in gaps.items() if not has_gap[held.kept].all()]
-    for side in sides:
-        held.leave_out(gaps[side], f"{SIDES[side]} has no prediction, so that the sides cannot be compared")
-    held.require_rows()
-    clusters = held.clusters()
-    return sides, Sample(weights[held.kept], None if clusters is None else clusters[held.kept])
-
-
 def _of_classes(model: Classifies, predicted: Predicted, held: HeldOut) -> Scored:
     y = held.response()
     probabilities = _by_side(predicted, *(f"p[{name}]" for name in model.classes))
-    sides, sample = _answered(held, probabilities)
+    sides, sample = held.answered(probabilities)
     y, places = y[held.kept], predicted.places[held.kept]
     if np.ptp(y) == 0:
         held.notes.append(f"Every row scored is of the class {model.classes[y[0]]!r}, so there is no AUC.")
@@ -139,7 +126,7 @@ def _of_trials(predicted: Predicted, held: HeldOut) -> Scored:
         is_not_count(counts).any(axis=0) | (trials == 0), "the response is no count of successes in its trials"
     )
     probabilities = _by_side(predicted, "p")
-    sides, of_rows = _answered(held, probabilities)
+    sides, of_rows = held.answered(probabilities)
     counts = counts[:, held.kept]
     y, rows = np.nonzero(counts)
     if of_rows.clusters is None:  # a row with a count of w stands for w independent rows
@@ -156,7 +143,7 @@ def _of_trials(predicted: Predicted, held: HeldOut) -> Scored:
 def _of_numbers(model: HasDesign, predicted: Predicted, held: HeldOut) -> Scored:
     data = model.held_out(predicted.X[predicted.places], held.response(), held.of_role(model.scored_role))
     held.leave_out(~model.is_possible(data), "the model could not have been fitted to its values")
-    sides, sample = _answered(held, _by_side(predicted, "mean"))
+    sides, sample = held.answered(_by_side(predicted, "mean"))
     if not held.kept.all():
         data = tuple(part[held.kept] for part in data)
     y, run = data[1], held.run
@@ -187,5 +174,5 @@ def _of_density(held: HeldOut) -> Scored:
     if run.draws:
         logs["posterior"] = np.full(len(rows), np.nan)
         logs["posterior"][held.kept] = model.log_predictive(run.draws, data)
-    sides, sample = _answered(held, logs)
+    sides, sample = held.answered(logs)
     return {side: Marks(-logs[side][held.kept], {}) for side in sides}, sample

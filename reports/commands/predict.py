@@ -61,7 +61,7 @@ def _print_csv(predictions: "DataFrame") -> None:
     if not is_terminal and isinstance(sys.stdout, io.TextIOWrapper):  # Windows would write a file in its own code page
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     for part in csv_parts(predictions):
-        text = str(part, "utf-8")
+        text = part.decode()
         sys.stdout.write(printable(text) if is_terminal else text)
     sys.stdout.flush()
 

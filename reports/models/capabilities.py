@@ -20,7 +20,7 @@ from reports.models.fits import Fits, Remedy
 from reports.models.origin import Data
 
 TOO_LARGE = "its values are too large to compute with"
-PROFILE_OVERHEAD = 1000  # a search costs as much as if the design had so many more numbers
+PROFILE_OVERHEAD = 5000  # a search costs as much as if the design had so many more numbers
 MOST_PROFILED = 3e7  # new rows × numbers in the design × coefficients
 LINKS: dict[str, Link] = {
     "continuous": "identity",

@@ -8,6 +8,7 @@ import numpy as np
 
 from mle_reference import naive_bayes
 from ppl_models.summaries import independent_features
+from ppl_models.summaries.row_blocks import by_blocks
 from reports.core.counts import weighted_sum
 from reports.core.parameters import Block, Values, thinned
 from reports.core.results import Finding
@@ -85,11 +86,12 @@ class Model(Classifier):
         return round(weighted_sum((y == group) & ~np.isnan(X[:, columns[position % len(columns)]]), self.weights))
 
     def _probability_interval(self, X: np.ndarray, mle: Values) -> np.ndarray:
-        fitted_X, y = self.data
         params, level = self.params(mle), self.request.level
-        return naive_bayes.probability_interval(
-            params, fitted_X, y, X, weights=self.weights, level=level, has_class_prior=bool(self.fixed)
+        seen = naive_bayes.seen_counts(params, self.data[0], self.data[1], self.weights)
+        interval = partial(
+            naive_bayes.probability_interval, params, seen, level=level, has_class_prior=bool(self.fixed)
         )
+        return by_blocks(interval, X, width=X.shape[1] + sum(self.levels) // 4 + 2 * len(self.classes))
 
     def _predictive_log_joint(self, X: np.ndarray, draws: Values) -> np.ndarray:
         return independent_features.summaries(X, self.levels, thinned(draws, PREDICTIVE_DRAWS))[0]

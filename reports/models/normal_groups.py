@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from mle_reference.mixtures import covariance_structures
+from mle_reference.numerics.covariances import whitening
 from ppl_models.summaries.class_probabilities import LogJoints, normal_log_joints
 from reports.checks.columns import unequal_spread
 from reports.checks.statistic import Statistic
@@ -56,7 +57,7 @@ class NormalGroups(Grouped):
         return bool(self.covariance_structure.is_free(len(self.features)).all())
 
     def _log_joints(self, draws: Values) -> LogJoints:
-        return normal_log_joints(draws["weight"], draws["mu"], draws["cov"])
+        return normal_log_joints(draws["weight"], draws["mu"], whitening(draws["cov"])[0])
 
     def blocks(self) -> list[Block]:
         mu, cov = normal_blocks([column.name for column in self.features], self._groups)

@@ -106,7 +106,7 @@ class Model(Totals, CountsEvents):
             rates["posterior"] = moments[0]
             rate_limits["posterior"] = np.exp(self._credible_limits(X, log_rate, remedy))
             if exposure is not None:
-                count_limits["posterior"] = self._posterior_limits(X, exposure, moments, fits)
+                count_limits["posterior"] = self._posterior_limits(log_rate, exposure, moments, fits)
         columns = {}
         for side, rate in rates.items():
             if self.request.exposure:
@@ -129,13 +129,15 @@ class Model(Totals, CountsEvents):
 
         return by_blocks(of_block, X, exposure, width=64)
 
-    def _posterior_limits(self, X: np.ndarray, exposure: np.ndarray, moments: np.ndarray, fits: Fits) -> np.ndarray:
+    def _posterior_limits(
+        self, log_rate: LinearPredictor, exposure: np.ndarray, moments: np.ndarray, fits: Fits
+    ) -> np.ndarray:
         """The same from the posterior, which measures any overdispersion about its own means."""
         assert fits.draws
         beta, level = fits.draws["beta"], self.request.level
         excess = self._overdispersion_about(np.exp(self.data[0] @ beta.mean(axis=0)), fits)
         if excess is None:
-            return count_interval.predictive_limits(X, exposure, beta, moments, level)
+            return count_interval.predictive_limits(log_rate, exposure, moments, level)
         mean = moments[0] * exposure
         relative_variance = (1 + excess.ratio * moments[1]) * (1 + excess.extra_variance(mean)) - 1
         return count_interval.gamma_mixture_limits(mean, relative_variance, level)

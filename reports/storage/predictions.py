@@ -1,6 +1,7 @@
 """Predictions as CSV."""
 
 import csv
+import io
 import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -8,9 +9,10 @@ from contextlib import suppress
 from itertools import batched
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
+import pyarrow.csv as arrow_csv
 
 from reports.core.errors import InputError
 from reports.storage import files
@@ -25,40 +27,42 @@ OTHER_FORMATS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet", ".pq", "
 OTHER_FORMATS |= {".json", ".html", ".gz", ".bz2", ".xz", ".zip"}
 
 
-def csv_parts(predictions: pd.DataFrame) -> Iterator[memoryview]:
+def csv_parts(predictions: pd.DataFrame) -> Iterator[bytes]:
     """The file as UTF-8, a piece at a time. Arrow turns numbers into text much faster than pandas does."""
-    yield memoryview(f"{','.join(map(_quoted, ['row', *predictions]))}\n".encode(errors="replace"))
-    columns = [pa.array(predictions.index), *(_as_arrow(predictions[name]) for name in predictions)]
+    header = io.StringIO()
+    csv.writer(header).writerow(["row", *predictions])
+    yield header.getvalue().removesuffix("\r\n").encode(errors="replace") + b"\n"
 
-    def lines(start: int) -> memoryview:
-        cells = [column.slice(start, ROWS_AT_ONCE).cast(pa.string()) for column in columns]
-        joined = pc.binary_join_element_wise(*cells, ",", null_handling="replace")
-        ended = pc.binary_join_element_wise(joined, "", "\n")
-        return memoryview(pc.binary_join(pa.ListArray.from_arrays([0, len(ended)], ended), "")[0].as_buffer())
+    columns = [pa.array(predictions.index), *(_as_arrow(predictions[name]) for name in predictions)]
+    table = pa.table(columns, names=["row", *predictions])
+    texts = [text for column in columns if pa.types.is_dictionary(column.type) for text in column.dictionary.tolist()]
+    quoting = "needed" if re.search(r'[",\r\n]', "".join(texts)) else "none"  # Arrow quotes every text, or none
+    options = arrow_csv.WriteOptions(include_header=False, quoting_style=quoting)
+
+    def lines(start: int) -> bytes:
+        part = pa.BufferOutputStream()
+        arrow_csv.write_csv(table.slice(start, ROWS_AT_ONCE), part, options)
+        return part.getvalue().to_pybytes()
 
     with ThreadPoolExecutor(THREADS) as pool:
-        for starts in batched(range(0, len(predictions), ROWS_AT_ONCE), 4 * THREADS):
+        for starts in batched(range(0, len(table), ROWS_AT_ONCE), 4 * THREADS):
             yield from pool.map(lines, starts)
 
 
 def _as_arrow(column: pd.Series) -> pa.Array:
-    """The numbers, or the cells of text as they are written. What is missing is null."""
+    """The numbers, or the texts as they are to be written. What is missing or empty is null."""
     if column.dtype.kind == "f":
         return pa.array(column.to_numpy(), from_pandas=True)
     codes, texts = pd.factorize(column)
-    cells = pa.array([_quoted(_inert(text)).encode(errors="replace") for text in texts], pa.string())
-    return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), cells)
+    is_empty = np.append(texts == "", True)[codes]
+    cells = pa.array([_inert(text).encode(errors="replace") for text in texts], pa.string())
+    return pa.DictionaryArray.from_arrays(pa.array(codes, mask=is_empty), cells)
 
 
 def _inert(text: str) -> str:
     """The text, with an apostrophe in front if a spreadsheet would run it: it begins with = + - or @."""
     is_risky = re.match(r"\s*[=+\-@＝＋－＠]|[\t\r]", text) and not re.fullmatch(r"[+-]?[0-9]+\.?[0-9]*", text)
     return f"'{text}" if is_risky else text
-
-
-def _quoted(text: str) -> str:
-    """The text as a cell of CSV. Arrow's own writer would put quotes round every text, even an empty one."""
-    return '"{}"'.format(text.replace('"', '""')) if re.search(r'[",\r\n]', text) else text
 
 
 def check_destination(path: Path, data: str) -> None:
