@@ -21,11 +21,13 @@ from mle_reference.numerics.one_thread import one_thread
 from mle_reference.profiles import knots
 
 KNOTS = 5  # on each side of the estimate
+FEW_KNOTS = 2  # which are enough with many rows, where the signed root is all but straight
+MANY_ROWS = 20_000
 ITERATIONS = 2  # in a round
 MOST_ROUNDS = 40
 SETTLED = 2e-3  # a search ends when a round gains less log-likelihood than this
 HIGHER = 0.05  # a log-likelihood this far above the MLE's is on another peak
-BUDGET = 1.5e7  # on searches × components × rows, in each step
+BUDGET = 8e6  # on searches × components × rows, in each step
 EDGE = 1e-6  # a probability is held no closer than this to 0 or 1
 
 type Kind = Literal["weight", "mean", "variance", "probability"]
@@ -136,11 +138,12 @@ def _profiles(
     model: em.Model, best: Array, wanted: Sequence[Wanted], hold: Hold, rows: int, start: Array | None = None
 ) -> list[Vector | None]:
     """Each wanted profile. It is None if its searches fail, or if the earlier ones use up the budget."""
-    searched = wanted[: int(BUDGET / (2 * KNOTS * len(best) * rows))]
+    count = KNOTS if rows < MANY_ROWS else FEW_KNOTS
+    searched = wanted[: int(BUDGET / (2 * count * len(best) * rows))]
     found: list[Vector | None] = [None] * len(wanted)
     if not searched:
         return found
-    at = [_knots(one) for one in searched]
+    at = [_knots(one, count) for one in searched]
     held = np.array([(index, value) for index, own in enumerate(at) for value in own])
     starts = np.hstack([held, np.tile((best if start is None else start).ravel(), (len(held), 1))])
     with np.errstate(all="ignore"):
@@ -169,13 +172,13 @@ def _until_failure(one: Wanted, at: Vector, heights: Vector) -> Vector | None:
     return profile
 
 
-def _knots(one: Wanted) -> Vector:
+def _knots(one: Wanted, count: int) -> Vector:
     low, high = float(one.values.min()), float(one.values.max())
     if one.kind == "variance":
         low = max(low, one.estimate / 10)
     elif one.kind != "mean":
         low, high = np.clip([low, high], EDGE, 1 - EDGE)
-    return knots.around(one.estimate, min(low, one.estimate), max(high, one.estimate), KNOTS)
+    return knots.around(one.estimate, min(low, one.estimate), max(high, one.estimate), count)
 
 
 def _maxima(model: _Holding, starts: Array) -> Vector:

@@ -1,6 +1,7 @@
 """The prior and the likelihood of the main parameters, as curves to draw beside the posterior."""
 
 from collections.abc import Mapping
+from itertools import islice
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from reports.analysis.run import Run
 from reports.core.parameters import Layout
 from reports.core.results import ParameterRow
 from reports.figures.parameter_curves import Curves
+from reports.models.capabilities import HasArms
 
 MOST_DRAWN = 12
 POINTS = 70  # across the whole window, and again across each interval
@@ -30,7 +32,7 @@ def main_parameters(run: Run, rows: list[ParameterRow]) -> list[ParameterRow]:
     """At most `MOST_DRAWN` of the rows, the most important first.
 
     Those are the ones that the user named, then those with no MLE, then those on which the schools differ most, and
-    then the rest by kind. The covariance of two columns is drawn only for one of the first three reasons.
+    then the rest by kind. A minor parameter is drawn only for one of the first three reasons.
     """
     layout, request = run.model.layout, run.model.request
     typed = " ".join([*request.ask, *request.prior])
@@ -39,8 +41,8 @@ def main_parameters(run: Run, rows: list[ParameterRow]) -> list[ParameterRow]:
         return row.name in typed, row.mle is None and row.ci_low is not None, max(gap.excess(row), 0)
 
     by_kind = sorted(rows, key=lambda row: KINDS.index(layout.block_of(row.name).kind))
-    kept = [row for row in by_kind if any(importance(row)) or not _is_cross_covariance(layout, row.name)]
-    return sorted(kept, key=importance, reverse=True)[:MOST_DRAWN]
+    ranked = sorted(by_kind, key=importance, reverse=True)
+    return list(islice((row for row in ranked if any(importance(row)) or not _is_minor(run, row.name)), MOST_DRAWN))
 
 
 def curves_of(run: Run, rows: list[ParameterRow], draws: Mapping[str, np.ndarray]) -> list[Curves]:
@@ -80,6 +82,15 @@ def marginal_prior(run: Run, row: ParameterRow) -> MarginalPrior | None:
     if block.kind == "covariance" and not _is_cross_covariance(layout, row.name):
         return marginal_priors.of_words(row.prior, matrix=block.shape[-1])
     return marginal_priors.of_words(row.prior)
+
+
+def _is_minor(run: Run, name: str) -> bool:
+    """Whether it is the covariance of two columns, or one minus another probability of its group."""
+    model, layout = run.model, run.model.layout
+    if layout.block_of(name).kind != "probability" or layout.group_of(name) is None:
+        return _is_cross_covariance(layout, name)
+    table = layout.table_of(name)
+    return len(table) == 2 and name != table[model.event if isinstance(model, HasArms) else 1]
 
 
 def _is_cross_covariance(layout: Layout, name: str) -> bool:

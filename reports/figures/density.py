@@ -8,10 +8,11 @@ from matplotlib.axes import Axes
 
 from reports.core.parameters import Values
 from reports.figures.labels import label
-from reports.figures.sheet import BAND, BARS, MLE, POSTERIOR, Sheet, varied
+from reports.figures.sheet import BAND, BARS, MLE, POINTS, POSTERIOR, Sheet, varied
 
 GRID = 160
 MOST_BINS = 50
+MOST_MARKED = 30  # rows; a histogram of so few says little, so each is also a point
 
 type Curves = Callable[[Values, np.ndarray], np.ndarray]  # draws and a grid give densities (draw, part, point)
 
@@ -27,6 +28,8 @@ def draw(
     edges = _edges(x, sheet.size)
     heights = np.histogram(x, edges, weights=weights, density=True)[0]
     axes.stairs(heights, edges, fill=True, **BARS)
+    if sheet.size <= MOST_MARKED:
+        axes.plot(x, np.zeros(len(x)), **varied(POINTS, alpha=0.8, clip_on=False, zorder=5))
     margin = 0.06 * np.ptp(edges)
     grid = np.linspace(edges[0] - margin, edges[-1] + margin, GRID)
     grid = np.union1d(grid, np.r_[x.min(), [] if centres is None else centres[np.isfinite(centres)]])

@@ -49,6 +49,8 @@ def _maximum_likelihood(
         return []
     exists = fits.result.frequentist.exists
     stack = sheet.mle if exists else model.equally_good_fits(EQUALLY_GOOD)
+    if not stack:
+        return []
     scores = model.decision_scores(X, stack)
     style = MLE if exists else varied(MLE, linewidth=1.1)
     sheet.has_mle(scores)

@@ -269,8 +269,11 @@ class HasDesign(Predicts):
         return np.concatenate([np.zeros_like(eta[:, :1]), eta], axis=1)
 
     def equally_good_fits(self, count: int) -> Values:
-        """If the likelihood has no maximum: several values, stacked like draws, that come as near it as any can."""
-        raise NotImplementedError
+        """If the likelihood has no maximum: several values, stacked like draws, that come as near it as any can.
+
+        It is empty if the model has no way to find them.
+        """
+        return {}
 
     # What questions need
 

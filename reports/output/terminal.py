@@ -22,7 +22,8 @@ ADVICE_COLOURS = {"either": "green", "neither": "red"}
 
 def console(file: Any = None) -> Console:
     """A console that reads no markup. When it is not a terminal, lines are as long as they need to be."""
-    made = Console(file=file, markup=False, emoji=False, highlight=False)
+    # In a notebook, Rich would otherwise display each line by itself, and write nothing to the file.
+    made = Console(file=file, markup=False, emoji=False, highlight=False, force_jupyter=False)
     if not made.is_terminal:
         made.width = 1000
     return made

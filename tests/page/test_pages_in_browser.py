@@ -111,3 +111,15 @@ def test_the_mle_page_needs_neither_pymc_nor_arviz(tmp_path):
     )
     done = subprocess.run([sys.executable, "-c", script, tmp_path], capture_output=True, text=True, check=True)
     assert (done.stdout, done.stderr) == ("[]\n", "")
+
+
+def test_the_data_come_first_and_a_section_with_nothing_to_report_is_one_line(visit, flat_logistic):
+    tab = visit(flat_logistic.page())
+    assert tab.locator("h2").all_inner_texts()[:3] == ["The model and the data", "Estimates", "Does the model fit?"]
+    assert "R-hat" not in tab.inner_text("main")
+    tab.click("nav >> text=Computation")
+    assert "R-hat" in tab.inner_text("main")
+    tab.click("summary >> text=Can the computation be trusted?")
+    tab.emulate_media(media="print")
+    assert "the sampler passed its checks" in tab.inner_text("main")
+    assert "R-hat" not in tab.inner_text("main")

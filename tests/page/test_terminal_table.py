@@ -14,3 +14,9 @@ def test_a_narrow_terminal_gets_a_table_for_each_school_and_no_broken_names(widt
     terminal.print_result(Console(file=text, width=width), result)
     assert text.getvalue().count("\nsigma[Chinstrap, bill_depth_mm]") == tables
     assert "95% credible" in text.getvalue()
+
+
+def test_in_a_notebook_the_text_is_returned_and_not_displayed(flat_logistic, monkeypatch):
+    plain = repr(flat_logistic)
+    monkeypatch.setattr("rich.console._is_jupyter", lambda: True)
+    assert repr(flat_logistic) == plain
