@@ -52,7 +52,8 @@ def visit(browser, tmp_path):
 def test_every_model_has_a_whole_page(visit, name):
     html = fitting.fit_both(*fitting.demo_model(name)).page()
     tab = visit(html)
-    assert tab.locator("h2").count() == 8
+    for section in ("picture", "estimates", "fit", "prior", "gap", "computation", "derivation", "reproduce"):
+        assert tab.locator(f"#{section}").count() == 1
     assert tab.locator("math").count() > 0
     assert not re.search(r"\b(nan|None|inf)\b", tab.inner_text("main"))
     assert len(html.encode()) < 2e6
