@@ -18,7 +18,6 @@ from mle_reference import categorical, mvnormal
 from mle_reference.mixtures import covariance_structures
 from mle_reference.numerics import class_labels, normal_densities
 from mle_reference.numerics.arrays import Array, Codes, Matrix, Vector
-from mle_reference.numerics.blocks import in_blocks_of_draws
 from mle_reference.numerics.covariances import whitening
 from mle_reference.numerics.moments import class_moments
 from mle_reference.numerics.observations import as_matrix
@@ -67,20 +66,7 @@ def log_joint(params: Params, X: ArrayLike) -> Array:
 
 def log_likelihood(params: Params, X: ArrayLike, y: ArrayLike) -> Array:
     """Each row's term of (1): shape (n,), or (draws, n) for draws of the parameters. A row needs only its own class."""
-    weight, mu, cov = map(np.asarray, params)
-    X = as_matrix(X, mu.shape[-1])
-    terms = np.full((*weight.shape[:-1], len(X)), -np.inf)
-    for k, rows in enumerate(class_labels.rows_of_each_class(y, len(X), weight.shape[-1])):
-        if rows.size:
-            own = Params(weight[..., [k]], mu[..., [k], :], cov[..., [k], :, :])
-            terms[..., rows] = _log_joint_of_one_class(own, X[rows])
-    return terms
-
-
-@in_blocks_of_draws(ndim=1)
-def _log_joint_of_one_class(params: Params, X: Matrix) -> Array:
-    """log p(x, k) for parameters that hold class k alone: shape (n,) or (draws, n)."""
-    return log_joint(params, X)[..., 0, :]
+    return class_labels.log_joint_of_own_class(log_joint, params, as_matrix(X, np.shape(params.mu)[-1]), y)
 
 
 def class_probabilities(params: Params, X: ArrayLike) -> Matrix:
@@ -151,7 +137,7 @@ def intervals(
 
 
 class _Sample(NamedTuple):
-    """The fits of one normal to n rows that are exactly as uncertain as a class's mean, and as its covariance."""
+    """An imagined sample of n rows from one normal, whose intervals are those of one class's mean and covariance."""
 
     n: float
     for_mu: mvnormal.Params
@@ -159,10 +145,10 @@ class _Sample(NamedTuple):
 
 
 def _samples(params: Params, sizes: Vector, structure: covariance_structures.Structure) -> list[_Sample]:
-    """One for each class. Unless the classes share a covariance, it is just the class's own size and fit.
+    """The imagined sample of each class. Unless the classes share a covariance, it is the class's own size and fit.
 
-    A shared one has rows − K degrees of freedom, as a single sample of n = rows − K + 1 has. That sample needs the
-    same sums of squares, and for the mean they are scaled so that it is as precise as that of the class's own rows.
+    A shared covariance has rows − K degrees of freedom, as a single sample of n = rows − K + 1 has. `for_cov` gives
+    that sample the pooled sums of squares. `for_mu` scales them so that its mean is as precise as the class's own.
     """
     rows, means = structure.rows_and_means(sizes)
     n = rows - means + 1

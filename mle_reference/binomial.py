@@ -6,20 +6,21 @@
     score            g(β) = ∇ℓ = Xᵀ(y − mp)                                             (4)
     information      H(β) = −∇²ℓ = Xᵀ diag(mp(1 − p)) X                                 (5)
 
-But for the binomial coefficient C, which is free of β, (2) is the log-likelihood of `logistic` on two rows: a success
-of weight y and a failure of weight m − y. So that module does the solving. What differs is the unit that is independent
-of the others, which here is a whole row. Bayesian twin: ppl_models.binomial.
+The binomial coefficient C does not depend on β. Without it, a row's term of (2) is that of `logistic` on two rows: a
+success of weight y and a failure of weight m − y. So that module does the solving. The difference is in `row_scores`
+and `robust`, which treat a whole row as one observation. Bayesian twin: ppl_models.binomial.
 """
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import betaln, log_expit, xlogy
+from scipy.special import log_expit, xlogy
 
 from mle_reference import logistic
 from mle_reference.logistic import Fit, Params, probability
 from mle_reference.numerics.arrays import Array, Codes, Matrix, Vector, row_weights
 from mle_reference.numerics.blocks import in_blocks_of_draws
 from mle_reference.numerics.observations import is_code, sizes_of_rows
+from mle_reference.numerics.probabilities import log_binomial_coefficient
 from mle_reference.regression import limit_fit
 from mle_reference.regression.glm import Problem
 from mle_reference.uncertainty.interval import Interval
@@ -32,19 +33,14 @@ def log_likelihood(params: Params, X: ArrayLike, y: ArrayLike, trials: ArrayLike
     """Each row's term of (2): shape (n,), or (draws, n) for draws of the parameters."""
     y, trials = np.asarray(y, dtype=float), np.asarray(trials, dtype=float)
     log_odds = params.beta @ np.asarray(X, dtype=float).T
-    terms = _log_coefficient(y, trials) + y * log_expit(log_odds) + (trials - y) * log_expit(-log_odds)
+    terms = log_binomial_coefficient(trials, y) + y * log_expit(log_odds) + (trials - y) * log_expit(-log_odds)
     return np.where(is_code(y, trials + 1), terms, -np.inf)
 
 
 def saturated_log_likelihood(y: Vector, trials: Vector) -> Vector:
     """Each row's term of (2) if its probability were its own proportion. A deviance is measured from it."""
     share = y / np.maximum(trials, 1)
-    return _log_coefficient(y, trials) + xlogy(y, share) + xlogy(trials - y, 1 - share)
-
-
-def _log_coefficient(y: Vector, trials: Vector) -> Vector:
-    """log C(m, y), by way of the beta function, which keeps its digits for large m."""
-    return -np.log1p(trials) - betaln(y + 1, trials - y + 1)
+    return log_binomial_coefficient(trials, y) + xlogy(y, share) + xlogy(trials - y, 1 - share)
 
 
 def simulate(params: Params, X: ArrayLike, rng: np.random.Generator, trials: ArrayLike) -> Vector:
@@ -107,7 +103,7 @@ def fit(
     outcomes = as_outcomes(X, y, trials, weights)
     found = logistic.fit(*outcomes, solver, learning_rate=learning_rate, epochs=epochs, seed=seed)
     y, trials = np.asarray(y, dtype=float), np.asarray(trials, dtype=float)
-    constant = row_weights(weights, len(y)) @ _log_coefficient(y, trials)
+    constant = row_weights(weights, len(y)) @ log_binomial_coefficient(trials, y)
     if found.separation:
         rows, _, _ = _outcomes(y, trials)
         separated = np.bincount(rows, found.separation.rows, len(y)) > 0

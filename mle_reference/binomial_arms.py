@@ -2,17 +2,18 @@
 
     log-likelihood   ℓ(p) = Σᵢ log C(mᵢ, yᵢ) + yᵢ log pₐ + (mᵢ − yᵢ) log(1 − pₐ)       (1)
 
-But for its constant, that is the log-likelihood of `arms` with a row for each trial, so the estimate and its intervals
+Apart from log C, that is the log-likelihood of `arms` with a row for each trial, so the estimate and its intervals
 are the same. `p` has the columns (failure, success). Bayesian twin: ppl_models.binomial_arms.
 """
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import betaln, xlogy
+from scipy.special import xlogy
 
 from mle_reference import arms
-from mle_reference.numerics.arrays import Array, Codes, Matrix, Vector, row_weights
+from mle_reference.numerics.arrays import Array, Matrix, Vector, row_weights
 from mle_reference.numerics.observations import as_codes, as_vector, sizes_of_rows
+from mle_reference.numerics.probabilities import log_binomial_coefficient
 from mle_reference.uncertainty.interval import Interval
 from mle_reference.uncertainty.proportions import wilson
 
@@ -52,19 +53,18 @@ def _by_outcome(y: ArrayLike, trials: ArrayLike) -> Matrix:
     return table
 
 
-def _of_rows(params: Params, arm: ArrayLike) -> tuple[Codes, Array]:
-    """Each row's arm, and its two probabilities."""
+def _probabilities(params: Params, arm: ArrayLike) -> Array:
+    """Each row's probabilities of failure and of success."""
     p = np.asarray(params.p)
     codes = as_codes(arm, p.shape[-2])[0][:, 0]
-    return codes, p[..., codes, :]
+    return p[..., codes, :]
 
 
 def log_likelihood(params: Params, arm: ArrayLike, y: ArrayLike, trials: ArrayLike) -> Array:
     """Each row's term of (1): shape (n,), or (draws, n) if `p` has a first axis of draws."""
     table = _by_outcome(y, trials)
-    _, p = _of_rows(params, arm)
-    log_choices = -np.log1p(table.sum(axis=1)) - betaln(*(table + 1).T)
-    return log_choices + xlogy(table, p).sum(axis=-1)
+    p = _probabilities(params, arm)
+    return log_binomial_coefficient(table.sum(axis=1), table[:, 1]) + xlogy(table, p).sum(axis=-1)
 
 
 def row_scores(params: Params, arm: ArrayLike, y: ArrayLike, trials: ArrayLike) -> Matrix:
@@ -76,7 +76,7 @@ def row_scores(params: Params, arm: ArrayLike, y: ArrayLike, trials: ArrayLike) 
 
 def simulate(params: Params, arm: ArrayLike, rng: np.random.Generator, trials: ArrayLike) -> Vector:
     """A number of successes for each row, given its arm and its trials."""
-    _, p = _of_rows(params, arm)
+    p = _probabilities(params, arm)
     return rng.binomial(np.asarray(trials, dtype=np.int64), p[:, 1]).astype(float)
 
 

@@ -19,7 +19,7 @@ from mle_reference.numerics.observations import as_codes, as_matrix, is_code
 from mle_reference.numerics.probabilities import categorical_scores, log, normalise_logs
 from mle_reference.uncertainty.independence import independence_test
 from mle_reference.uncertainty.interval import Interval
-from mle_reference.uncertainty.proportions import multinomial_covariance, wilson
+from mle_reference.uncertainty.proportions import multinomial_covariance, newcombe, wilson
 
 type Axes = int | tuple[int, ...]
 
@@ -158,10 +158,8 @@ def difference_of_proportions(successes: ArrayLike, totals: ArrayLike, level: fl
     if not n.all():
         raise NoEstimate("a total is 0, so that group has no proportion: give two positive totals")
     p = k / n
-    _, low, high, _ = wilson(p, n, level)
-    down, up = p - low, high - p
-    estimate = float(p[0] - p[1])
-    return Difference(estimate, estimate - float(np.hypot(down[0], up[1])), estimate + float(np.hypot(up[0], down[1])))
+    low, high = newcombe(p, n, level)
+    return Difference(float(p[0] - p[1]), float(low), float(high))
 
 
 def _table(values: ArrayLike) -> Array:

@@ -29,7 +29,7 @@ from mle_reference.numerics.blocks import in_blocks_of_draws
 from mle_reference.numerics.errors import NoEstimate
 from mle_reference.numerics.observations import new_rows, regression_data
 from mle_reference.numerics.one_thread import one_thread
-from mle_reference.uncertainty.interval import Interval, tail_probability
+from mle_reference.uncertainty.interval import Interval, t_quantile, tail_probability
 from mle_reference.uncertainty.sandwich import Sandwich, sandwich
 
 REFINED_SIZE = 200_000  # entries of X up to which arithmetic in extended precision costs next to nothing
@@ -119,7 +119,7 @@ def intervals(fit: Fit, level: float = 0.95) -> dict[str, Interval]:
     tail = tail_probability(level)
     beta, sigma = fit.params
     se = fit.se
-    half_width = -special.stdtrit(fit.df, tail) * se
+    half_width = t_quantile(fit.df, level) * se
     low, high = fit.residual_sd * np.sqrt(fit.df / special.chdtri(fit.df, [tail, 1 - tail]))
     sigma_se = sigma / np.sqrt(2 * (fit.df + len(beta)))  # from the curvature of (1), -2n/σ²
     return {
@@ -166,7 +166,7 @@ def _t_interval(fit: Fit, X: ArrayLike, level: float, noise: float) -> tuple[Vec
     X = new_rows(X, len(fit.root))
     mean = X @ fit.params.beta
     leverage = np.square(solve_triangular(fit.root, X.T, trans="T")).sum(axis=0)
-    half_width = -special.stdtrit(fit.df, tail_probability(level)) * fit.residual_sd * np.sqrt(noise + leverage)
+    half_width = t_quantile(fit.df, level) * fit.residual_sd * np.sqrt(noise + leverage)
     return mean, mean - half_width, mean + half_width
 
 

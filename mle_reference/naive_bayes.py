@@ -18,7 +18,6 @@ from scipy.linalg import block_diag
 from mle_reference import categorical, normal
 from mle_reference.numerics import class_labels, level_tables, normal_densities
 from mle_reference.numerics.arrays import Array, Codes, Matrix, Vector, row_weights
-from mle_reference.numerics.blocks import in_blocks_of_draws
 from mle_reference.numerics.moments import moments_of_known_values
 from mle_reference.numerics.observations import as_answers, as_matrix
 from mle_reference.numerics.probabilities import categorical_scores, log, normalise_logs
@@ -83,20 +82,7 @@ def log_joint(params: Params, X: ArrayLike) -> Array:
 
 def log_likelihood(params: Params, X: ArrayLike, y: ArrayLike) -> Array:
     """Each row's term of (1): shape (n,), or (draws, n) for draws of the parameters. A row needs only its own class."""
-    weight, p, mu, sigma = map(np.asarray, params[:4])
-    X = as_matrix(X, len(params.levels))
-    terms = np.full((*weight.shape[:-1], len(X)), -np.inf)
-    for k, rows in enumerate(class_labels.rows_of_each_class(y, len(X), weight.shape[-1])):
-        if rows.size:
-            own = Params(weight[..., [k]], p[..., [k], :], mu[..., [k], :], sigma[..., [k], :], params.levels)
-            terms[..., rows] = _log_joint_of_one_class(own, X[rows])
-    return terms
-
-
-@in_blocks_of_draws(ndim=1)
-def _log_joint_of_one_class(params: Params, X: Matrix) -> Array:
-    """log p(x, k) for parameters that hold class k alone: shape (n,) or (draws, n)."""
-    return log_joint(params, X)[..., 0, :]
+    return class_labels.log_joint_of_own_class(log_joint, params, as_matrix(X, len(params.levels)), y)
 
 
 def class_probabilities(params: Params, X: ArrayLike) -> Matrix:

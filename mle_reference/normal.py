@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import chdtri, stdtrit
+from scipy.special import chdtri
 
 from mle_reference.numerics import normal_densities
 from mle_reference.numerics.arrays import Array, Matrix, Vector, row_weights
@@ -21,7 +21,7 @@ from mle_reference.numerics.blocks import in_blocks_of_draws
 from mle_reference.numerics.errors import NoEstimate
 from mle_reference.numerics.moments import moments
 from mle_reference.numerics.observations import as_vector
-from mle_reference.uncertainty.interval import Interval, tail_probability
+from mle_reference.uncertainty.interval import Interval, t_quantile, tail_probability
 
 
 class Params(NamedTuple):
@@ -83,7 +83,7 @@ def exact_intervals(mu: Array, sigma: Array, n: Array | float, level: float) -> 
     df = np.where(n > 1, n - 1, np.nan)
     sigma = np.where(sigma > 0, sigma, np.nan)
     se = sigma / np.sqrt(df)
-    half_width = -stdtrit(df, tail) * se
+    half_width = t_quantile(df, level) * se
     low, high = sigma * np.sqrt(n / chdtri(df, tail)), sigma * np.sqrt(n / chdtri(df, 1 - tail))
     return {
         "mu": Interval(se, mu - half_width, mu + half_width, "t"),

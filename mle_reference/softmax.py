@@ -17,7 +17,6 @@ If a plane separates some classes there is none, and `fit` says so. Bayesian twi
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import stdtrit
 
 from mle_reference.numerics.arrays import Array, Codes, Matrix, Vector, row_weights
 from mle_reference.numerics.blocks import in_blocks_of_draws
@@ -31,7 +30,7 @@ from mle_reference.regression.multinomial_fit import Labelled
 from mle_reference.regression.solvers import Fit, Params
 from mle_reference.uncertainty import profile_likelihood
 from mle_reference.uncertainty.class_odds import probability_intervals
-from mle_reference.uncertainty.interval import Interval, tail_probability
+from mle_reference.uncertainty.interval import Interval, t_quantile
 from mle_reference.uncertainty.profile_search import Surface
 from mle_reference.uncertainty.sandwich import Sandwich, sandwich
 
@@ -203,5 +202,5 @@ def mean_interval(params: Params, covariance: Matrix, X: ArrayLike, level: float
         gradients = (factors[1:, None] * X.T).reshape(len(covariance), len(X))
         return np.einsum("ir,ir->r", covariance @ gradients, gradients)
 
-    quantile = -stdtrit(df, tail_probability(level))
+    quantile = t_quantile(df, level)
     return probability_intervals(linear_predictors(params, X), variance_of, quantile).mT

@@ -9,9 +9,10 @@ from scipy import special
 
 from mle_reference.hypotheses.pivots import Numbers, Pivot
 from mle_reference.numerics.arrays import Array
+from mle_reference.optimize.one_dimension import bisect
 from mle_reference.uncertainty.independence import LEAST_EXPECTED
 from mle_reference.uncertainty.interval import tail_probability
-from mle_reference.uncertainty.proportions import wilson
+from mle_reference.uncertainty.proportions import newcombe, sd_of_difference
 
 TIE = 1e-7  # log probabilities that differ by less are equal but for rounding
 
@@ -69,7 +70,7 @@ def _where(condition: Numbers, if_true: Numbers, if_false: Numbers) -> Numbers:
 
 
 def _first_count(holds: Callable[[Numbers], Numbers], low: Numbers, high: Numbers) -> Numbers:
-    """The first count from `low` of those that something holds for, by bisection; `high` if there is none before it."""
+    """The least count from `low` to `high` at which `holds` is true, by bisection. It is `high` if there is none."""
     while np.any(is_open := low < high):
         middle = (low + high) // 2
         is_too_low = is_open & ~holds(middle)
@@ -79,7 +80,7 @@ def _first_count(holds: Callable[[Numbers], Numbers], low: Numbers, high: Number
 
 @dataclass
 class Difference(Pivot):
-    """The first proportion less the second. The interval is Newcombe's: the two Wilson margins, added in squares."""
+    """The first proportion minus the second, with Newcombe's interval."""
 
     first: Binomial
     second: Binomial
@@ -92,19 +93,14 @@ class Difference(Pivot):
     def _correlation(self) -> float:
         return 0.0
 
-    def _combined(self, of_first: float, of_second: float) -> float:
-        return np.sqrt(of_first**2 + of_second**2 - 2 * self._correlation * of_first * of_second)
-
     @property
     def se(self) -> Numbers:
-        se = self._combined(np.nan_to_num(self.first.se), np.nan_to_num(self.second.se))
+        se = sd_of_difference(np.nan_to_num(self.first.se), np.nan_to_num(self.second.se), self._correlation)
         return _where(se > 0, se, np.nan)
 
     def interval(self, level: float) -> tuple[float, float]:
         p = np.array([self.first.estimate, self.second.estimate])
-        _, low, high, _ = wilson(p, np.array([self.first.n, self.second.n]), level)
-        down, up = p - low, high - p
-        return self.estimate - self._combined(down[0], up[1]), self.estimate + self._combined(up[0], down[1])
+        return newcombe(p, np.array([self.first.n, self.second.n]), level, self._correlation)
 
     def _variance_at(self, value: float) -> float:
         """The estimate's variance, under the likeliest proportions that differ by `value`."""
@@ -156,12 +152,16 @@ class TwoSamples(Difference):
         if value == 0:
             pooled = k.sum(axis=0) / n.sum(axis=0)
             return (pooled * (1 - pooled) / n).sum(axis=0)
-        low, high = np.full(k.shape[1:], max(0, -value)), np.full(k.shape[1:], min(1, 1 - value))
-        for _ in range(50):  # bisect the score in the second proportion, which only falls
-            middle = (low + high) / 2
-            p = np.array([middle + value, middle])
-            is_rising = ((k - n * p) / (p * (1 - p))).sum(axis=0) > 0
-            low, high = np.where(is_rising, middle, low), np.where(is_rising, high, middle)
+
+        def score_is_negative(second: Array) -> Array:
+            """The score in the second proportion only falls, so it has one root."""
+            p = np.array([second + value, second])
+            return ~(((k - n * p) / (p * (1 - p))).sum(axis=0) > 0)
+
+        least = np.full(k.shape[1:], max(0, -value))
+        most = np.full(k.shape[1:], min(1, 1 - value))
+        second = bisect(score_is_negative, least, most, steps=50)
+        p = np.array([second + value, second])
         return (p * (1 - p) / n).sum(axis=0)
 
 

@@ -19,11 +19,12 @@ from scipy import special
 from scipy.linalg import solve_triangular
 from scipy.linalg.lapack import dpotrf
 
-from mle_reference.hypotheses.pivots import Fieller, Pivot, Profile, Student
+from mle_reference.hypotheses.pivots import Fieller, Pivot, Student
+from mle_reference.hypotheses.profile_pivots import Profile
 from mle_reference.numerics.arrays import Codes, Matrix, Vector
 from mle_reference.numerics.design import row_lengths
 from mle_reference.uncertainty import profile_likelihood
-from mle_reference.uncertainty.interval import tail_probability
+from mle_reference.uncertainty.interval import t_quantile
 from mle_reference.uncertainty.profile_search import Surface
 
 SINGULAR = 1e-7  # a function with less than this share of its standard error to itself is a combination of others
@@ -72,7 +73,7 @@ class Coefficients:
         """The limits that (1) gives each row's aᵀβ, as (2, row)."""
         df = self.df(functions) if callable(self.df) else self.df
         roots = self.roots_of(functions)
-        half_width = -special.stdtrit(df, tail_probability(level)) * np.sqrt(np.einsum("ij,ij->i", roots, roots))
+        half_width = t_quantile(df, level) * np.sqrt(np.einsum("ij,ij->i", roots, roots))
         return functions @ self.estimate + np.outer([-1, 1], half_width)
 
     def profile_limits(self, functions: Matrix, level: float) -> Matrix:

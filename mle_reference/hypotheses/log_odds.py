@@ -1,7 +1,8 @@
 """The profile likelihood of one log odds, or of the log odds ratio of two arms, for many samples at once.
 
-It is `logistic`'s for a formula with no predictor, or one of two levels, where no search is needed. If the odds ratio
-is r, the likeliest proportions expect as many events as were seen, k = k₁ + k₂. So the second arm's odds x solve
+This is the profile of `logistic` with no predictor, or with one factor of two levels. Those cases have a formula.
+Hold the odds ratio at r. The likeliest proportions then expect as many events as were seen, k = k₁ + k₂. So the second
+arm's odds x solve
 
     n₁ rx/(1 + rx) + n₂ x/(1 + x) = k,    or    r(n₁ + n₂ − k) x² + (r(n₁ − k) + n₂ − k) x − k = 0       (1)
 
@@ -16,9 +17,10 @@ from scipy import special
 
 from mle_reference.hypotheses.pivots import Numbers, Pivot
 from mle_reference.numerics.arrays import Array
+from mle_reference.optimize.one_dimension import bisect
 from mle_reference.uncertainty.interval import normal_quantile
 
-REACH = 20.0  # standard errors, within which an interval's end is looked for
+FARTHEST = 20.0  # standard errors, within which an interval's end is looked for
 
 
 @dataclass
@@ -79,14 +81,12 @@ class LogOdds(Pivot):
         return special.ndtr(z), special.ndtr(-z)
 
     def interval(self, level: float) -> tuple[Numbers, Numbers]:
+        """The two values at which the profile has dropped by z²/2."""
         allowed = normal_quantile(level) ** 2 / 2
-        return self._end(allowed, -REACH * self.se), self._end(allowed, REACH * self.se)
 
-    def _end(self, allowed: float, reach: Array) -> Array:
-        """The value at which the drop is as allowed, by bisection."""
-        inside, outside = self.estimate, self.estimate + reach
-        for _ in range(40):
-            middle = (inside + outside) / 2
-            is_inside = self.drop(middle) < allowed
-            inside, outside = np.where(is_inside, middle, inside), np.where(is_inside, outside, middle)
-        return inside
+        def is_outside(value: Array) -> Array:
+            return self.drop(value) >= allowed
+
+        low = bisect(is_outside, self.estimate, self.estimate - FARTHEST * self.se, steps=40)
+        high = bisect(is_outside, self.estimate, self.estimate + FARTHEST * self.se, steps=40)
+        return low, high

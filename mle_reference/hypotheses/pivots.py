@@ -1,4 +1,4 @@
-"""What is known of one quantity ψ: its interval, the test of any value, and its likelihood.
+"""Pivots, which give one quantity ψ its confidence interval, the test of any value, and its likelihood.
 
 A pivot is a function of the data and ψ whose distribution is known, such as (estimate − ψ)/se. An interval holds the
 values of ψ at which the pivot is not extreme, and a p-value says how extreme it is at one value. So the two agree.
@@ -15,14 +15,10 @@ import numpy as np
 from scipy import special
 
 from mle_reference.numerics.arrays import Matrix, Vector
-from mle_reference.uncertainty import profile_likelihood
-from mle_reference.uncertainty.interval import tail_probability
-from mle_reference.uncertainty.profile_search import Surface
+from mle_reference.uncertainty.interval import t_quantile, tail_probability
 
 type Curve = Callable[[Vector], Vector]
 type Numbers = Any  # one number, or an array with one for each sample
-
-KNOTS = np.array([0.5, 1, 1.5, 2, 3, 4, 6])  # in standard errors on each side: where a costly likelihood is computed
 
 
 class Pivot(ABC):
@@ -62,7 +58,7 @@ class Student(Pivot):
         return (self.estimate - value) / self._positive_se
 
     def interval(self, level: float) -> tuple[float, float]:
-        half_width = -special.stdtrit(self.df, tail_probability(level)) * self._positive_se
+        half_width = t_quantile(self.df, level) * self._positive_se
         return self.estimate - half_width, self.estimate + half_width
 
     def tails(self, value: float) -> tuple[float, float]:
@@ -175,7 +171,7 @@ class Fieller(Pivot):
 
     def interval(self, level: float) -> tuple[float, float]:
         """The roots of (a − ψb)² = t² Var(a − ψb). They are NaN if b may be 0, since ψ is then unbounded."""
-        t = special.stdtrit(self.df, tail_probability(level))
+        t = t_quantile(self.df, level)
         a, b = self.estimates
         of_residual, of_b = self.root[0] - a / b * self.root[1], self.root[1]  # about the estimate, to keep digits
         curvature = b**2 - t**2 * (of_b @ of_b)
@@ -189,79 +185,11 @@ class Fieller(Pivot):
         return self._student([1, -value]).p_value(0)
 
     def tails(self, value: float) -> tuple[float, float]:
-        """The side of `value` that ψ is on depends on the sign of b, so neither tail is surer than that sign."""
+        """Which side of `value` ψ is on depends on the sign of b. So neither p-value is below that of b's sign."""
         sign = np.sign(self.estimates[1])
         _, of_sign = self._student([0, sign]).tails(0)
         below, above = np.maximum(self._student([sign, -sign * value]).tails(0), of_sign)
         return below, above
-
-
-@dataclass
-class Profile(Pivot):
-    """For ψ = functionᵀθ + offset, the signed root of twice the profile likelihood's drop is nearly normal."""
-
-    surface: Surface
-    function: Vector
-    offset: float
-    method: str
-
-    def _signed_roots(self, values: Vector) -> Vector:
-        return profile_likelihood.signed_roots(self.surface, self.function, values - self.offset)
-
-    def interval(self, level: float) -> tuple[float, float]:
-        _, low, high, _ = profile_likelihood.intervals(self.surface, self.function[None], level)
-        return low[0] + self.offset, high[0] + self.offset
-
-    def tails(self, value: float) -> tuple[float, float]:
-        (z,) = self._signed_roots(np.array([value]))
-        return special.ndtr(-z), special.ndtr(z)
-
-    def log_likelihood(self, tested: float) -> Curve:
-        estimate = self.function @ self.surface.mode + self.offset
-        se = np.linalg.norm(self.function @ self.surface.covariance_root)
-        values = np.unique([*(estimate - se * KNOTS), *(estimate + se * KNOTS), tested])
-        return through_signed_roots(values, self._signed_roots(values))
-
-
-@dataclass
-class Inverted(Pivot):
-    """A quantity that has only its intervals. The two-sided p-value is 1 less the level at which they reach a value."""
-
-    estimate: float
-    interval_at: Callable[[float], tuple[float, float]]
-    method: str
-    least: float = -np.inf  # the edge of its range
-
-    def interval(self, level: float) -> tuple[float, float]:
-        return self.interval_at(level)
-
-    def _ends(self, z: float) -> tuple[float, float]:
-        return self.interval_at(1 - 2 * special.ndtr(-z))
-
-    def _signed_root(self, value: float) -> float:
-        """The z whose interval ends at the value, by bisection. Past 8, a level cannot be told from 1."""
-        near, far = 0.0, 8.0
-        for _ in range(20):
-            low, high = self._ends(middle := (near + far) / 2)
-            near, far = (near, middle) if low <= value <= high else (middle, far)
-        return np.sign(value - self.estimate) * (near + far) / 2
-
-    def tails(self, value: float) -> tuple[float, float]:
-        z = self._signed_root(value)
-        return special.ndtr(-z), special.ndtr(z)
-
-    def p_value(self, value: float) -> float:
-        """On the edge of the range there is only one side to test."""
-        if value == self.least < self.estimate:
-            return self.tails(value)[1]
-        return super().p_value(value)
-
-    def log_likelihood(self, tested: float) -> Curve:
-        low, high = np.array([self._ends(z) for z in KNOTS]).T
-        values = np.concatenate([[tested, self.estimate], low, high])
-        roots = np.concatenate([[self._signed_root(tested), 0], -KNOTS, KNOTS])
-        values, first = np.unique(values, return_index=True)
-        return through_signed_roots(values[np.isfinite(values)], roots[first][np.isfinite(values)])
 
 
 @dataclass
@@ -280,14 +208,3 @@ class Several(Pivot):
 
     def p_value(self, value: float) -> Numbers:
         return np.array([pivot.p_value(value) for pivot in self.pivots])
-
-
-def through_signed_roots(knots: Vector, signed_roots: Vector) -> Curve:
-    """A log-likelihood −z²/2, from its signed root z at some increasing values. That root is nearly a straight line."""
-    left, right = np.diff(signed_roots)[[0, -1]] / np.diff(knots)[[0, -1]]
-
-    def curve(values: Vector) -> Vector:
-        beyond = left * np.minimum(values - knots[0], 0) + right * np.maximum(values - knots[-1], 0)
-        return -((np.interp(values, knots, signed_roots) + beyond) ** 2) / 2
-
-    return curve

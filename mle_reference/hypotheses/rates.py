@@ -15,6 +15,7 @@ from scipy import special
 from mle_reference.hypotheses.binomial_tests import Binomial, TwoSamples
 from mle_reference.hypotheses.pivots import Pivot
 from mle_reference.numerics.arrays import Vector
+from mle_reference.optimize.one_dimension import bisect
 from mle_reference.uncertainty.interval import normal_quantile
 
 LOG_RANGE = 80.0  # a ratio or a multiplier is looked for between exp(−80) and exp(80)
@@ -55,8 +56,8 @@ class Ratio(Pivot):
     def interval(self, level: float) -> tuple[float, float]:
         """It reaches 0 if the first has no events, and has no upper end if the second has none."""
         z = normal_quantile(level)
-        low = _where_it_turns(lambda r: self._z(r) <= z) if self.first.k else 0.0
-        high = _where_it_turns(lambda r: self._z(r) < -z) if self.second.k else np.inf
+        low = _threshold(lambda r: self._z(r) <= z) if self.first.k else 0.0
+        high = _threshold(lambda r: self._z(r) < -z) if self.second.k else np.inf
         return low, high
 
     def tails(self, value: float) -> tuple[float, float]:
@@ -109,26 +110,19 @@ class Combination(Pivot):
 
     def interval(self, level: float) -> tuple[float, float]:
         z = normal_quantile(level)
-        low, _ = self._at(_where_it_turns(lambda size: self._at(size)[1] > z))
-        high, _ = self._at(-_where_it_turns(lambda size: self._at(-size)[1] < -z))
+        low, _ = self._at(_threshold(lambda size: self._at(size)[1] > z))
+        high, _ = self._at(-_threshold(lambda size: self._at(-size)[1] < -z))
         return low, high
 
     def tails(self, value: float) -> tuple[float, float]:
         sign = np.sign(self.estimate - value)
-        _, z = self._at(sign * _where_it_turns(lambda size: sign * (self._at(sign * size)[0] - value) <= 0))
+        _, z = self._at(sign * _threshold(lambda size: sign * (self._at(sign * size)[0] - value) <= 0))
         return special.ndtr(z), special.ndtr(-z)
 
 
-def _where_it_turns(is_past: Callable[[float], bool]) -> float:
+def _threshold(is_past: Callable[[float], bool]) -> float:
     """The positive number at which `is_past` turns true, by bisection of its logarithm."""
-    low, high = -LOG_RANGE, LOG_RANGE
-    for _ in range(55):
-        middle = (low + high) / 2
-        if is_past(math.exp(middle)):
-            high = middle
-        else:
-            low = middle
-    return math.exp(high)
+    return math.exp(bisect(lambda log: is_past(math.exp(log)), -LOG_RANGE, LOG_RANGE, steps=55))
 
 
 def holm(p_values: Vector) -> Vector:

@@ -1,10 +1,15 @@
 """What the generative classifiers share: the labels y and their distribution P(y)."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mle_reference.numerics.arrays import Codes, Matrix, Vector, row_weights
+from mle_reference.numerics.arrays import Array, Codes, Matrix, Vector, row_weights
+from mle_reference.numerics.blocks import in_blocks_of_draws
 from mle_reference.numerics.errors import NoEstimate
+from mle_reference.numerics.flat import parameters
 from mle_reference.numerics.observations import as_codes, as_vector
 
 
@@ -46,6 +51,25 @@ def rows_of_each_class(y: ArrayLike, rows: int, classes: int) -> list[Codes]:
     if len(y) != rows:
         raise ValueError(f"y must hold one label for each of the {rows} rows, not {len(y)}")
     return [np.flatnonzero(y == k) for k in range(classes)]
+
+
+def log_joint_of_own_class(log_joint: Callable[[Any, Matrix], Array], params: Any, X: Matrix, y: ArrayLike) -> Array:
+    """log p(x, y) for each row: shape (n,), or (draws, n) for draws of the parameters.
+
+    `log_joint` gives log p(x, k) for every class k. It is called with one class at a time, and only that class's rows.
+    """
+
+    @in_blocks_of_draws(ndim=1)
+    def of_only_class(own: Any, rows: Matrix) -> Array:
+        return log_joint(own, rows)[..., 0, :]
+
+    *draws, classes = np.shape(params.weight)
+    terms = np.full((*draws, len(X)), -np.inf)
+    for k, rows in enumerate(rows_of_each_class(y, len(X), classes)):
+        if rows.size:
+            own = {name: np.take(value, [k], axis=len(draws)) for name, value in parameters(params).items()}
+            terms[..., rows] = of_only_class(params._replace(**own), X[rows])
+    return terms
 
 
 def indicators(y: ArrayLike, rows: int, classes: int) -> Matrix:

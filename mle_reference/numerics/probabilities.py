@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import betaln
 
 from mle_reference.numerics.arrays import Array, Mask
 
@@ -10,6 +11,11 @@ def log(p: ArrayLike) -> Array:
     """The logarithm of probabilities: −∞ at 0, without a warning."""
     with np.errstate(divide="ignore"):
         return np.log(p)
+
+
+def log_binomial_coefficient(m: Array, y: Array) -> Array:
+    """log C(m, y), by way of the beta function, which stays accurate for large m."""
+    return -np.log1p(m) - betaln(y + 1, m - y + 1)
 
 
 def normalise_logs(log_joint: Array, axis: int = 0) -> tuple[Array, Array]:

@@ -5,7 +5,7 @@ What is interpolated is the signed root of twice the drop from the maximum, whic
 
 import numpy as np
 
-from mle_reference.hypotheses.pivots import through_signed_roots
+from mle_reference.hypotheses.profile_pivots import through_signed_roots
 from mle_reference.numerics.arrays import Vector
 
 

@@ -19,13 +19,12 @@ from going below the degrees of freedom that the analysis of variance would have
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from mle_reference.numerics import design
 from mle_reference.numerics.arrays import Array, Matrix, Vector
 from mle_reference.random_effects.grouped_rows import Rotated
 from mle_reference.random_effects.variance_ratio import Degrees
-from mle_reference.uncertainty.interval import tail_probability
+from mle_reference.uncertainty.interval import t_quantile
 
 
 class Error(NamedTuple):
@@ -35,7 +34,7 @@ class Error(NamedTuple):
     df: Vector
 
     def half_width(self, level: float) -> Vector:
-        return -special.stdtrit(self.df, tail_probability(level)) * self.se
+        return t_quantile(self.df, level) * self.se
 
 
 class Uncertainty(NamedTuple):

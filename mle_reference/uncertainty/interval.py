@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtrit
 
 from mle_reference.numerics.arrays import Array
 
@@ -28,3 +28,8 @@ def tail_probability(level: float) -> float:
 def normal_quantile(level: float) -> float:
     """The z for which a standard normal lies within ±z with probability `level`: 1.96 for 0.95."""
     return -ndtri(tail_probability(level))
+
+
+def t_quantile(df: Array | float, level: float) -> Array:
+    """The same for Student's t with `df` degrees of freedom. It is the normal's if df = ∞."""
+    return -stdtrit(df, tail_probability(level))

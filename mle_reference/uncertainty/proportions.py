@@ -19,6 +19,20 @@ def wilson(p: Array, n: Array | float, level: float) -> Interval:
     return Interval(se, low, high, "wilson")
 
 
+def newcombe(p: Array, n: Array, level: float, correlation: float = 0.0) -> tuple[float, float]:
+    """Newcombe's interval for p[0] − p[1]. It combines the margins of error of their two Wilson intervals."""
+    _, low, high, _ = wilson(p, n, level)
+    down, up = p - low, high - p
+    below = sd_of_difference(down[0], up[1], correlation)
+    above = sd_of_difference(up[0], down[1], correlation)
+    return p[0] - p[1] - below, p[0] - p[1] + above
+
+
+def sd_of_difference(first: float, second: float, correlation: float) -> float:
+    """The standard deviation of a − b, from those of a and b. Their margins of error combine in the same way."""
+    return np.sqrt(first**2 + second**2 - 2 * correlation * first * second)
+
+
 def multinomial_covariance(p: Vector, n: float) -> Matrix:
     """(diag(p) − ppᵀ)/n: the covariance of the proportions of n rows that fall in cells of probabilities `p`."""
     return (np.diag(p) - np.outer(p, p)) / n

@@ -28,7 +28,7 @@ from mle_reference.numerics import design
 from mle_reference.numerics.arrays import Array, Matrix, Vector, row_weights
 from mle_reference.numerics.errors import NoEstimate
 from mle_reference.numerics.one_thread import one_thread
-from mle_reference.uncertainty.interval import Interval, tail_probability
+from mle_reference.uncertainty.interval import Interval, t_quantile
 from mle_reference.uncertainty.leave_out import Derivatives, shifts
 
 ROUNDING = 1e-6  # a cosine under this counts as a right angle
@@ -55,7 +55,7 @@ class Sandwich(NamedTuple):
     def interval(self, level: float = 0.95) -> Interval:
         """The t intervals, as arrays of the estimate's shape."""
         se = self.se.reshape(self.estimate.shape)
-        half_width = -special.stdtrit(self.df, tail_probability(level)) * se
+        half_width = t_quantile(self.df, level) * se
         return Interval(se, self.estimate - half_width, self.estimate + half_width, "robust")
 
 

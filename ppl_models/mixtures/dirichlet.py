@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from ppl_models.arrays import Array
-from ppl_models.parts.probabilities import table_sums
+from ppl_models.parts.probabilities import table_starts, table_sums
 
 LEAST_COUNT = 1e-9  # keeps a mode just off the boundary, where its logarithm is finite
 
@@ -16,7 +16,7 @@ def log_draw(alpha: Array, table: Array, rng: np.random.Generator) -> Array:
         return np.log(gammas / table_sums(gammas, table))
     # A Gamma(α) with a small α underflows. It is a Gamma(α + 1) times U^(1/α), which has a finite logarithm.
     logs = np.log(rng.standard_gamma(alpha + 1)) - rng.standard_exponential(alpha.shape) / alpha
-    return logs - np.logaddexp.reduceat(logs, _firsts(table), axis=-1)[..., table]
+    return logs - np.logaddexp.reduceat(logs, table_starts(table), axis=-1)[..., table]
 
 
 def log_mode(counts: Array, alpha: Array, table: Array) -> Array:
@@ -27,8 +27,4 @@ def log_mode(counts: Array, alpha: Array, table: Array) -> Array:
 
 def log_constant(alpha: Array, table: Array) -> Array:
     """The logarithm of the densities' normalising constants, summed over the tables."""
-    return gammaln(np.add.reduceat(alpha, _firsts(table), axis=-1)).sum(axis=-1) - gammaln(alpha).sum(axis=-1)
-
-
-def _firsts(table: Array) -> Array:
-    return np.flatnonzero(np.diff(table, prepend=-1))
+    return gammaln(np.add.reduceat(alpha, table_starts(table), axis=-1)).sum(axis=-1) - gammaln(alpha).sum(axis=-1)

@@ -1,18 +1,15 @@
 """The prior on each element of a normal component's mean, in the data's units."""
 
 from collections.abc import Callable
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-import pymc as pm
-import pytensor.tensor as pt
 
 from ppl_models.arrays import Array
-from ppl_models.engine.program import Program
-from ppl_models.engine.rewrites import simplify
-from ppl_models.parts.custom import DISTRIBUTIONS, custom_priors, prior_quartiles
-from ppl_models.priors import Priors, parse
+from ppl_models.engine import element_priors
+from ppl_models.parts.custom import custom_priors, prior_quartiles
+from ppl_models.parts.declaration import ElementPrior
+from ppl_models.priors import Priors
 
 
 class MeanPrior(NamedTuple):
@@ -37,21 +34,13 @@ def mean_prior(centre: Array, sd: Array, priors: Priors) -> MeanPrior:
     if own.family == "Normal":
         return _normal(own.arguments["mu"] * each, own.arguments["sigma"] * each)
     low, median, high = prior_quartiles(str(own))
-    program = _from_pymc(str(own))
+    of_one_element = [ElementPrior(own, np.arange(1))]
 
     def log_density(mu: Array) -> Array:
-        return program(mu.ravel())[0].reshape(mu.shape)
+        return element_priors.log_density(of_one_element, mu.reshape(1, -1)).reshape(mu.shape)
 
     return MeanPrior(median * each, (high - low) * each, False, log_density, own.lower, own.upper)
 
 
 def _normal(centre: Array, sd: Array) -> MeanPrior:
     return MeanPrior(centre, sd, True, lambda mu: -(((mu - centre) / sd) ** 2) / 2)
-
-
-@cache
-def _from_pymc(text: str) -> Program:
-    """PyMC's own log density of a prior, for a vector of values."""
-    prior = parse(text)
-    value = pt.vector("value")
-    return Program([value], simplify([pm.logp(DISTRIBUTIONS[prior.family].dist(**prior.finite_arguments), value)]))

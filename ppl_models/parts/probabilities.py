@@ -17,11 +17,16 @@ def table_of_level(levels: Sequence[int]) -> Array:
     return np.repeat(np.arange(len(levels)), levels)
 
 
+def table_starts(table: Array) -> Array:
+    """The position at which each table begins."""
+    return np.flatnonzero(np.diff(table, prepend=-1))
+
+
 def table_sums(values: Array, table: Array) -> Array:
     """At each position along the last axis, the sum over its own table."""
     if not len(table):
         return values
-    return np.add.reduceat(values, np.flatnonzero(np.diff(table, prepend=-1)), axis=-1)[..., table]
+    return np.add.reduceat(values, table_starts(table), axis=-1)[..., table]
 
 
 def concentration(name: str, levels: Sequence[int], priors: Priors, stack: tuple[int, ...] = ()) -> Array:
@@ -163,5 +168,5 @@ def as_indicators(codes: Array, levels: Sequence[int]) -> Array:
 def indicator_draws(rng: np.random.Generator, log_p: Array, table: Array) -> Array:
     """For each row of log_p, one level from each table: the one whose log p plus Gumbel noise is largest."""
     noisy = log_p + rng.gumbel(size=log_p.shape)
-    best = np.maximum.reduceat(noisy, np.flatnonzero(np.diff(table, prepend=-1)), axis=-1)
+    best = np.maximum.reduceat(noisy, table_starts(table), axis=-1)
     return (noisy == best[..., table]).astype(float)

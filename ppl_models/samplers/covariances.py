@@ -19,11 +19,12 @@ from functools import cached_property
 import numpy as np
 
 from ppl_models.arrays import Array, Named
+from ppl_models.engine.element_priors import NormalPriors, as_normal
 from ppl_models.engine.sampling import Factor, FactorDraws, Map
+from ppl_models.mixtures import wishart
 from ppl_models.preparation.covariance_structures import Structure, structure_in
 from ppl_models.preparation.groups import Groups
 from ppl_models.problem import Problem
-from ppl_models.samplers.element_priors import NormalPriors, as_normal
 from ppl_models.samplers.normal_blocks import NormalBlocks
 
 
@@ -50,7 +51,7 @@ class MeansAndCovariances:
         c = (n / (1 + stretch))[..., None, None]
         outer = v[..., :, None] * v[..., None, :]
         root = self._L[:, None] @ (np.eye(d) + c * outer) @ np.linalg.inv(A).mT
-        log_det = 2 * (_log_det(self._L)[:, None] + np.log(stretch) - _log_det(A))
+        log_det = 2 * (wishart.log_det(self._L)[:, None] + np.log(stretch) - wishart.log_det(A))
 
         # The traces of Ψ Σ⁻¹ and of (the rows' scatter about μ) Σ⁻¹ add up to the sum of squares of A.
         whitener = (np.eye(d) - c / stretch[..., None, None] * outer) @ A
@@ -141,7 +142,3 @@ def _bartlett_factors(degrees: Array, d: int, count: int, rng: np.random.Generat
     i = np.arange(d)
     A[..., i, i] = np.sqrt(rng.chisquare(degrees[:, None, None] - i, size=A.shape[:-1]))
     return A
-
-
-def _log_det(triangular: Array) -> Array:
-    return np.log(np.diagonal(triangular, axis1=-2, axis2=-1)).sum(axis=-1)

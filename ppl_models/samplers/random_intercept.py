@@ -17,10 +17,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ppl_models.arrays import Array, Named
+from ppl_models.engine import element_priors
 from ppl_models.engine.sampling import NOTABLE_SHARE, Factor, FactorDraws, Map
 from ppl_models.parts.declaration import ElementPrior
 from ppl_models.problem import Problem
-from ppl_models.samplers import element_priors, grid
+from ppl_models.samplers import grid
 from ppl_models.samplers.normal_blocks import FAR, NormalBlocks
 from ppl_models.samplers.normal_means import CoefficientPrior, prior_of_coefficients
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ppl_models.arrays import Array, Named
 from ppl_models.engine.sampling import Factor, FactorDraws, Map
-from ppl_models.parts.probabilities import table_sums
+from ppl_models.parts.probabilities import table_starts, table_sums
 
 
 @dataclass(frozen=True)
@@ -22,8 +22,7 @@ class Tables:
     def draw(self, count: int, rng: np.random.Generator) -> FactorDraws:
         """Independent gamma variables, each divided by its table's sum."""
         log_gamma = _log_gamma_draws(self.counts + self.alpha, count, rng)
-        firsts = np.flatnonzero(np.diff(self.table, prepend=-1))
-        log_gamma -= np.maximum.reduceat(log_gamma, firsts, axis=-1)[..., self.table]
+        log_gamma -= np.maximum.reduceat(log_gamma, table_starts(self.table), axis=-1)[..., self.table]
         gamma = np.exp(log_gamma)
         totals = table_sums(gamma, self.table)
         log_p = (log_gamma - np.log(totals)).reshape(count, -1)

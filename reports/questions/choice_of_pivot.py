@@ -8,6 +8,7 @@ from mle_reference.hypotheses import pivots
 from mle_reference.hypotheses.binomial_tests import Binomial, Difference, SameRows, TwoSamples
 from mle_reference.hypotheses.coefficients import common_variance_degrees
 from mle_reference.hypotheses.pivots import Pivot, Student
+from mle_reference.hypotheses.profile_pivots import Inverted
 from mle_reference.hypotheses.rates import Ratio
 from mle_reference.uncertainty.delta_method import standard_errors
 from reports.models.capabilities import HasDesign
@@ -118,7 +119,7 @@ def _of_one_parameter(name: str, sides: Sides) -> Pivot | None:
                 _, low, high, _ = model.intervals(sides.run.mle, level)[block]
                 return np.ravel(low)[position], np.ravel(high)[position]
 
-            return pivots.Inverted(estimate, interval_at, method, 0 if is_positive(name, model.layout) else -np.inf)
+            return Inverted(estimate, interval_at, method, 0 if is_positive(name, model.layout) else -np.inf)
     return None
 
 

@@ -4,7 +4,8 @@ import numpy as np
 from scipy import special
 
 from mle_reference.hypotheses.binomial_tests import SameRows
-from mle_reference.hypotheses.pivots import Correlation, Gamma, Inverted, Pivot, Student
+from mle_reference.hypotheses.pivots import Correlation, Gamma, Pivot, Student
+from mle_reference.hypotheses.profile_pivots import Inverted
 from ppl_models.priors import Prior
 from ppl_models.summaries import bayes_factors, densities, integrated_likelihood
 from ppl_models.summaries.bayes_factors import DIFFERENCE_SCALE

@@ -1,4 +1,4 @@
-"""The priors that a model declares on a parameter's elements, in the forms that the exact samplers need."""
+"""The priors that a model declares on a parameter's elements, in the forms that the exact and Gibbs samplers need."""
 
 from functools import cache
 from typing import NamedTuple
