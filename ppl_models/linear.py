@@ -61,7 +61,7 @@ def improper(rows: Named, scales: Named, priors: Priors) -> Improper | None:
     """With no residuals, and β integrated out, the likelihood grows as σ^−(rows − rank) near σ = 0."""
     fit = least_squares(rows)
     n = rows["weights"].sum().round(6)
-    if _peaks_at_zero(fit, priors) and (n > fit.rank or priors.is_jeffreys("sigma")):
+    if _peaks_at_zero(fit, priors) and (n > fit.rank or priors.is_jeffreys("sigma")[0]):
         return Improper("the residuals are zero, so all of its mass runs off to sigma = 0", has_mode=False)
     return propriety.of_normal_sigma(n, priors.improper("beta", len(fit.beta)).sum(), priors)
 

@@ -122,9 +122,10 @@ class Priors:
         rest = group.improper if group else self.preset != "default"
         return np.array([single[i].improper if i in single else rest for i in range(size)], dtype=bool)
 
-    def is_jeffreys(self, name: str) -> bool:
-        """Whether the whole of this parameter has the prior of the preset "jeffreys"."""
-        return self.preset == "jeffreys" and not self.group(name) and not self.single(name)
+    def is_jeffreys(self, name: str, size: int = 1) -> Array:
+        """For each element of the parameter, whether it has the prior of the preset "jeffreys"."""
+        own = self.own(name, np.arange(size))
+        return np.array([self.preset == "jeffreys" and i not in own for i in range(size)], dtype=bool)
 
     def avoids_zero(self, name: str, position: int, by_default: bool) -> bool:
         """Whether this element's prior falls faster than any power near 0. `by_default` says if the default does."""

@@ -9,6 +9,7 @@ import numpy as np
 from ppl_models.arrays import Array, Named
 
 SAMPLERS = ("auto", "nuts", "independence")
+MOST_RETRIES = 2  # the samplers have settings for three attempts
 NOTABLE_SHARE = 0.002  # of the posterior's mass, from which a second mode is reported
 
 type Progress = Callable[[str, float], None]  # what is being done, and the share of it that is finished
@@ -26,7 +27,13 @@ class Settings:
     seed: int = 1
     most_r_hat: float = 1.01
     least_ess: float = 400
-    retries: int = 2
+    retries: int = MOST_RETRIES
+
+    def __post_init__(self) -> None:
+        if self.sampler not in SAMPLERS:
+            raise ValueError(f"sampler must be one of {', '.join(SAMPLERS)}, not {self.sampler!r}")
+        if not 0 <= self.retries <= MOST_RETRIES:
+            raise ValueError(f"retries must be from 0 to {MOST_RETRIES}, not {self.retries!r}")
 
     def draws_at(self, attempt: int) -> int:
         """The draws in each chain: as requested at first, and then twice as many each time, and enough to pass."""

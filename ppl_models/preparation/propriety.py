@@ -16,6 +16,10 @@ class Improper(NamedTuple):
 
 
 TOO_FEW_ROWS = Improper("there are too few rows to pin down a spread under a prior of infinite mass", has_mode=True)
+# With no residual, the likelihood tends to a constant as σ falls to 0. The integral of 1/σ is infinite there.
+NO_RESIDUAL = Improper(
+    "no residual is left to measure sigma, so under Jeffreys' prior all of its mass runs off to 0", has_mode=False
+)
 
 
 def always_proper(rows: Named, scales: Named, priors: Priors) -> None:
@@ -25,12 +29,15 @@ def always_proper(rows: Named, scales: Named, priors: Priors) -> None:
 def of_normal_sigma(rows: Array | float, flat_means: Array | int, priors: Priors) -> Improper | None:
     """Why the posterior of a normal's σ is improper, if it is.
 
-    With the flat means integrated out, the likelihood falls as σ^−(rows − flat means) for large σ.
+    With the flat means integrated out, the likelihood falls as σ^−(rows − flat means) for large σ. Under a flat prior
+    that power must exceed 1, and under Jeffreys' 1/σ it must exceed 0.
     """
     rows = np.atleast_1d(rows)
-    flat = np.reshape(priors.improper("sigma", rows.size), rows.shape)
-    jeffreys = priors.is_jeffreys("sigma")
-    return TOO_FEW_ROWS if (flat & (rows - flat_means <= (0 if jeffreys else 1))).any() else None
+    is_improper = priors.improper("sigma", rows.size).reshape(rows.shape)
+    is_jeffreys = priors.is_jeffreys("sigma", rows.size).reshape(rows.shape)
+    if (is_improper & (rows - flat_means <= np.where(is_jeffreys, 0, 1))).any():
+        return TOO_FEW_ROWS
+    return NO_RESIDUAL if (is_jeffreys & (rows <= 1)).any() else None
 
 
 def of_random_intercept(rows: Named, scales: Named, priors: Priors) -> Improper | None:
@@ -54,6 +61,8 @@ def of_random_intercept(rows: Named, scales: Named, priors: Priors) -> Improper 
     is_exact = _rank_within(np.column_stack([X, rows["y"]]), is_contrast) == rank < observations - groups
     if is_exact and not priors.avoids_zero("sigma", 0, by_default=False):
         return Improper("the rows of each group fit exactly, so all of its mass runs off to sigma = 0", has_mode=False)
+    if rank >= observations - groups and priors.is_jeffreys("sigma")[0]:
+        return NO_RESIDUAL
     return of_normal_sigma(observations, flat.sum() + flat_tau, priors)
 
 

@@ -85,6 +85,12 @@ def test_too_few_draws_are_made_up_by_trying_harder():
     assert sample.diagnostics.problems == []
 
 
+@pytest.mark.parametrize("wrong", [{"sampler": "NUTS"}, {"retries": 3}])
+def test_a_setting_that_no_sampler_has_is_refused(wrong):
+    with pytest.raises(ValueError, match="must be"):
+        Settings(**wrong)
+
+
 def test_a_rule_that_cannot_be_met_is_reported():
     assert infer(Problem(normal, (SAMPLE,)), Settings("nuts", most_r_hat=0.5, retries=0)).sample.diagnostics.problems
 

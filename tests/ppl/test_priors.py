@@ -4,7 +4,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize, stats
 
-from ppl_models import bayes_classifier, categorical, gaussian_mixture, linear, logistic, mvnormal, naive_bayes, normal
+from ppl_models import (
+    bayes_classifier,
+    categorical,
+    gaussian_mixture,
+    linear,
+    logistic,
+    multilevel,
+    mvnormal,
+    naive_bayes,
+    normal,
+)
 from ppl_models.inference import infer
 from ppl_models.priors import SIGNATURES, PriorError, Priors, parse
 from ppl_models.problem import Problem
@@ -14,6 +24,7 @@ RNG = np.random.default_rng(0)
 X = np.column_stack([np.ones(40), RNG.normal(10, 2, 40), RNG.normal(-5, 1, 40)])
 Y = X @ [3, 0.5, 0.05] + RNG.normal(size=40)
 FLAT = Priors("flat")
+LONE_ROW = (np.arange(40) == 0).astype(int)  # a class of one row
 
 numbers = st.one_of(st.floats().map(repr), st.integers().map(str), st.sampled_from(["[1, 2]", "x", "mu=1", "*a", "1j"]))
 calls = st.builds("{}({})".format, st.sampled_from(list(SIGNATURES)), st.lists(numbers, max_size=4).map(", ".join))
@@ -108,6 +119,8 @@ def test_an_inverse_wishart_prior_gives_its_known_mode():
         (mvnormal, (X[:5, 1:],), FLAT, True),
         (bayes_classifier, (X[:, 1:], (np.arange(40) < 2).astype(int)), Priors("jeffreys"), False),
         (naive_bayes, (np.maximum(X[:, 1:2], 10), (X[:, 1] > 10).astype(int), (0,)), FLAT, False),
+        (naive_bayes, (X[:, 1:2], LONE_ROW, (0,)), Priors("jeffreys", custom={"mu": "Normal(10, 5)"}), False),
+        (multilevel, (X, Y, np.arange(40)), Priors("jeffreys"), False),
         (gaussian_mixture, (np.concatenate([Y, Y + 20])[:, None], 2), FLAT, True),
     ],
 )
@@ -116,6 +129,14 @@ def test_an_improper_posterior_is_never_sampled(model, data, priors, has_map):
     assert found.improper
     assert found.sample is None
     assert (found.map is not None) == has_map
+
+
+def test_a_prior_on_one_sigma_leaves_jeffreys_on_the_others():
+    """Two rows are enough under Jeffreys' prior, though not under a flat one."""
+    data = (X[:, 1:2], (np.arange(40) < 2).astype(int), (0,))
+    custom = {("sigma", 0): "HalfNormal(5)"}
+    assert Problem(naive_bayes, data, priors=Priors("jeffreys", custom=custom)).improper is None
+    assert Problem(naive_bayes, data, priors=Priors("flat", custom=custom)).improper
 
 
 def test_a_perfect_fit_has_a_posterior_if_the_prior_keeps_sigma_from_zero():
