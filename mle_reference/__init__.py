@@ -12,11 +12,12 @@ Every model keeps one contract, on plain arrays. `data` is `x`, `X`, or `X, y`, 
                                                `fit` in place of `params`, and `linear` needs nothing else
     simulate(params, n, rng)                   new rows; the regressions take X in place of n
 
-Scores and covariances are over the fields of `Params` in order, each in C order, which is what `numerics.flat.flatten`
-gives. That counts every probability of a table and both halves of a covariance matrix. A score is therefore the
-gradient after tables are rescaled to sum to 1 and matrices are made symmetric, and `covariance` can be singular. Its
-diagonal holds the squares of the standard errors that `intervals` gives. It is 0 for a parameter that is held fixed
-(a given class prior, or a probability of 0 or 1), and NaN for one that has no estimate.
+Scores and covariances list the fields of `Params` in order, each with its last axis fastest, as `numerics.flat.flatten`
+does. That includes every probability of a table, and both halves of a covariance matrix. Those are not all free, so
+`covariance` can be singular. A score is the gradient after tables are rescaled to sum to 1 and matrices made symmetric.
+
+The diagonal of `covariance` holds the squares of the standard errors that `intervals` gives. It is 0 for a parameter
+that is held fixed (a given class prior, or a probability of 0 or 1), and NaN for one that has no estimate.
 
 The rows of `multilevel` are not independent, so its `log_likelihood` and `row_scores` have a term for each group. Its
 data are `X, y, group`, and any known standard errors.

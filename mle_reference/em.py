@@ -22,8 +22,8 @@ from mle_reference.numerics.arrays import Array, Mask, Vector
 
 TOLERANCE = 1e-13  # a run has converged when WINDOW iterations together gain less than this for each row
 WINDOW = 4
-SAME_OPTIMUM = 1e-8  # for each row: log-likelihoods this close count as one, and a larger fall is no rounding error
-PATIENCE = 60  # iterations before a run may be left behind
+SAME_OPTIMUM = 1e-8  # per row: two log-likelihoods this close are one optimum, and a larger fall is not rounding
+PATIENCE = 60  # iterations before a run may be given up as too slow
 MAX_ITERATIONS = 3000
 STEPS_IN_ITERATION = 3  # of accelerated EM
 
@@ -70,7 +70,7 @@ class Fit[P](NamedTuple):
     iterations: int
     optima: list[Optimum]  # best first
     discarded: int  # starts that collapsed or ended on a spurious maximum
-    climbs: list[Vector]  # every start's history
+    climbs: list[Vector]  # every start's log-likelihood after each iteration
 
 
 class _Running(NamedTuple):
@@ -120,7 +120,7 @@ def run(
             recent = histories[max(t - (patience or WINDOW), 0) : t + 1, active] / model.rows
             collapsed = ~np.isfinite(plain_gain)
             fell = plain_gain < -SAME_OPTIMUM * model.rows
-            converged = _has_levelled(recent) & ~fell
+            converged = _has_converged(recent) & ~fell
             done = collapsed | fell | converged | (t == max_iterations)
             if patience and t >= patience:
                 done |= _is_left_behind(recent, to_beat / model.rows)
@@ -143,7 +143,7 @@ def run_to_the_end(model: Model, starts: Array, accelerate: bool) -> list[Run]:
     return run(model, starts, iterations, patience=None, accelerate=accelerate)
 
 
-def _has_levelled(histories: Array) -> Mask:
+def _has_converged(histories: Array) -> Mask:
     """Whether each run has stopped gaining. On a slow ridge one step gains next to nothing, but a window still does."""
     window = histories[-WINDOW - 1 :]
     return (window[-1] - window[0] < TOLERANCE) & (len(window) > WINDOW)

@@ -59,7 +59,7 @@ def responsibilities(params: Params, X: ArrayLike) -> Matrix:
 
 
 def row_scores(params: Params, X: ArrayLike) -> Matrix:
-    """Each row's score, shape (n, parameters): the classifier's, averaged over the hidden label (Fisher's identity)."""
+    """Each row's score, shape (n, parameters): the classifier's expected score given the row (Fisher's identity)."""
     return bayes_classifier.expected_scores(params, X, responsibilities(params, X))
 
 
@@ -136,8 +136,8 @@ def fit(
     """The best maximum of (1) that EM finds from many starts. Components go by rising mean of the first column.
 
     (1) grows without bound as a component shrinks onto one row, and a component on a few close rows can make a high
-    maximum that means nothing. Starts that end there are discarded, and if all are,
-    `params` is None. The loop is `em.run`, and docs/em.md has its rules.
+    maximum that means nothing. Starts that end there are discarded. If all are, `params` is None.
+    The loop is `em.run`, and docs/em.md has its rules.
 
     X            (n, d); too few rows, or collinear columns, raise `NoEstimate`
     components   K

@@ -64,7 +64,7 @@ def responsibilities(params: Params, X: ArrayLike) -> Matrix:
 
 
 def row_scores(params: Params, X: ArrayLike) -> Matrix:
-    """Each row's score, shape (n, parameters): naive Bayes', averaged over the hidden label (Fisher's identity)."""
+    """Each row's score, shape (n, parameters): naive Bayes' expected score given the row (Fisher's identity)."""
     X = as_matrix(X, len(params.levels))
     r = responsibilities(params, X)
     of_p = [r[:, [k]] * level_tables.scores(X, p, params.levels) for k, p in enumerate(params.p)]

@@ -27,7 +27,7 @@ from mle_reference.numerics import normal_densities
 from mle_reference.numerics.arrays import Array, Matrix, Vector
 from mle_reference.numerics.observations import new_rows
 from mle_reference.numerics.one_thread import one_thread
-from mle_reference.random_effects import effects, few_groups, grouped_rows, marginal, spread_intervals
+from mle_reference.random_effects import effects, few_groups, grouped_rows, marginal, sd_intervals
 from mle_reference.random_effects.em_steps import RandomIntercept
 from mle_reference.random_effects.grouped_rows import Groups
 from mle_reference.random_effects.variance_ratio import Profile, degrees_of_freedom
@@ -53,7 +53,7 @@ class Fit(NamedTuple):
 def fit(
     X: ArrayLike, y: ArrayLike, group: ArrayLike, se: ArrayLike | None = None, weights: ArrayLike | None = None
 ) -> Fit:
-    """The ML and REML estimates. Raises `NoEstimate` for collinear columns, or if τ or σ has nothing to rest on.
+    """The ML and REML estimates. Raises `NoEstimate` for collinear columns, or too few groups or rows for τ or σ.
 
     X         (n, p), with its intercept column
     y         (n,)
@@ -81,7 +81,7 @@ def fit_by_em(
     """The maximum of (1) by EM, with the effects as its hidden variables. It is slower, and only nears a τ of 0."""
     rows = grouped_rows.checked(X, y, group, se, weights)
     groups, rotated = grouped_rows.summarise(rows)
-    degrees_of_freedom(rotated)  # for its refusals
+    degrees_of_freedom(rotated)  # called only because it raises `NoEstimate`
     model = RandomIntercept(rows, groups, rotated.n)
     state, *record = em.fit(model, model.starts())
     params = None if state is None else Params(state[:-2], abs(state[-2]), state[-1])
@@ -93,8 +93,8 @@ def intervals(fit: Fit, level: float = 0.95) -> dict[str, Interval]:
     """Kenward and Roger's t intervals about REML's coefficients, and profile-likelihood intervals for τ and σ."""
     error = fit.uncertainty.error(np.eye(len(fit.reml.beta)))
     half_width = error.half_width(level)
-    ends = spread_intervals.limits(fit.profile, level)
-    tau_se, sigma_se = np.sqrt(_spread_covariance(fit).diagonal())
+    ends = sd_intervals.limits(fit.profile, level)
+    tau_se, sigma_se = np.sqrt(_sd_covariance(fit).diagonal())
     found = {
         "beta": Interval(error.se, fit.reml.beta - half_width, fit.reml.beta + half_width, "kenward-roger"),
         "tau": Interval(tau_se, np.asarray(ends.tau_low), np.asarray(ends.tau_high), "profile"),
@@ -124,11 +124,11 @@ def covariance(
 
 def covariance_of(fit: Fit) -> Matrix:
     """The same, from a fit that is at hand."""
-    return block_diag(fit.uncertainty.covariance, _spread_covariance(fit))
+    return block_diag(fit.uncertainty.covariance, _sd_covariance(fit))
 
 
-def _spread_covariance(fit: Fit) -> Matrix:
-    return few_groups.spread_covariance(fit.profile.rows, fit.params.tau, fit.params.sigma)
+def _sd_covariance(fit: Fit) -> Matrix:
+    return few_groups.sd_covariance(fit.profile.rows, fit.params.tau, fit.params.sigma)
 
 
 def group_effects(fit: Fit, group: ArrayLike) -> Vector:
@@ -177,7 +177,8 @@ def prediction_interval(
 ) -> tuple[Vector, Vector, Vector]:
     """xᵀβ + u at each row, and the limits for a new y there. The code −1 stands for a new group.
 
-    Without the noise, the limits are for xᵀβ + u itself. So they are with known standard errors, as a new row's is not.
+    Without the noise, the limits are for xᵀβ + u itself. That is also so if the fit had known standard errors, since a
+    new row's standard error is unknown.
     """
     X = new_rows(X, len(fit.reml.beta))
     own = effects.select(fit.groups, np.asarray(group))

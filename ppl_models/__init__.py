@@ -1,4 +1,4 @@
-"""The ten models in PyMC. Each model's `build` returns an ordinary `pm.Model`; `inference.infer` fits one quickly."""
+"""The models in PyMC. Each model's `build` returns an ordinary `pm.Model`; `inference.infer` fits one quickly."""
 
 from ppl_models.compile_cache import ensure_writable
 

@@ -19,7 +19,7 @@ from ppl_models.preparation.propriety import Improper
 from ppl_models.priors import DEFAULT, Priors
 from ppl_models.problem import Hooks, Problem
 from ppl_models.samplers import linear_predictor
-from ppl_models.summaries import bayesian_bootstrap
+from ppl_models.summaries import families
 
 
 def build(
@@ -84,6 +84,6 @@ HOOKS = Hooks(
     compress,
     improper,
     rough_gradient=rough_gradient,
-    family=bayesian_bootstrap.binomial,
+    family=families.binomial,
     is_concave=True,
 )

@@ -5,9 +5,11 @@
     Σₖ     ~ InverseWishart(d + 2, Ψ)
     x      ~ Σₖ weightₖ Normal(μₖ, Σₖ)
 
-Ψ makes the prior's mean precision, (d + 2) Ψ⁻¹, that of the clusters in a rough clustering: under a tighter prior the
-posterior merges real clusters. But the prior is the same for every component, so Ψ is less if it would swamp a small,
-tight one. A `structure` of "tied" has one Σ for all, and "diagonal" the same prior with d = 1 on each variance.
+Ψ comes from a rough clustering of the rows. It makes the prior's mean precision, (d + 2) Ψ⁻¹, equal to that of the
+clusters. Under a tighter prior, the posterior would merge real clusters. All components share Ψ, so it is made smaller
+if it would outweigh the rows of a small, tight cluster.
+
+A `structure` of "tied" has one Σ for all, and "diagonal" the same prior with d = 1 on each variance.
 """
 
 import numpy as np
@@ -30,7 +32,7 @@ from ppl_models.preparation.propriety import Improper
 from ppl_models.priors import DEFAULT, Priors
 from ppl_models.problem import Hooks
 
-ROWS_FOR_A_FULL_SAY = 30  # in the prior's mean precision; a smaller cluster may be an accident, and counts for less
+ROWS_FOR_FULL_WEIGHT = 30  # in the prior's mean precision; a smaller cluster may be an accident, and counts for less
 
 
 def build(
@@ -82,8 +84,8 @@ def prior_scales(X: Array, components: int, structure: str = "full", *, weights:
 def _covariance_scale(covariances: Array, rows: Array, d: int) -> Array:
     """Ψ, as a multiple of the harmonic mean of the clusters' covariances. d is the size of their blocks."""
     precisions = np.linalg.inv(covariances)
-    harmonic = np.linalg.inv(np.average(precisions, axis=0, weights=np.minimum(rows, ROWS_FOR_A_FULL_SAY)))
-    # Ψ is added to each cluster's scatter. Up to 1 + √n rows' worth, that is within the noise of its n rows.
+    harmonic = np.linalg.inv(np.average(precisions, axis=0, weights=np.minimum(rows, ROWS_FOR_FULL_WEIGHT)))
+    # Ψ is added to each cluster's scatter. While it adds no more than 1 + √n rows would, that is within noise.
     rows_worth = np.trace(precisions @ harmonic, axis1=1, axis2=2) / len(harmonic)
     harmless = (1 + np.sqrt(rows)) / rows_worth
     multiple = max(1.0, harmless[rows >= 2 * d + 2].min(initial=d + 2))

@@ -1,4 +1,4 @@
-"""From a problem to finished draws: find the MAP, sample, check, and try harder if need be.
+"""From a problem to finished draws: find the MAP, sample, check, and retry with more effort if need be.
 
 posterior = infer(Problem(linear, (X, y)))
 """
@@ -11,7 +11,7 @@ import numpy as np
 from ppl_models.arrays import Named
 from ppl_models.engine.diagnostics import Diagnostics, diagnose
 from ppl_models.engine.graph import without_c_compiler
-from ppl_models.engine.sampling import Chains, Declined, Map, Progress, Settings, silent
+from ppl_models.engine.sampling import Chains, Map, Progress, Settings, Unsuitable, silent
 from ppl_models.engine.threads import one_blas_thread
 from ppl_models.parts.declaration import PseudoCounts
 from ppl_models.problem import Problem
@@ -85,7 +85,7 @@ def _sample(problem: Problem, settings: Settings, progress: Progress) -> Sample:
     """The first attempt that passes the diagnostics, or else the last."""
     failures: list[str] = []
     for attempt in _attempts(problem, settings, progress):
-        if isinstance(attempt, Declined):
+        if isinstance(attempt, Unsuitable):
             failures.append(f"{attempt.sampler}: {attempt.reason}")
             continue
         diagnostics = diagnose(attempt.draws, int(attempt.diverging.sum()), settings)
@@ -96,9 +96,9 @@ def _sample(problem: Problem, settings: Settings, progress: Progress) -> Sample:
     return sample
 
 
-def _attempts(problem: Problem, settings: Settings, progress: Progress) -> Iterator[Chains | Declined]:
+def _attempts(problem: Problem, settings: Settings, progress: Progress) -> Iterator[Chains | Unsuitable]:
     """The attempts of a sampler that exploits the model's structure or, if it gives no draws, of the general ones."""
-    structured: Iterable[Chains | Declined] = ()
+    structured: Iterable[Chains | Unsuitable] = ()
     if settings.sampler == "auto" and problem.factors:
         structured = exact.attempts(problem.factors, settings)
     elif problem.search:

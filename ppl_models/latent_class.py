@@ -74,7 +74,7 @@ def compress(X: Array, components: int, levels: Sequence[int], *, weights: Array
 
 
 def starts(rows: Named, scales: Named) -> list[Named]:
-    """Every class like all the rows together. The mixture's own search then parts them."""
+    """One start, in which every class has the tables of all the rows. The mixture's search adds random ones."""
     counts = rows["weights"] @ rows["indicators"] + scales["p_alpha"]
     return [{"weight": scales["alpha"] / scales["alpha"].sum(), "p": counts / table_sums(counts, scales["table"])}]
 

@@ -24,7 +24,7 @@ from ppl_models.preparation.propriety import Improper
 from ppl_models.priors import DEFAULT, Priors
 from ppl_models.problem import Hooks, Problem
 from ppl_models.samplers import linear_predictor
-from ppl_models.summaries import bayesian_bootstrap
+from ppl_models.summaries import families
 
 
 def build(
@@ -68,7 +68,7 @@ def compress(X: Array, y: Array, *, weights: Array) -> Named:
 def starts(rows: Named, scales: Named) -> list[Named]:
     beta = np.zeros(rows["X"].shape[1])
     if scales["beta_carry"].size:  # the user's priors may be in conflict with the data, so find where those point
-        beta = near_maximum(bayesian_bootstrap.bernoulli, rows["X"], rows["y"], weights=rows["weights"], start=beta)
+        beta = near_maximum(families.bernoulli, rows["X"], rows["y"], weights=rows["weights"], start=beta)
     return [{"beta": beta}]
 
 
@@ -93,6 +93,6 @@ HOOKS = Hooks(
     compress,
     improper,
     rough_gradient=rough_gradient,
-    family=bayesian_bootstrap.bernoulli,
+    family=families.bernoulli,
     is_concave=True,
 )

@@ -64,7 +64,7 @@ def prior_scales(X: Array, y: Array, group: Array, se: Array | None = None, *, w
 
 
 def starts(rows: Named, scales: Named) -> list[Named]:
-    """Least squares with the groups' means given full weight, and then little. Each has its residuals' spreads."""
+    """Two weighted least-squares fits, for τ/σ = 0 and 10. Each takes its τ and σ from its residuals."""
     found = []
     for variance in (np.ones(len(rows["y"])), 1 + 100 * rows["size"]):
         scale = np.sqrt(rows["weights"] / variance)

@@ -27,7 +27,7 @@ from ppl_models.preparation.requirements import require_scale
 from ppl_models.priors import DEFAULT, Priors
 from ppl_models.problem import Hooks, Problem
 from ppl_models.samplers import linear_predictor
-from ppl_models.summaries import bayesian_bootstrap
+from ppl_models.summaries import families
 
 INTERCEPT_SD = 2.5
 
@@ -85,11 +85,11 @@ def starts(rows: Named, scales: Named) -> list[Named]:
     """Near the likelihood's maximum, since an exponential is too steep to be searched from afar."""
     X, y, exposure, weights = (rows[name] for name in ("X", "y", "exposure", "weights"))
     overall = np.log((weights @ y + 0.5) / (weights @ exposure)) * constant_coefficients(X)
-    return [{"beta": near_maximum(bayesian_bootstrap.poisson, X, y, exposure, weights=weights, start=overall)}]
+    return [{"beta": near_maximum(families.poisson, X, y, exposure, weights=weights, start=overall)}]
 
 
 def improper(rows: Named, scales: Named, priors: Priors) -> Improper | None:
-    """A direction may lower the rates of rows without events for ever, if it moves no row with events."""
+    """It is improper if flat coefficients can lower the rates of rows without events, and change no other row's."""
     flat, one_sided = propriety.flat_coefficients(scales, priors)
     X, has_events = rows["X"][:, flat], rows["y"] > 0
     may_rise = np.repeat([0, 1], [len(X), has_events.sum()])
@@ -108,6 +108,6 @@ HOOKS = Hooks(
     compress,
     improper,
     rough_gradient=rough_gradient,
-    family=bayesian_bootstrap.poisson,
+    family=families.poisson,
     is_concave=True,
 )

@@ -15,16 +15,16 @@ from ppl_models.engine.graph import Graph, without_c_compiler
 from ppl_models.engine.hamiltonian import Gradient
 from ppl_models.engine.long_density import LongDensity, is_long
 from ppl_models.engine.mode import Mode, find_mode, find_modes, first_whitening
-from ppl_models.engine.sampling import Chains, Declined, Factor, Map, Progress, Settings
+from ppl_models.engine.sampling import Chains, Factor, Map, Progress, Settings, Unsuitable
 from ppl_models.errors import NoPosterior
 from ppl_models.mixtures.mixture import Mixture
 from ppl_models.mixtures.search import Search
 from ppl_models.parts.rows import UNCOMPILED, contents
 from ppl_models.preparation.propriety import Improper, always_proper
 from ppl_models.priors import DEFAULT, PriorError, Priors
-from ppl_models.summaries.bayesian_bootstrap import Family
+from ppl_models.summaries.families import Family
 
-type Sampler = Callable[[Problem, Settings, Progress], Iterator[Chains | Declined]]
+type Sampler = Callable[[Problem, Settings, Progress], Iterator[Chains | Unsuitable]]
 
 
 @dataclass(frozen=True)
@@ -89,8 +89,11 @@ _graphs: dict[tuple[Any, ...], Graph] = {}
 
 @dataclass(frozen=True)
 class Problem:
-    """`data` are the positional arguments of the model's `build`, in full. Priors are scaled to them, unless
-    `frozen` holds the `scales` of another problem."""
+    """A model, with its data and priors.
+
+    `data` are all the positional arguments of the model's `build`. The priors are scaled to the data, unless `frozen`
+    holds the `scales` of another problem.
+    """
 
     model: Model
     data: tuple[Any, ...]
@@ -155,12 +158,12 @@ class Problem:
         They are modes of the density that is sampled or, if that is improper, of the MAP's.
         """
         if self.search and not self.improper:
-            return self._modes_from(self.search.leaders())
+            return self._modes_from(self.search.near_highest())
         modes = find_modes(self.density, jacobian=not self.improper)
         if not self.improper and not any(np.isfinite(mode.log_density) for mode in modes):
             raise NoPosterior("The posterior density is not finite at any starting point.")
         if self.search:  # under a flat prior, the modes under the default one are good places to start
-            return modes + self._modes_from(self.search.leaders(within=np.inf))
+            return modes + self._modes_from(self.search.near_highest(within=np.inf))
         return modes if self.improper else modes + conflict.other_modes(self.density, modes, self.hooks.is_concave)
 
     def _modes_from(self, starts: list[Named]) -> list[Mode]:
@@ -240,5 +243,5 @@ def _exact_shape(scale: Array) -> Hashable:
 
 
 def _rough_size(scale: Array) -> Hashable:
-    """0 for an empty array, 1 for a vector of one, and otherwise a constant. A model may treat the first two apart."""
+    """Whether the array is empty, a vector of one, or anything else. A model's graph may differ for the first two."""
     return min(scale.size, 2 if scale.ndim == 1 else 1)

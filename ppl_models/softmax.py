@@ -1,6 +1,6 @@
 """Softmax regression. Frequentist twin: mle_reference.softmax.
 
-    each class's β, less any other's ~ as in `logistic`, with one width of the Student t for all classes
+    the difference of two classes' β ~ as in `logistic`, with one width of the Student t for all classes
     the first class's β              = 0
     y                                ~ Categorical(softmax(X β))
 
@@ -22,7 +22,7 @@ from ppl_models.preparation.near_maximum import near_maximum
 from ppl_models.preparation.propriety import Improper
 from ppl_models.priors import DEFAULT, Priors
 from ppl_models.problem import Hooks
-from ppl_models.summaries import bayesian_bootstrap
+from ppl_models.summaries import families
 
 
 def build(
@@ -99,11 +99,11 @@ def starts(rows: Named, scales: Named) -> list[Named]:
         return [{"beta": zeros}]
     X, y, weights = rows["X"], rows["y"], rows["weights"]  # the user's priors may be in conflict with these
     start = zeros.reshape(-1, X.shape[1])
-    return [{"beta": near_maximum(bayesian_bootstrap.categorical, X, y, weights=weights, start=start)}]
+    return [{"beta": near_maximum(families.categorical, X, y, weights=weights, start=start)}]
 
 
 def improper(rows: Named, scales: Named, priors: Priors) -> Improper | None:
-    """A direction may raise the likelihood for ever if, in every row, no other class gains on the row's own."""
+    """It is improper if flat coefficients can grow so that no row's class loses log odds against any other."""
     flat, one_sided = propriety.flat_coefficients(scales, priors)
     if not flat:
         return None
@@ -117,4 +117,4 @@ def improper(rows: Named, scales: Named, priors: Priors) -> Improper | None:
     return None
 
 
-HOOKS = Hooks(prior_scales, starts, compress, improper, family=bayesian_bootstrap.categorical, is_concave=True)
+HOOKS = Hooks(prior_scales, starts, compress, improper, family=families.categorical, is_concave=True)

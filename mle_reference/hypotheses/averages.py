@@ -46,7 +46,7 @@ class Averages(NamedTuple):
     shares: Vector  # w / Σ w
 
     def _collapsed(self) -> "Averages":
-        """Under the identity link, the mean of the rows stands for them all."""
+        """The same averages from fewer rows. Under the identity link, only the rows' mean is needed."""
         if self.link != "identity":
             return self
         return self._replace(X=(self.shares @ self.X)[None], shares=np.ones(1))

@@ -27,7 +27,7 @@ from mle_reference.uncertainty import profile_likelihood
 from mle_reference.uncertainty.interval import t_quantile
 from mle_reference.uncertainty.profile_search import Surface
 
-SINGULAR = 1e-7  # a function with less than this share of its standard error to itself is a combination of others
+SINGULAR = 1e-7  # a function is a combination of others if they leave less than this share of its standard error
 
 
 class JointTest(NamedTuple):
@@ -139,7 +139,7 @@ def chi_square_test(statistic: float, df: int) -> JointTest:
 
 
 def _common_degrees(df: Vector) -> float:
-    """The degrees of freedom of the F that has the same mean as the mean square of t statistics with these."""
+    """One denominator df for F = mean(t²), from each t's own. It gives that F the right expected value."""
     if not 2 < df.min() < df.max():
         return float(df.min())
     mean = np.mean(df / (df - 2))

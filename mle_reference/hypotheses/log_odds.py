@@ -16,7 +16,7 @@ import numpy as np
 from scipy import special
 
 from mle_reference.hypotheses.pivots import Numbers, Pivot
-from mle_reference.numerics.arrays import Array
+from mle_reference.numerics.arrays import Array, Mask
 from mle_reference.optimize.one_dimension import bisect
 from mle_reference.uncertainty.interval import normal_quantile
 
@@ -84,7 +84,7 @@ class LogOdds(Pivot):
         """The two values at which the profile has dropped by z²/2."""
         allowed = normal_quantile(level) ** 2 / 2
 
-        def is_outside(value: Array) -> Array:
+        def is_outside(value: Array) -> Mask:
             return self.drop(value) >= allowed
 
         low = bisect(is_outside, self.estimate, self.estimate - FARTHEST * self.se, steps=40)

@@ -100,13 +100,13 @@ class Combination(Pivot):
         return float(self.factors**2 @ (p * (1 - p) / self.n))
 
     def _at(self, multiplier: float) -> tuple[float, float]:
-        """ψ and the statistic, from the root of (2). A proportion that rises is solved as 1 − p, which falls."""
-        pull = multiplier * self.factors / self.n
-        seen = np.where(pull > 0, self.k, self.n - self.k) / self.n
-        b = np.abs(pull)
-        fallen = 2 * seen / (1 + b + np.sqrt((1 - b) ** 2 + 4 * b * (1 - seen)))
-        p = np.where(pull > 0, fallen, 1 - fallen)
-        return float(self.factors @ p), multiplier * math.sqrt(self._variance(fallen))
+        """ψ and the statistic at this λ, by solving (2). Where λcⱼ < 0 it is solved for 1 − p, to stay accurate."""
+        scaled_multiplier = multiplier * self.factors / self.n
+        observed = np.where(scaled_multiplier > 0, self.k, self.n - self.k) / self.n
+        b = np.abs(scaled_multiplier)
+        smaller_root = 2 * observed / (1 + b + np.sqrt((1 - b) ** 2 + 4 * b * (1 - observed)))
+        p = np.where(scaled_multiplier > 0, smaller_root, 1 - smaller_root)
+        return float(self.factors @ p), multiplier * math.sqrt(self._variance(smaller_root))
 
     def interval(self, level: float) -> tuple[float, float]:
         z = normal_quantile(level)

@@ -20,17 +20,17 @@ NORMAL_DF = 1e7  # from here, s is 1
 
 def adjusted_p_values(t: Vector, df: Vector, means: int) -> Vector:
     """(2) for each t statistic, with its degrees of freedom."""
-    alone = 2 * special.stdtr(df, -np.abs(t))
+    unadjusted = 2 * special.stdtr(df, -np.abs(t))
     if means == 2:
-        return alone
-    s, weights = _spread_grid(np.minimum(df, NORMAL_DF))
+        return unadjusted
+    s, weights = _grid_of_s(np.minimum(df, NORMAL_DF))
     tails = np.exp(np.interp(np.sqrt(2) * np.abs(t)[:, None] * s, RANGES, np.log(_range_tails(means))))
-    bonferroni = np.minimum(alone * means * (means - 1) / 2, 1)
-    return np.clip(np.vecdot(tails, weights), alone, bonferroni)
+    bonferroni = np.minimum(unadjusted * means * (means - 1) / 2, 1)
+    return np.clip(np.vecdot(tails, weights), unadjusted, bonferroni)
 
 
 def _range_tails(k: int) -> Vector:
-    """(1) at each of `RANGES`. The difference of powers is written so that it keeps its digits when it is tiny."""
+    """(1) at each of `RANGES`. The difference of powers is written so that it stays accurate when it is tiny."""
     z, step = np.linspace(-9, 29, 153, retstep=True)
     below = special.ndtr(z)
     with np.errstate(divide="ignore"):
@@ -39,7 +39,7 @@ def _range_tails(k: int) -> Vector:
     return -np.expm1((k - 1) * log_within) @ (k * density * below ** (k - 1) * step)
 
 
-def _spread_grid(df: Vector) -> tuple[Array, Array]:
+def _grid_of_s(df: Vector) -> tuple[Array, Array]:
     """For each df, values of s that are evenly spaced in their logarithm, and their probabilities."""
     ends = [special.gammaincinv(df / 2, 1e-30), special.gammainccinv(df / 2, 1e-15)]
     low, high = np.log(np.array(ends) * 2 / df) / 2

@@ -17,13 +17,13 @@ def starts(Z: Matrix, w: Vector, cov: Matrix, components: int, count: int, rng: 
     """
     kind = np.arange(count, dtype=np.int64) % 4
     k_means = slice(0, None, 4)  # the starts of kind 0
-    views = np.where((kind == 1)[:, None, None], whitening(cov)[0] @ Z.T, Z.T)  # each start's coordinates of the rows
-    centres = _seeds(views, w, components, kind, rng)
-    members = _members(views, centres, w)
+    coordinates = np.where((kind == 1)[:, None, None], whitening(cov)[0] @ Z.T, Z.T)  # (start, column, row)
+    centres = _seeds(coordinates, w, components, kind, rng)
+    members = _members(coordinates, centres, w)
     for _ in range(5):
         sizes = members[k_means].sum(axis=2, keepdims=True)
         np.divide(members[k_means] @ Z, sizes, out=centres[k_means], where=sizes > 0)
-        members[k_means] = _members(views[k_means], centres[k_means], w)
+        members[k_means] = _members(coordinates[k_means], centres[k_means], w)
     weight, mu, own_cov = _moments(Z, members, cov, w.sum())
     shrunk = (kind == 3)[:, None] & (rng.random(weight.shape) < 0.5)
     own_cov[shrunk] *= 10 ** rng.uniform(-3, -0.5, (shrunk.sum(), 1, 1))
@@ -32,10 +32,10 @@ def starts(Z: Matrix, w: Vector, cov: Matrix, components: int, count: int, rng: 
 
 
 def neighbours(model: GaussianSteps, state: Array, count: int, rng: np.random.Generator) -> Array:
-    """Starts that move one component of a maximum, which EM cannot do across a valley.
+    """Starts that move one component of a maximum, a move that EM itself cannot make.
 
-    One of those that add least to the likelihood is taken out. It then splits a host component in two or, in every
-    third round of the hosts, becomes a tight one at a random row.
+    Each start removes one of the components that add least to the likelihood. The others take turns as the host,
+    which is split in two. In every third round of turns, a tight component is put at a random row instead.
     """
     gains, without = model.gains(state, range(len(state)))
     least_useful = [k for k in np.argsort(gains) if np.isfinite(gains[k])]
@@ -60,38 +60,38 @@ def neighbours(model: GaussianSteps, state: Array, count: int, rng: np.random.Ge
     return model.restricted(result)
 
 
-def _seeds(views: Array, w: Vector, components: int, kind: Codes, rng: np.random.Generator) -> Array:
+def _seeds(coordinates: Array, w: Vector, components: int, kind: Codes, rng: np.random.Generator) -> Array:
     """Each start's seeds, by k-means++: a row's chance grows with its squared distance from the earlier seeds.
 
     Kind 0 draws several and keeps the one that leaves the least distance. Kinds 2 and 3 only avoid repeats.
     """
-    each = np.arange(len(views))
+    each = np.arange(len(coordinates))
     trials = 2 + int(np.log(components))
-    centres = np.empty((len(views), components, views.shape[1]))
-    nearest = np.full((len(views), len(w)), np.inf)  # each row's squared distance from the seeds so far
-    squared_lengths = (views**2).sum(axis=1)
+    centres = np.empty((len(coordinates), components, coordinates.shape[1]))
+    nearest = np.full((len(coordinates), len(w)), np.inf)  # each row's squared distance from the seeds so far
+    squared_lengths = (coordinates**2).sum(axis=1)
     for k in range(components):
         by_distance = (kind < 2)[:, None] & (k > 0)
         chance = np.where(by_distance, nearest, np.where(nearest > 0, 1, 0))
         cumulative = (w * chance).cumsum(axis=1)
         drawn = np.array([c.searchsorted(c[-1] * rng.random(trials)) for c in cumulative])
-        candidates = views[each[:, None], :, drawn]
+        candidates = coordinates[each[:, None], :, drawn]
         distance_left = (
-            np.minimum(nearest[:, None], squared_lengths[:, None] + _distance_less_length(views, candidates)) @ w
+            np.minimum(nearest[:, None], squared_lengths[:, None] + _partial_distances(coordinates, candidates)) @ w
         )
         centres[:, k] = candidates[each, np.where((kind == 0) & (k > 0), distance_left.argmin(axis=1), 0)]
-        nearest = np.minimum(nearest, ((views - centres[:, k, :, None]) ** 2).sum(axis=1))
+        nearest = np.minimum(nearest, ((coordinates - centres[:, k, :, None]) ** 2).sum(axis=1))
     return centres
 
 
-def _distance_less_length(views: Array, centres: Array) -> Array:
+def _partial_distances(coordinates: Array, centres: Array) -> Array:
     """|z − c|² − |z|², shape (starts, centres, n)."""
-    return (centres**2).sum(axis=2, keepdims=True) - 2 * centres @ views
+    return (centres**2).sum(axis=2, keepdims=True) - 2 * centres @ coordinates
 
 
-def _members(views: Array, centres: Array, w: Vector) -> Array:
+def _members(coordinates: Array, centres: Array, w: Vector) -> Array:
     """Each row's weight at its nearest centre, and 0 at the others, shape (starts, centres, n)."""
-    distance = _distance_less_length(views, centres)
+    distance = _partial_distances(coordinates, centres)
     return np.where(distance == distance.min(axis=1, keepdims=True), w, 0.0)
 
 

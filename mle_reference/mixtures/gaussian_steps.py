@@ -16,7 +16,7 @@ from mle_reference.numerics.covariances import whitening
 from mle_reference.numerics.normal_densities import LOG_ROOT_2PI
 from mle_reference.numerics.probabilities import normalise_logs
 
-FEW = 5  # a component is small below FEW times the least rows that it can have, which are d + 1 if it is full
+FEW = 5  # a component is small if it has under FEW times the fewest rows that it could have (d + 1, if it is full)
 THIN = 0.04  # and thin if its variance in some direction is below this share of the pooled variance
 EVIDENCE = np.log(1000)  # the least that a small, thin component must add to the log-likelihood, beyond chance
 MAX_CANCELLATION = 1e4  # raw moments may lose four digits; beyond that, rows are centred on each component
@@ -133,8 +133,9 @@ class GaussianSteps:
     def _is_coincidence(self, state: Array, k: int, relative_variances: Vector) -> bool:
         """Whether the thin component k is small, and no better than a few rows that happen to lie close together.
 
-        The least rows fit some covariance, however thin, so what those gain from thinness, ½ Σ log(1/λ) each over the
-        relative eigenvalues λ < 1, is no evidence. The rest of the gain must exceed BIC's penalty for a component.
+        The fewest rows that a component can have always fit some covariance, however thin. Each of them then gains
+        ½ Σ log(1/λ), over the relative eigenvalues λ < 1, and that gain is not evidence. What the component adds to
+        the log-likelihood beyond it must exceed BIC's penalty for a component.
         """
         least = self.structure.least_group(self.d)
         if state[k, 0] * self.rows >= FEW * least:
@@ -146,7 +147,7 @@ class GaussianSteps:
         return bool(gain - by_chance < penalty)
 
     def _prefers_repeated_row(self, state: Array, k: int) -> bool:
-        """Whether the thin component k, no thinner than it is, would do better holding only copies of one row.
+        """Whether the likelihood rises if the thin component k keeps its covariance but moves onto one repeated row.
 
         Then those copies are the real cluster, and this maximum is only a poor substitute for collapsing onto them.
         """

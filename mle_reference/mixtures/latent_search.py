@@ -78,10 +78,10 @@ def _in_order(model: LatentSteps, state: Array, levels: Sequence[int]) -> tuple[
 
 
 def _with_exact_zeros(model: LatentSteps, fit: em.Fit[Array]) -> em.Fit[Array]:
-    """The fit, once it is decided which probabilities are 0. EM multiplies them, so it neither reaches 0 nor leaves it.
+    """The fit, once it is decided which probabilities are 0. EM's updates can neither reach 0 nor leave it.
 
-    First lift the tiny ones and run again, in case one is stuck. Then set the small ones to 0 and run again, with an
-    ever stricter idea of small until that costs no likelihood.
+    First raise the tiny ones and run again, in case one is stuck. Then set those under a threshold to 0 and run
+    again. If that lowers the likelihood, try a smaller threshold.
     """
     assert fit.params is not None
     lifted = np.maximum(fit.params, np.sqrt(1e-6 * model.overall))

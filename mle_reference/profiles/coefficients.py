@@ -17,7 +17,7 @@ from mle_reference.uncertainty.interval import normal_quantile
 from mle_reference.uncertainty.profile_search import Surface
 
 STRAIGHT = 0.015  # if each end of a profile interval is within this share of Wald's, its signed root is straight
-REACH = 3.5  # standard errors, at which the likelihood is 1/450 of its maximum
+FARTHEST = 3.5  # standard errors, at which the likelihood is 1/450 of its maximum
 KNOTS = 12  # on each side
 FEW_KNOTS = 4
 BUDGET = 3e9  # on the knots of all the searches, times the cost of a pass over the data
@@ -79,7 +79,7 @@ def _knots(one: Wanted, z: float, count: int) -> Vector:
     if one.interval is not None:
         # The log-likelihood is concave, so its drop grows at least in proportion to the distance.
         half_widths = np.subtract(one.interval, one.estimate)
-        stretch = np.where(np.abs(half_widths) > z * one.se, (REACH / z) ** 2, REACH / z)
+        stretch = np.where(np.abs(half_widths) > z * one.se, (FARTHEST / z) ** 2, FARTHEST / z)
         low, high = np.clip(one.estimate + half_widths * np.maximum(stretch, 1), low, high)
     return knots.around(one.estimate, min(low, one.estimate), max(high, one.estimate), count)
 

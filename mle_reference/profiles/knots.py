@@ -17,7 +17,7 @@ def around(estimate: float, low: float, high: float, count: int) -> Vector:
 
 
 def interpolated(values: Vector, knots: Vector, profile: Vector, estimate: float) -> Vector:
-    """The profile at `values`, from its heights at the knots. `estimate` is NaN if there is no maximum.
+    """The profile at `values`, from its values at the knots. `estimate` is NaN if there is no maximum.
 
     Beyond the knots, the signed root goes on in a straight line.
     """

@@ -1,4 +1,4 @@
-"""The profiles of a mixture, by EM with one parameter held.
+"""The profiles of a mixture, by EM with one parameter held fixed.
 
 Each search starts at the MLE, so it follows that peak of the likelihood. The same fit with its components in another
 order is another peak, which is not followed.
@@ -147,24 +147,24 @@ def _profiles(
     held = np.array([(index, value) for index, own in enumerate(at) for value in own])
     starts = np.hstack([held, np.tile((best if start is None else start).ravel(), (len(held), 1))])
     with np.errstate(all="ignore"):
-        heights = _maxima(_Holding(model, best.shape, searched, hold), starts) - model.e_step(best[None])[0]
+        at_knots = _maxima(_Holding(model, best.shape, searched, hold), starts) - model.e_step(best[None])[0]
     for index, (one, own) in enumerate(zip(searched, at, strict=True)):
-        found[index] = _until_failure(one, own, heights[held[:, 0] == index])
+        found[index] = _until_failure(one, own, at_knots[held[:, 0] == index])
     return found
 
 
-def _until_failure(one: Wanted, at: Vector, heights: Vector) -> Vector | None:
-    """The profile, from its heights at the knots. On each side it is NaN beyond the last knot before a failed search.
+def _until_failure(one: Wanted, at: Vector, at_knots: Vector) -> Vector | None:
+    """The profile, from its values at the knots. On each side it is NaN beyond the last knot before a failed search.
 
     A search fails if it does not settle, or leaves for a higher peak, as when a component shrinks onto a few rows.
     """
-    failed = at[~(heights < HIGHER)]
+    failed = at[~(at_knots < HIGHER)]
     below = failed[failed < one.estimate].max(initial=-np.inf)
     above = failed[failed > one.estimate].min(initial=np.inf)
     kept = (at > below) & (at < above)
     if kept.sum() < 2:
         return None
-    profile = knots.interpolated(one.values, at[kept], heights[kept], one.estimate)
+    profile = knots.interpolated(one.values, at[kept], at_knots[kept], one.estimate)
     if np.isfinite(below):
         profile[one.values < min(at[kept][0], one.estimate)] = np.nan
     if np.isfinite(above):

@@ -1,7 +1,7 @@
 """The profiles of a regression with a random intercept.
 
 Given γ = τ²/σ², it is a weighted linear regression, whose profiles have a formula. So a coefficient's profile, or that
-of σ, is the highest of those over a grid of γ. That of τ is in `random_effects.spread_intervals`.
+of σ, is the highest of those over a grid of γ. That of τ is in `random_effects.sd_intervals`.
 """
 
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ from scipy.linalg import solve_triangular
 from mle_reference.numerics import design
 from mle_reference.numerics.arrays import Matrix, Vector
 from mle_reference.profiles import closed_form, knots
-from mle_reference.random_effects import spread_intervals
+from mle_reference.random_effects import sd_intervals
 from mle_reference.random_effects.variance_ratio import Points, Profile
 
 DEPTH = 6.0  # of log-likelihood; a value of γ that is further below the maximum adds nothing that could be seen
@@ -28,9 +28,9 @@ def _count(profile: Profile) -> int:
 def plausible_fits(profile: Profile) -> Points:
     """The fits at the best γ, and on a grid over all the values whose log-likelihood is within `DEPTH` of it."""
     best = profile.peaks
-    stretches = spread_intervals.stretches_above(profile, best.log_likelihood[0] - DEPTH, DEPTH)
+    ranges = sd_intervals.ranges_above(profile, best.log_likelihood[0] - DEPTH, DEPTH)
     offset = 1 / profile.rows.precision.max()  # a γ far below this acts as 0
-    ratios = np.geomspace(stretches.min() + offset, stretches.max() + offset, _count(profile)) - offset
+    ratios = np.geomspace(ranges.min() + offset, ranges.max() + offset, _count(profile)) - offset
     return profile.at(np.append(best.ratio[0], np.maximum(ratios, 0)))
 
 
@@ -70,5 +70,5 @@ def tau(profile: Profile, fits: Points, values: Vector) -> Vector:
     taus = fits.sigma * np.sqrt(fits.ratio)
     estimate = taus[0]
     high = min(1.2 * taus.max(), 1.1 * values.max())
-    at, log_likelihood = spread_intervals.tau_profile(profile, taus.min(), high, 2 * _count(profile))
+    at, log_likelihood = sd_intervals.tau_profile(profile, taus.min(), high, 2 * _count(profile))
     return knots.interpolated(values, at, log_likelihood - fits.log_likelihood[0], estimate)

@@ -4,7 +4,7 @@ If a group's residuals y − xᵀβ have the mean r̄ with precision P/σ², the
 
     u | y ~ Normal(B r̄, variance (1 − B) τ²),      B = P τ² / (σ² + P τ²)
 
-B is the share of the group's own evidence that is kept. It is 0 if τ = 0 (complete pooling) or if the group has no
+B is the shrinkage factor: the share of r̄ that is kept. It is 0 if τ = 0 (complete pooling) or if the group has no
 rows, and tends to 1 as τ grows (no pooling). So another row x of the group has the mean
 
     xᵀβ + B r̄  =  (x − B x̄)ᵀβ + B ȳ

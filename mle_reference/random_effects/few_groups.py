@@ -6,8 +6,9 @@ matrix of ∂ log v/∂θₖ, so P/v or 1/v. With Mₖ = QᵀAₖQ and Nₖₗ =
     REML's information     Iₖₗ = ½ (tr AₖAₗ − 2 tr Nₖₗ + tr MₖMₗ),    W = I⁻¹ the covariance of θ̂            (1)
     covariance of β̂        R⁻¹ (I + 2 Σ Wₖₗ (Nₖₗ − MₖMₗ)) R⁻ᵀ                                             (2)
 
-The sum in (2) is the price of estimated weights, and is 0 for groups of equal size. An estimate aᵀβ̂ has the plain
-variance V = |z|², for z = R⁻ᵀa, whose gradient in θ is gₖ = zᵀMₖz. Matching V̂ to a chi-square (Satterthwaite) gives
+The sum in (2) is the extra variance from estimating the weights. It is 0 for groups of equal size. An estimate aᵀβ̂
+has the plain variance V = |z|², for z = R⁻ᵀa, whose gradient in θ is gₖ = zᵀMₖz. Matching V̂ to a chi-square
+(Satterthwaite) gives
 
     degrees of freedom     2 V² / gᵀWg                                                                    (3)
 
@@ -28,7 +29,7 @@ from mle_reference.uncertainty.interval import t_quantile
 
 
 class Error(NamedTuple):
-    """Of each of several estimates, whose error over `se` has about a t distribution."""
+    """The standard error of each of several estimates, and the degrees of freedom of its t distribution."""
 
     se: Vector
     df: Vector
@@ -38,7 +39,7 @@ class Error(NamedTuple):
 
 
 class Uncertainty(NamedTuple):
-    """With known standard errors, σ is no estimate, so its row and column of W are 0."""
+    """The matrices of (1) and (2). With known standard errors σ is not estimated, so its part of W is 0."""
 
     inverse_root: Matrix  # R⁻¹
     inflation: Matrix  # the middle of (2)
@@ -48,7 +49,7 @@ class Uncertainty(NamedTuple):
 
     @property
     def covariance(self) -> Matrix:
-        """(2)."""
+        """The covariance of β̂: (2)."""
         return self.inverse_root @ self.inflation @ self.inverse_root.T
 
     def error(self, functions: Matrix, added: Vector | float = 0.0, gradient: Matrix | float = 0.0) -> Error:
@@ -79,7 +80,7 @@ def uncertainty(rows: Rotated, degrees: Degrees, tau: float, sigma: float) -> Un
     return Uncertainty(design.invert_triangular(R), inflation, M, W, least_df)
 
 
-def spread_covariance(rows: Rotated, tau: float, sigma: float) -> Matrix:
+def sd_covariance(rows: Rotated, tau: float, sigma: float) -> Matrix:
     """The covariance of the ML estimates (τ̂, σ̂), from the information ½ tr AₖAₗ. τ's part is NaN if τ̂ = 0."""
     A = _log_variance_gradients(rows, tau, sigma)
     of_variances = _inverse((A * rows.counts) @ A.T / 2, rows.known_noise)

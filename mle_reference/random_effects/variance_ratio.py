@@ -62,7 +62,7 @@ class Degrees(NamedTuple):
 
 
 def degrees_of_freedom(rows: Rotated) -> Degrees:
-    """What is left for estimating τ and σ. Raises `NoEstimate` if either has nothing, or if X is collinear."""
+    """The degrees of freedom for τ and σ. Raises `NoEstimate` if either has none, or if X is collinear."""
     p = rows.X.shape[1]
     whole = design.factorise(rows.X, np.ones(len(rows.y)), rows.y)
     dependence = design.first_dependence(whole)
@@ -124,7 +124,7 @@ class Profile:
         return Points(ratios, beta, np.sqrt(variance), self._log_likelihood(rss, D), slope, bound)
 
     def _log_likelihood(self, rss: Array | float, D: Array) -> Array:
-        """(1) at (2)."""
+        """The log-likelihood (1), with σ at its best value (2)."""
         misfit = rss if self.rows.known_noise else self.m * (np.log(rss / self.m) + 1)
         return -self.m * LOG_ROOT_2PI - self.rows.log_se - (misfit + D) / 2
 

@@ -1,4 +1,4 @@
-"""Under separation, many sets of coefficients are equally good: the likelihood reaches its ceiling along each.
+"""Under separation, many sets of coefficients are equally good: the likelihood nears its supremum along each.
 
 They are the fit of the rows that overlap, plus any large step b that puts every separated row a on its own side,
 aᵀb > 0. Those steps form a cone. This finds one in its middle, and goes from there part of the way to its walls.

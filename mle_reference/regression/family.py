@@ -1,6 +1,6 @@
 """A family: the distribution of one response y, given one linear predictor η = xᵀβ.
 
-It is all that tells one generalised linear model from another. `glm.Glm` sums it over the rows, by the chain rule:
+Generalised linear models differ only in their family. `glm.Glm` sums it over the rows, by the chain rule:
 
     log-likelihood   ℓ(β) = Σ w log p(y | η)
     score            g(β) = Σ w ∂log p/∂η x

@@ -95,7 +95,7 @@ def surface(likelihood: Glm) -> Surface:
 
 
 class _FixedLeverages:
-    """ℓ* with the leverages held as they are at its mode. That is that of padded data, and much cheaper."""
+    """ℓ* with the leverages held as they are at its mode. It is then the likelihood of augmented data, and cheap."""
 
     def __init__(self, likelihood: Glm, mode: Vector, value: float) -> None:
         h = likelihood.leverages(likelihood.quadratic(mode))

@@ -17,7 +17,7 @@ from mle_reference.uncertainty.profile_search import Surface
 
 
 def at_limit(unfinished: Fit, separation: Separation, overlapping: Problem | float) -> Fit:
-    """The limit that a solver tends to. The separated terms rise to zero, which leaves the fit of the others.
+    """The limit of a solver's fit. The separated rows' log-likelihood tends to 0, so it is that of the other rows.
 
     `overlapping` is their regression on the kept columns or, if no column is kept, their log-likelihood.
     """

@@ -44,5 +44,5 @@ class Logit:
 
     @staticmethod
     def padding(y: Vector) -> tuple[float, Vector]:
-        """Half of each outcome: a copy of the row's own, less half of the margin by which that leads the other."""
+        """Half of each outcome. As log(1 − p) = log p − m for the margin m, that adds log p − m/2."""
         return 1.0, -y / 2

@@ -13,7 +13,7 @@ from mle_reference.numerics.arrays import Array, Matrix, Vector
 from mle_reference.numerics.probabilities import normalise_logs
 
 
-def probability_intervals(logs: Matrix, variance_of: Callable[[Matrix], Vector], quantile: float) -> Array:
+def probability_intervals(logs: Matrix, variance_of: Callable[[Matrix], Vector], quantile: Array | float) -> Array:
     """Each probability and its two limits, as (3, class, row). One that is exactly 0 or 1 has no limits.
 
     logs          ℓ, as (class, row)

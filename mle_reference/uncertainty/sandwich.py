@@ -5,7 +5,7 @@ The estimate solves Σ gᵢ(β) = 0, where gᵢ is row i's score. With Hᵢ for 
     β̂ − β ≈ H⁻¹ Σ gᵢ        so that        Cov β̂ ≈ H⁻¹ Cov(Σ gᵢ) H⁻¹                      (1)
 
 If the model is right, Cov(Σ gᵢ) = H, and (1) is the usual H⁻¹. If it is not, β is the value that fits the population
-best, and the filling must come from the data. Σ gᵢgᵢᵀ is too small, because the fit leans towards each row. So ask
+best, and Cov(Σ gᵢ) must come from the data. Σ gᵢgᵢᵀ is too small, because the fit leans towards each row. So ask
 instead how far the estimate moves when a row is left out. One Newton step gives that, exactly so for least squares:
 
     shift       δᵢ = (H − Hᵢ)⁻¹ gᵢ                                                        (2)
@@ -91,15 +91,15 @@ def sandwich(
     if df < 1:
         raise NoEstimate("a sandwich needs two clusters, or more rows than coefficients")
 
-    filling = np.zeros_like(root)
+    sum_of_squares = np.zeros_like(root)
     distances = np.zeros(len(times))
     undetermined = np.zeros(len(root), bool)
     for units, shift, lost_directions in shifts(derivatives, codes):
-        filling += shift.T @ (shift * times[units, None])
+        sum_of_squares += shift.T @ (shift * times[units, None])
         distances[units] = np.sqrt(np.einsum("ij,ij->i", shift, shift))
         if len(lost_directions):
             undetermined |= design.row_lengths(root @ lost_directions.T) > ROUNDING * design.row_lengths(root)
-    covariance = factor * root @ filling @ root.T
+    covariance = factor * root @ sum_of_squares @ root.T
     covariance[undetermined, :] = covariance[:, undetermined] = np.nan
     return Sandwich(np.asarray(beta), covariance, df, distances, derivatives)
 

@@ -14,7 +14,7 @@ from ppl_models.engine.density import Density
 from ppl_models.engine.mode import Mode, Whitening, find_mode, first_whitening, widened
 
 FAR = 3  # scales of the prior, or standard deviations of the posterior: from here on, the two sides may be apart
-NEGLIGIBLE = 12  # in log mass, below the heaviest mode
+NEGLIGIBLE = 12  # in log mass, below the mode with the most
 MOST_MODES = 24
 SEARCH_BUDGET = 2e9  # numbers that the Hessians of all the searches may go through
 
@@ -40,7 +40,7 @@ def other_modes(density: Density, known: list[Mode], is_concave: bool = False) -
     tried: set[bytes] = set()
     while waiting and searches:
         mode = waiting.pop(int(np.argmax([mode.log_mass for mode in waiting])))
-        is_first = len(found) - len(waiting) <= 2  # a lone rival is searched from, however light it is
+        is_first = len(found) - len(waiting) <= 2  # the first two modes are searched from, whatever their mass
         if not is_first and mode.log_mass < max(other.log_mass for other in found) - NEGLIGIBLE:
             break
         for move in _moves(density, mode, positions, moves_alone[positions]):
@@ -59,7 +59,7 @@ def other_modes(density: Density, known: list[Mode], is_concave: bool = False) -
 
 
 def with_mass(density: Density, modes: list[Mode], exchangeable: bool) -> list[Mode]:
-    """The distinct modes that may hold some of the posterior's mass, heaviest first.
+    """The distinct modes that may hold some of the posterior's mass, in falling order of it.
 
     A mixture's modes are the same if they are equally high, since they then differ only in their numbering.
     """
@@ -74,7 +74,7 @@ def with_mass(density: Density, modes: list[Mode], exchangeable: bool) -> list[M
     return [mode for mode in distinct[:MOST_MODES] if mode.log_mass > distinct[0].log_mass - NEGLIGIBLE]
 
 
-def has_shoulder(density: Density, mode: Mode) -> bool:
+def may_have_plateau(density: Density, mode: Mode) -> bool:
     """Whether a narrow prior with heavy tails holds some value at this mode.
 
     Its tail can then hold mass as far out as the data, on a plateau that has no mode of its own.

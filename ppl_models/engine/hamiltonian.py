@@ -1,4 +1,4 @@
-"""Hamiltonian Monte Carlo on many walkers at once, with jumps between modes. Nothing is compiled.
+"""Hamiltonian Monte Carlo on many short chains, called walkers, at once, with jumps between modes.
 
 A walker draws a momentum, follows the gradient by leapfrog steps, and accepts the end by the Metropolis rule on the
 model's own density. So the gradient affects only the speed, and a rough, quick one will do. Each walker takes its
@@ -126,7 +126,7 @@ def sample(
 
 
 def _scatter(density: Density, leapfrog: Leapfrog, count: int, rng: np.random.Generator) -> Walkers:
-    """Walkers about the modes. Light modes get more than their share, so that a failure to mix would show."""
+    """Walkers about the modes. Those of little mass get more than their share, so that poor mixing would show."""
     chances = np.sqrt(leapfrog.shares)
     chosen = [leapfrog.whitenings[k] for k in rng.choice(len(chances), count, p=chances / chances.sum())]
     points = np.array([whitening.point(rng.standard_normal(density.size)) for whitening in chosen])

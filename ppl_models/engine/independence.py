@@ -17,9 +17,8 @@ from ppl_models.engine.mode import Whitening
 from ppl_models.engine.sampling import Progress, Settings, Trace
 
 DEGREES = 4  # of the Student t that makes up part of q, so that no tail of the posterior goes unvisited
-LEAST_EFFICIENCY = (
-    0.1  # below this Hamiltonian Monte Carlo does better; asked for by name, this sampler settles for a fifth of it
-)
+# Below this efficiency, Hamiltonian Monte Carlo does better. If this sampler is asked for by name, a fifth will do.
+LEAST_EFFICIENCY = 0.1
 MOST_PARETO_K = 0.7
 MOST_REPEATS = 60  # of one point among the kept draws
 AFFORDABLE = 2e7  # numbers that can be spent on improving q, or on thinning, without being noticed
@@ -91,9 +90,9 @@ def sample(density: Scores, whitening: Whitening, settings: Settings, attempt: i
         terms.append(scored.terms[states[thin::thin]])
 
     log_weights = np.concatenate(all_weights)
-    heaviest = 1 / np.exp(log_weights - log_weights.max()).mean()  # about how many proposals the chain waits there
-    pareto_k = _pareto_k(log_weights) if heaviest > 5 else 0.0  # weights that stay near their mean have no tail
-    if not (pareto_k < MOST_PARETO_K and heaviest < MOST_REPEATS * thin):
+    longest_wait = 1 / np.exp(log_weights - log_weights.max()).mean()  # in proposals, at the largest weight
+    pareto_k = _pareto_k(log_weights) if longest_wait > 5 else 0.0  # weights that stay near their mean have no tail
+    if not (pareto_k < MOST_PARETO_K and longest_wait < MOST_REPEATS * thin):
         return None
     details = {"acceptance": moves / (kept * thin), "pareto_k": pareto_k, "thinning": thin}
     return Trace(np.array(points), np.array(terms), np.zeros((settings.chains, settings.draws), dtype=bool), details)

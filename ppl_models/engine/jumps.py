@@ -1,4 +1,4 @@
-"""Metropolis moves that go where a gradient does not lead: to another mode, along a prior's tail, or out a funnel."""
+"""Metropolis moves that a gradient cannot make: to another mode, along a prior's tail, or outwards along a ray."""
 
 from dataclasses import dataclass
 
@@ -45,7 +45,7 @@ class SingleValues:
     """Redraws each value that has a prior of the user's, from near that prior or from near the data."""
 
     positions: Array
-    directions: Array  # (value, coordinate): how the point moves with the value, so that the likelihood suffers least
+    directions: Array  # (value, coordinate): how the point moves with the value, so that the likelihood falls least
     centres: Array  # (value, 3), of the three proposals
     scales: Array  # (value, 3)
 

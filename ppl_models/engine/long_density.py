@@ -13,7 +13,7 @@ from ppl_models.arrays import Array, Named
 from ppl_models.engine.density import Density, Scores
 from ppl_models.engine.graph import Graph
 from ppl_models.preparation.expansion import LongRegression
-from ppl_models.summaries.bayesian_bootstrap import Family
+from ppl_models.summaries.families import Family
 
 LEAST_ROWS = 10_000
 LEAST_ROWS_FOR_A_COEFFICIENT = 200

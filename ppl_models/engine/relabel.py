@@ -39,7 +39,7 @@ class Numbering(NamedTuple):
         return orders
 
     def _costs(self, values: Array) -> Array:
-        """An array (draw, number, component). Like a Student t's, it lets no one parameter decide."""
+        """An array (draw, number, component). The cost grows as a logarithm, so no one parameter can dominate it."""
         distance = (values[:, None] - self.centre[:, None]) / self.spread[:, None]
         return np.log(1 + np.fmin(distance**2 / 9, 1e30).astype(np.float32)).sum(axis=-1)
 
@@ -52,7 +52,7 @@ def relabel(draws: Named, reference: Named) -> Named:
 def learn_numbering(draws: Named, example: int) -> Numbering:
     """A numbering that suits draws in any order. As in k-means, assigning and summarising take turns.
 
-    It sets out from the components of the draw at position `example`.
+    It starts from the components of the draw at position `example`.
     """
     values = _side_by_side(draws)
     some = values[:: -(-len(values) // MOST_DRAWS_FITTED)]

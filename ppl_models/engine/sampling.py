@@ -54,8 +54,8 @@ class Chains(NamedTuple):
     other_modes: tuple[float, ...] = ()  # how far each other mode lies below the highest, in log density
 
 
-class Declined(NamedTuple):
-    """A sampler's finding that it does not suit this posterior."""
+class Unsuitable(NamedTuple):
+    """What a sampler returns in place of draws, if it cannot sample this posterior well."""
 
     sampler: str
     reason: str

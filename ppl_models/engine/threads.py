@@ -1,4 +1,4 @@
-"""Who gets the cores. BLAS threads cost more than they save on small matrices, so points are shared out instead."""
+"""BLAS threads cost more than they save on small matrices. So BLAS gets one, and threads share out the points."""
 
 import math
 import os

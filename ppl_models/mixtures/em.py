@@ -1,4 +1,8 @@
-"""EM on the posterior density, for a batch of states at once. Climbs that repeat another or fall behind are dropped."""
+"""EM on the posterior density, from a batch of starting states at once.
+
+The runs are checked every few steps. One is dropped if it has reached the same mode as another, or is far below the
+best both in density and in posterior mass.
+"""
 
 from typing import NamedTuple
 
@@ -9,11 +13,11 @@ from ppl_models.mixtures.family import join, take
 from ppl_models.mixtures.labels import without
 from ppl_models.mixtures.mixture import Mixture
 
-STEPS_AT_ONCE = 8  # between looks at which climbs to go on with
-MOST_LOOKS = 40
-PATIENCE = 20  # a climb is dropped if it could not matter after this many more looks at its present pace
-SETTLED = 2e-3  # the rise in log density between two looks, below which a climb has ended
-SAME_MODE = 0.1  # the largest difference in any probed row's log-likelihood
+STEPS_AT_ONCE = 8  # EM steps between two checks
+MOST_CHECKS = 40
+PATIENCE = 20  # a run is dropped if it would still be far below the best after this many more checks at its pace
+TOLERANCE = 2e-3  # the rise in log density between two checks, below which a run has converged
+SAME_MODE = 0.1  # two states are one mode if no probed row's log-likelihood differs by more than this
 PROBED_ROWS = 64
 EMPTY_BELOW = 1e-6  # rows
 FINISHING_WORK = 2e8  # as `Mixture.work_of_a_sweep` counts it
@@ -29,18 +33,21 @@ class Modes(NamedTuple):
         return Modes(take(self.state, index), self.sums[index], self.log_density[index], self.log_mass[index])
 
 
-def climb(mixture: Mixture, state: Named, margin: float, until_alone: bool = False) -> Modes:
-    """Where EM leads from each state, highest first, without repeats or modes that are `margin` below the best."""
+def run(mixture: Mixture, state: Named, margin: float, stop_at_one: bool = False) -> Modes:
+    """The distinct modes that EM reaches from the states, highest first, down to `margin` below the best.
+
+    With `stop_at_one`, it stops as soon as only one run is left, even if that has not converged.
+    """
     modes = _assess(mixture, state, _is_empty(mixture, state))
     rise = np.full(len(modes.sums), np.inf)
-    for _ in range(MOST_LOOKS):
-        climbing = rise > SETTLED
-        if not climbing.any() or (until_alone and len(rise) == 1):
+    for _ in range(MOST_CHECKS):
+        unfinished = rise > TOLERANCE
+        if not unfinished.any() or (stop_at_one and len(rise) == 1):
             break
-        before = modes.some(climbing)
+        before = modes.some(unfinished)
         after = _em_steps(mixture, before)
-        modes = _joined(modes.some(~climbing), after)
-        rise = np.concatenate([np.zeros(np.sum(~climbing)), np.abs(after.log_density - before.log_density)])
+        modes = _joined(modes.some(~unfinished), after)
+        rise = np.concatenate([np.zeros(np.sum(~unfinished)), np.abs(after.log_density - before.log_density)])
         kept = _worth_keeping(mixture, modes, margin + PATIENCE * rise)
         modes, rise = modes.some(kept), rise[kept]
     return modes.some(_worth_keeping(mixture, modes, margin))
@@ -49,8 +56,8 @@ def climb(mixture: Mixture, state: Named, margin: float, until_alone: bool = Fal
 def finish(mixture: Mixture, state: Named) -> Modes:
     """Where EM leads from each state, in the same order, once the sums have all but stopped changing."""
     modes = _assess(mixture, state, _is_empty(mixture, state))
-    work_of_a_look = STEPS_AT_ONCE * len(modes.sums) * mixture.work_of_a_sweep
-    for _ in range(int(np.clip(FINISHING_WORK / work_of_a_look, 1, 10 * MOST_LOOKS))):
+    work_between_checks = STEPS_AT_ONCE * len(modes.sums) * mixture.work_of_a_sweep
+    for _ in range(int(np.clip(FINISHING_WORK / work_between_checks, 1, 10 * MOST_CHECKS))):
         before, modes = modes, _em_steps(mixture, modes)
         if np.allclose(modes.sums, before.sums, rtol=1e-6, atol=1e-8):
             break
@@ -58,7 +65,11 @@ def finish(mixture: Mixture, state: Named) -> Modes:
 
 
 def _em_steps(mixture: Mixture, modes: Modes) -> Modes:
-    """Some steps further. An empty component is kept empty: free to be anywhere, it can hold mass without a peak."""
+    """The states after `STEPS_AT_ONCE` more EM steps.
+
+    An empty component is kept empty. Its parameters can be anywhere, so such a state can hold much posterior mass
+    although its density is low.
+    """
     is_empty = modes.sums[..., 0] == 0
     state = mixture.maximise(modes.sums, modes.state)
     for _ in range(STEPS_AT_ONCE - 1):
@@ -68,10 +79,10 @@ def _em_steps(mixture: Mixture, modes: Modes) -> Modes:
 
 
 def _assess(mixture: Mixture, state: Named, is_empty: Array) -> Modes:
-    """The states with their heights and masses.
+    """The states, each with its log density and a rough log mass.
 
-    A mode's mass is its height over that of its own normalised density. For that, Cheeseman and Stutz take the
-    posterior given the expected sums.
+    If q is a normalised density with the shape of the posterior p near a mode, that mode's mass is p/q there. For q,
+    Cheeseman and Stutz take the posterior given the expected sums.
     """
     sums, log_likelihood = mixture.labels.expected_sums(without(mixture.coefficients(state), is_empty))
     log_density = log_likelihood + mixture.log_prior(state)
@@ -91,16 +102,16 @@ def _joined(first: Modes, second: Modes) -> Modes:
 
 
 def _worth_keeping(mixture: Mixture, modes: Modes, margin: Array | float) -> Array:
-    """The positions, highest first, of those that are within the margin in height or mass, and repeat no higher one."""
+    """The positions, highest first, of the states within the margin in density or mass, without repeats."""
     is_high = modes.log_density + margin >= np.nanmax(modes.log_density)
-    is_heavy = modes.log_mass + margin >= np.nanmax(modes.log_mass)
+    has_mass = modes.log_mass + margin >= np.nanmax(modes.log_mass)
     order = np.argsort(-modes.log_density.round(3), kind="stable")
-    order = order[(is_high | is_heavy)[order]]
+    order = order[(is_high | has_mass)[order]]
 
     rows = mixture.labels.rows
     probes = mixture.family.features(rows[:: -(-len(rows) // PROBED_ROWS)])
     fits = np.logaddexp.reduce(mixture.coefficients(take(modes.state, order)) @ probes, axis=1)
-    heights = modes.log_density[order]
-    higher, lower = np.nonzero(np.triu(heights[:, None] - heights < 10 * SAME_MODE, k=1))
+    densities = modes.log_density[order]
+    higher, lower = np.nonzero(np.triu(densities[:, None] - densities < 10 * SAME_MODE, k=1))
     is_repeat = np.abs(fits[higher] - fits[lower]).max(axis=1) < SAME_MODE
     return np.delete(order, lower[is_repeat])

@@ -29,7 +29,7 @@ class Family(Protocol):
         """An array (batch): the log prior density up to a constant, in the measure of `log_density_terms`."""
 
     def log_base(self, state: Named) -> Array:
-        """An array (batch): the part of `log_prior` that power-scaling leaves alone."""
+        """An array (batch): the part of `log_prior` that the check of prior sensitivity does not raise to a power."""
 
     def reported(self, state: Named) -> Named:
         """The parameters as the PyMC model reports them."""

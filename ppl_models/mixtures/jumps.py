@@ -1,7 +1,7 @@
 """Moves between a mixture's modes, which Gibbs sweeps cross rarely or never.
 
 Given labels for the rows, the posterior is a simple distribution. An earlier run has visited many labellings, in
-every mode, and the average q of their distributions is close to the whole posterior p. A jump proposes θ′ ~ q, and
+every mode, and the mixture q of their distributions is close to the whole posterior p. A jump proposes θ′ ~ q, and
 
     moves with probability min(1, w(θ′) / w(θ)),    w = p / q,
 

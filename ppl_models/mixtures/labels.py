@@ -1,7 +1,7 @@
-"""The rows' hidden labels: summed out for the likelihood, averaged over for EM, or drawn for Gibbs sampling.
+"""The rows' hidden labels: summed out for the likelihood, given probabilities for EM, or drawn for Gibbs sampling.
 
 Each method takes `coefficients`, an array (batch, component, feature) whose product with a row's features is
-log p(row, component). Rows are taken a tile at a time, so that the work stays in the processor's cache.
+log p(row, component). Rows are taken in blocks, called tiles, so that the work stays in the processor's cache.
 """
 
 from collections.abc import Callable, Iterator

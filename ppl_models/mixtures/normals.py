@@ -114,7 +114,7 @@ class Normals:
         return {"mu": self._metropolis(state["mu"], conditional, self._stand_in(sums), rng), "whitener": whitener}
 
     def approximate(self, sums: Array, state: Named) -> Named:
-        """q is a normal for μ times an inverse Wishart for Σ, each with the other averaged out."""
+        """q is a normal for μ times an inverse Wishart for Σ, each given the other's expected value."""
         nu, scale = self._cov_given(state["mu"], sums)
         mean, precision = self._mean_given(wishart.whitener_of(scale / (nu - self.b + 1)[..., None, None]), sums)
         nu, scale = self._cov_given(mean, sums)
@@ -169,8 +169,8 @@ class Normals:
         prior = self._normal_prior if self.mean_prior.is_normal else self._stand_in(sums)
         of_a_row = whitener.mT @ whitener
         precision = prior.precision + sums[..., :1, None] * of_a_row
-        pull = _times(prior.precision, prior.mean) + _times(of_a_row, sums[..., 1 : 1 + self.d])
-        return Gaussian(_solve(precision, pull), precision)
+        weighted_sum = _times(prior.precision, prior.mean) + _times(of_a_row, sums[..., 1 : 1 + self.d])
+        return Gaussian(_solve(precision, weighted_sum), precision)
 
     def _metropolis(self, mu: Array, conditional: Gaussian, stand_in: Gaussian, rng: np.random.Generator) -> Array:
         """μ after two moves: to a draw from (2), and then a random step, for the prior's tails and bounds."""

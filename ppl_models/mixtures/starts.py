@@ -1,4 +1,4 @@
-"""States from which EM sets out. Each is made from sums of features, so they serve every family."""
+"""Starting states for EM. Each is made from sums of features, so they serve every family."""
 
 import numpy as np
 
@@ -16,7 +16,7 @@ def at_random(mixture: Mixture, count: int, rng: np.random.Generator) -> Named:
 
 
 def with_empty_components(mixture: Mixture, rng: np.random.Generator) -> Named:
-    """Random states with 1, 2, … of the components in use. Under a wide prior, such modes are low but heavy."""
+    """Random states that use only 1, 2, … of the components. Under a wide prior, such modes can hold much mass."""
     in_use = np.arange(1, mixture.components)[:, None, None]
     is_used = np.arange(mixture.components)[:, None] < in_use
     sums = np.where(is_used, _random_sums(mixture, len(in_use), rng) * mixture.components / in_use, 0.0)
@@ -24,7 +24,7 @@ def with_empty_components(mixture: Mixture, rng: np.random.Generator) -> Named:
 
 
 def near(mixture: Mixture, state: Named, count: int, rng: np.random.Generator) -> Named:
-    """States that differ from one mode by one component, which hands its rows to the others.
+    """Starting states that differ from one mode in a single component, whose rows go to the others.
 
     Each component is left empty once. After that it moves to a random row, often one that the mode fits badly, and
     takes a part of that row's component.
@@ -33,8 +33,8 @@ def near(mixture: Mixture, state: Named, count: int, rng: np.random.Generator) -
     components = mixture.components
     coefficients = mixture.coefficients(state)
     misfit_rank = labels.row_log_likelihoods(coefficients)[0].round(6).argsort(kind="stable").argsort()
-    odd = 1 / (1 + misfit_rank)
-    chances = (labels.weights / labels.weights.sum() + odd / odd.sum()) / 2
+    by_misfit = 1 / (1 + misfit_rank)
+    chances = (labels.weights / labels.weights.sum() + by_misfit / by_misfit.sum()) / 2
     features = mixture.family.features(labels.rows[rng.choice(len(chances), count, p=chances)]).T
 
     emptied = _without_each(mixture, coefficients)
@@ -59,10 +59,10 @@ def at_the_worst_row(mixture: Mixture, state: Named) -> Named:
     coefficients = mixture.coefficients(state)
     worst = labels.row_log_likelihoods(coefficients)[0].argmin()
     emptied = _without_each(mixture, coefficients)
-    no = np.zeros(mixture.components, dtype=bool)
-    moved = mixture.log_likelihood(mixture.start(emptied, no)).argmax()
+    trust_prior = np.zeros(mixture.components, dtype=bool)
+    moved = mixture.log_likelihood(mixture.start(emptied, trust_prior)).argmax()
     emptied[moved, moved] = mixture.family.features(labels.rows[[worst]])[:, 0]
-    return mixture.start(emptied[[moved]], no[:1])
+    return mixture.start(emptied[[moved]], trust_prior[:1])
 
 
 def _random_sums(mixture: Mixture, count: int, rng: np.random.Generator) -> Array:

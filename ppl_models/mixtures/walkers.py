@@ -1,4 +1,4 @@
-"""A batch of Markov chains on a mixture's posterior, which take Gibbs sweeps and jumps in turn.
+"""A batch of Markov chains, called walkers, that take Gibbs sweeps and jumps in turn on a mixture's posterior.
 
 A sweep draws every row's label given the parameters, and then the parameters given the labels. Between runs, the
 jumps' proposal is rebuilt from the labellings that the last run visited. Within a run it is fixed, so each run is
@@ -28,7 +28,7 @@ class Run(NamedTuple):
 
 class Walkers:
     def __init__(self, mixture: Mixture, state: Named, rng: np.random.Generator) -> None:
-        """One walker sets out from each member of `state`, and all are warmed up."""
+        """One walker starts from each member of `state`, and all are warmed up."""
         self.mixture = mixture
         self.state = state
         self.rng = rng
@@ -41,7 +41,7 @@ class Walkers:
 
     @property
     def sweeps_in_a_round(self) -> int:
-        """A round is one jump and this many sweeps. Jumps are dear, so they are rarer if few are accepted."""
+        """A round is one jump and this many sweeps. Jumps are costly, so they are rarer if few are accepted."""
         return 2 if self._acceptance > 0.05 else 6
 
     def run(self, draws: int, rounds_apart: int, report: Callable[[float], None] = lambda done: None) -> Run:

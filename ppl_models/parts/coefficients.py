@@ -3,7 +3,8 @@
     β = mean + Σ root @ z + carry @ (the coefficients that have priors of their own)
 
 Each term of the sum is a multivariate normal or Student t, written as a matrix times a spherical variable z. Sampling
-z and not β keeps that accurate when the predictors are nearly collinear. `preparation.regression` makes the arrays.
+z and not β keeps that accurate when the predictors are nearly collinear. `carry` puts the user's coefficients in their
+places, and adjusts the intercept for their predictors' means. `preparation.regression` makes the arrays.
 """
 
 from dataclasses import dataclass

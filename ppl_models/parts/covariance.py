@@ -136,8 +136,8 @@ def _bartlett(name: str, nu: Tensor, scale: Tensor, priors: Priors) -> tuple[Cov
             np.full(scale.shape, words[preset], dtype=object) if preset in words else spelt(nu[..., None, None], scale)
         )
 
-    # Power-scaling leaves this part of the density alone. The rest is the likelihood of ν − d − 1 imagined rows, so
-    # raising it to a power changes their number.
+    # The check of prior sensitivity raises the prior to a power (power-scaling), but leaves this part alone. The rest
+    # is the likelihood of ν − d − 1 imagined rows, so the power changes their number.
     log_base = ((d - 1 - i) / 2 * pt.log(c)).sum() if preset == "default" else log_jacobian
     declaration = Declaration((nu, scale), start, describe, log_jacobian, log_base)
     return Covariance(root @ root.mT, whitener, log_det), declaration

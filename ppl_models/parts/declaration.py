@@ -1,4 +1,8 @@
-"""What a declared parameter tells the engine about itself."""
+"""What the engine must know of each parameter that a model reports.
+
+PyMC samples *free variables*. A reported parameter may be a function of several, as a covariance matrix is of its
+Bartlett factors. Its `Declaration` says how to go back from the parameter to those, and how to describe its prior.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -61,7 +65,7 @@ def declarations(model: pm.Model) -> dict[str, Declaration]:
 
 
 def arrange(pieces: list[Tensor], order: Tensor) -> Tensor:
-    """The elements at `order` of the pieces, joined along their last axis. Unlike assignment, this vectorises."""
+    """The elements at `order` of the pieces, joined along their last axis. Unlike assigning, it can be batched."""
     return pt.concatenate(pieces, axis=-1)[..., order]
 
 

@@ -1,4 +1,4 @@
-"""What the two mixtures share."""
+"""What the two mixtures' PyMC models share: the sum over components, and the check that a prior treats them alike."""
 
 import numpy as np
 import pytensor.tensor as pt

@@ -54,7 +54,7 @@ def _of_one_class(X: Array, others: int, priors: Priors) -> Priors:
 
 
 def _without(root: Array, positions: list[int]) -> Array:
-    """A root that gives the other coefficients the same covariance, and these none, with no column to spare."""
+    """A root, of full column rank, that gives these coefficients no variance and leaves the others' covariance."""
     if not positions:
         return root
     kept = np.setdiff1d(np.flatnonzero(root.any(axis=1)), positions)

@@ -1,7 +1,7 @@
 """Rough partitions of the rows, which scale a Gaussian mixture's prior and give its search some first guesses.
 
-Many random partitions are refined together by soft reassignment. This only has to land in the right basins: the
-posterior's own search takes over from there. The partitions depend on the data alone, not on the sampler's seed.
+Many random partitions are refined together by EM. They need only end near the right modes, since the posterior's own
+search takes over from there. The partitions depend on the data alone, not on the sampler's seed.
 """
 
 from collections.abc import Callable
@@ -60,7 +60,7 @@ def gaussian_shares(X: Array, weights: Array, components: int) -> list[Array]:
         mu = sums[..., 1 : 1 + d] / n
         scatter = sums[..., 1 + d :].reshape(*mu.shape, d) - n[..., None] * mu[..., None] * mu[..., None, :]
         pooled = scatter.sum(axis=1, keepdims=True) / weights.sum() + 1e-9 * np.eye(d)
-        precision = np.linalg.inv((scatter + pooled) / (n[..., None] + 1))  # one pooled row keeps spikes away
+        precision = np.linalg.inv((scatter + pooled) / (n[..., None] + 1))  # one pooled row prevents collapse
         linear = (precision @ mu[..., None])[..., 0]
         constant = np.log(n + 1) + (np.linalg.slogdet(precision)[1] - (mu * linear).sum(axis=-1))[..., None] / 2
         return np.concatenate([constant, linear, -precision.reshape(*mu.shape[:2], -1) / 2], axis=-1) @ features.T

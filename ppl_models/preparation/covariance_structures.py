@@ -77,7 +77,7 @@ class Full:
         return values | {"cov": self.restricted(values["cov"], values["weight"])}
 
     def as_groups(self, groups: Groups) -> Groups:
-        """For each block, one sample that says as much of it as the groups do, once their means are integrated out."""
+        """For each block, one sample with the same likelihood for it as the groups, their means integrated out."""
         return groups
 
 

@@ -1,4 +1,4 @@
-"""Second-order expansions of a long table's log-likelihood, and the few rows that stand for what they leave out.
+"""Second-order expansions of a long table's log-likelihood, and a sample of rows to estimate their remainder.
 
 In a regression, row i has the linear predictors ηᵢ = β xᵢ, with the score sᵢ and the information vᵢ in them. So
 
@@ -17,7 +17,7 @@ from scipy.linalg import solve_triangular
 
 from ppl_models.arrays import Array, Named
 from ppl_models.preparation.compression import triangular_root
-from ppl_models.summaries.bayesian_bootstrap import Family
+from ppl_models.summaries.families import Family
 
 ROWS_AT_ONCE = 2**12
 TYPICAL_MOVE = 15 ** (1 / 6)  # of η, in standard deviations: its cube is the root mean square of a normal's cube

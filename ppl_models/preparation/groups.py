@@ -82,7 +82,9 @@ def blended_covariances(groups: Groups, scale: Array) -> Array:
 def weak_inverse_wishart(groups: Groups, X: Array, weights: Array) -> tuple[Array, Array]:
     """ν and Ψ of each group's default covariance prior.
 
-    An inverse Wishart sharpens a correlation's posterior as ν − d + 2 more rows would, so ν = d − ½ is barely proper.
+    An inverse Wishart narrows a correlation's posterior as ν − d + 2 more rows would. So ν is small: d − ½, just
+    above the d − 1 that a proper prior needs.
+
     Ψ is diagonal, with twice each column's variance given the others. That draws weak correlations slightly towards
     0, and leaves strong ones alone. A group too small to show a covariance gets ν = d + 2 and the pooled covariance,
     so that its posterior still has a mean.

@@ -19,7 +19,7 @@ from ppl_models.priors import LOG_ODDS_INTERCEPT_SD, PriorError, Priors
 
 JEFFREYS = "Jeffreys: √det(information)"
 LEVEL_SD = 2.0  # of each level's effect, the reference's included
-LEAST_TOTAL_SCALE = 2.5  # of the linear predictor, so that one or two slopes are not held back as many would be
+LEAST_TOTAL_SCALE = 2.5  # of the linear predictor, so that one or two slopes get a wider prior than many do
 TWO_VALUED_SCALE = 3.0  # the most, for the step from one value to the other
 
 

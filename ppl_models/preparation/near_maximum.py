@@ -1,4 +1,4 @@
-"""A start for a regression's mode search, close to where its data point."""
+"""A start for a regression's mode search, close to the maximum of its likelihood."""
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -6,7 +6,7 @@ from scipy.linalg import solve_triangular
 from ppl_models.arrays import Array
 from ppl_models.preparation.compression import triangular_root
 from ppl_models.preparation.requirements import has_independent_columns
-from ppl_models.summaries.bayesian_bootstrap import Family
+from ppl_models.summaries.families import Family
 
 RIDGE = 0.05
 LONGEST_STEP = 2.0  # along a column of mean square 1

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 import numpy as np
 
 from ppl_models.arrays import Named
-from ppl_models.engine.sampling import Chains, Declined, Factor, Map, Settings
+from ppl_models.engine.sampling import Chains, Factor, Map, Settings, Unsuitable
 
 
-def attempts(factors: list[Factor], settings: Settings) -> Iterator[Chains | Declined]:
+def attempts(factors: list[Factor], settings: Settings) -> Iterator[Chains | Unsuitable]:
     """The requested draws and then, should they be too few to pass the diagnostics, more."""
     for attempt in range(settings.retries + 1):
         rng = np.random.default_rng([settings.seed, attempt])
         shape = (settings.chains, settings.draws_at(attempt))
         parts = [part for factor in factors if (part := factor.draw(shape[0] * shape[1], rng))]
         if len(parts) < len(factors):
-            yield Declined("exact", "a scale's posterior reaches too far beyond the data's")
+            yield Unsuitable("exact", "a standard deviation's posterior is too wide to tabulate")
             return
         draws = {name: values for part in parts for name, values in part.draws.items()}
         yield Chains(

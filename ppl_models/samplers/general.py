@@ -9,29 +9,29 @@ from ppl_models.arrays import Array, Named
 from ppl_models.engine import conflict, hamiltonian, independence, mode
 from ppl_models.engine.mode import Mode, Whitening
 from ppl_models.engine.relabel import relabel
-from ppl_models.engine.sampling import NOTABLE_SHARE, Chains, Declined, Map, Progress, Settings, Trace
+from ppl_models.engine.sampling import NOTABLE_SHARE, Chains, Map, Progress, Settings, Trace, Unsuitable
 from ppl_models.problem import Problem
 
 REFERENCE_DRAWS = 400  # from the normal approximation, to show where each of a mixture's components lies
 
 
-def attempts(problem: Problem, settings: Settings, progress: Progress) -> Iterator[Chains | Declined]:
+def attempts(problem: Problem, settings: Settings, progress: Progress) -> Iterator[Chains | Unsuitable]:
     """Runs of a sampler, each costlier and safer than the one before.
 
-    Independence Metropolis and NUTS both stay about one mode. Where that is not enough they decline, even if named.
+    Independence Metropolis and NUTS both stay near one mode. If mass lies elsewhere, neither runs, even if asked for.
     """
     density = problem.density
     modes = conflict.with_mass(density, problem.modes, exchangeable=problem.hooks.component_order is not None)
     whitening = modes[0].whitening
-    needs_jumps = len(modes) > 1 or conflict.has_shoulder(density, modes[0])
+    needs_jumps = len(modes) > 1 or conflict.may_have_plateau(density, modes[0])
     if needs_jumps and settings.sampler != "auto":
-        yield Declined(settings.sampler, "the posterior may have mass far from its main mode")
+        yield Unsuitable(settings.sampler, "the posterior may have mass far from its main mode")
     if not needs_jumps and settings.sampler != "nuts":
         expanded = density.expanded_at(whitening.centre)
         for attempt in range(2):
             trace = independence.sample_expanded(density, expanded, whitening, settings, attempt, progress)
             if trace is None:
-                yield Declined("independence", "the posterior is too far from its normal approximation")
+                yield Unsuitable("independence", "the posterior is too far from its normal approximation")
             else:
                 yield as_chains(problem, modes, "independence", trace)
     if needs_jumps or settings.sampler != "nuts":

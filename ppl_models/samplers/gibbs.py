@@ -29,7 +29,7 @@ def attempts(problem: Problem, search: Search, settings: Settings, progress: Pro
     in_a_chain = _walkers_in_a_chain(mixture, settings)
     progress("Warming up the Gibbs sampler", 0.0)
     rng = np.random.default_rng(settings.seed)
-    walkers = Walkers(mixture, search.spread(in_a_chain * settings.chains, rng), rng)
+    walkers = Walkers(mixture, search.starting_states(in_a_chain * settings.chains, rng), rng)
     enough_draws = max(settings.draws, math.ceil(4 * settings.least_ess / settings.chains))
     allowance = WORK_FOR_EACH_DRAW * settings.chains * enough_draws
     draws, rounds_apart = settings.draws, 1
@@ -52,7 +52,10 @@ def attempts(problem: Problem, search: Search, settings: Settings, progress: Pro
 
 
 def _walkers_in_a_chain(mixture: Mixture, settings: Settings) -> int:
-    """As many as repay NumPy's calls. They are few beside the least ESS, so that stuck walkers must fail it."""
+    """The number of walkers in each chain: enough to make the overhead of NumPy's calls small.
+
+    In all they are far fewer than the required effective sample size, so walkers that are stuck cannot reach it.
+    """
     most = min(MOST_WALKERS, settings.least_ess / 6)
     count = np.clip(20 * WORK_OF_A_CALL / mixture.work_of_a_sweep, min(LEAST_WALKERS, most), most)
     return max(1, int(count / settings.chains))

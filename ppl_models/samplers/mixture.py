@@ -1,4 +1,4 @@
-"""The route for mixtures: Gibbs sampling with jumps between the modes, unless one mode is all and is near normal."""
+"""How a mixture is sampled: by Gibbs sampling with jumps between modes, unless it has one nearly normal mode."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,7 @@ from ppl_models.engine import hamiltonian, independence, mode
 from ppl_models.engine.density import Density
 from ppl_models.engine.mode import Whitening
 from ppl_models.engine.relabel import relabel
-from ppl_models.engine.sampling import Chains, Declined, Map, Progress, Settings
+from ppl_models.engine.sampling import Chains, Map, Progress, Settings, Unsuitable
 from ppl_models.mixtures.expansion import Expansion, is_worth_expanding
 from ppl_models.mixtures.family import take
 from ppl_models.mixtures.labels import Labels
@@ -19,16 +19,16 @@ from ppl_models.problem import Problem
 from ppl_models.samplers import general, gibbs
 
 
-def attempts(problem: Problem, search: Search, settings: Settings, progress: Progress) -> Iterator[Chains | Declined]:
+def attempts(problem: Problem, search: Search, settings: Settings, progress: Progress) -> Iterator[Chains | Unsuitable]:
     """Runs of a sampler, each costlier than the one before."""
     by_gibbs = gibbs.attempts(problem, search, settings, progress)
     is_named = settings.sampler != "auto"
     if (search.mixture.labels.weights % 1).any():  # part of a row cannot draw a label
-        yield Declined("gibbs", "the rows' weights are not whole numbers")
+        yield Unsuitable("gibbs", "the rows' weights are not whole numbers")
         yield from general.attempts(problem, settings, progress)
     elif not search.has_one_mode:
         if is_named:
-            yield Declined(settings.sampler, "the posterior may have mass far from its main mode")
+            yield Unsuitable(settings.sampler, "the posterior may have mass far from its main mode")
         yield from by_gibbs
     elif is_named:
         yield from general.attempts(problem, settings, progress)
@@ -40,10 +40,10 @@ def attempts(problem: Problem, search: Search, settings: Settings, progress: Pro
 
 
 def find_map(problem: Problem, search: Search) -> Map | None:
-    """The highest of the search's modes, climbed to the end and verified on the PyMC model's own density."""
+    """The highest of the search's modes, run to convergence and verified on the PyMC model's own density."""
     density = problem.density
-    for position, summit in search.summits().items():
-        start = Whitening(density.point_at(summit), problem.modes[position].whitening.root)
+    for position, maximum in search.maxima().items():
+        start = Whitening(density.point_at(maximum), problem.modes[position].whitening.root)
         if found := mode.verified_maximum(density, start):
             return Map(take(density.parameters(found.whitening.centre[None]), 0), found.gradient_norm)
     return None
@@ -55,7 +55,7 @@ def numbered_like(found: Map, draws: Named) -> Map:
     return found._replace(values=take(relabel({name: found.values[name][None] for name in pooled}, pooled), 0))
 
 
-def _independence(problem: Problem, mixture: Mixture, settings: Settings, progress: Progress) -> Chains | Declined:
+def _independence(problem: Problem, mixture: Mixture, settings: Settings, progress: Progress) -> Chains | Unsuitable:
     """One attempt by independence Metropolis, on the expanded log-likelihood if that proves accurate."""
     density = problem.density
     top = general.highest(problem.modes)
@@ -74,12 +74,12 @@ def _independence(problem: Problem, mixture: Mixture, settings: Settings, progre
     except np.linalg.LinAlgError:  # a proposal so far out that its covariance is singular
         trace = None
     if trace is None:
-        return Declined("independence", "the posterior is too far from its normal approximation")
+        return Unsuitable("independence", "the posterior is too far from its normal approximation")
     return general.as_chains(problem, [top], "independence", trace)
 
 
 def _hamiltonian(problem: Problem, settings: Settings, progress: Progress) -> Chains:
-    """One attempt with the labels summed out. Where components overlap much, labels hold a Gibbs sampler back."""
+    """One attempt with the labels summed out. A Gibbs sampler mixes slowly where components overlap much."""
     density = problem.density
     modes = [general.highest(problem.modes)]
     trace = hamiltonian.sample(density, modes, lambda points: density.gradients(points)[1], settings, 0, progress)

@@ -9,12 +9,13 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from ppl_models.arrays import Array, Named
-from ppl_models.engine import element_priors, ridge
+from ppl_models.engine import element_priors
 from ppl_models.engine.sampling import Factor, FactorDraws, Map
 from ppl_models.parts.custom import custom_priors
 from ppl_models.parts.declaration import ElementPrior
 from ppl_models.preparation.regression import least_squares
 from ppl_models.problem import Problem
+from ppl_models.samplers import ridge
 from ppl_models.samplers.normal_blocks import NormalBlocks
 
 

@@ -119,7 +119,7 @@ class RandomIntercept:
         if not self.of_sigma:
             return outside + blocks.log_marginal(np.log(self._known_noise(ratio)))[:, 0]
         values = outside + grid.zoom_to_maximum(blocks.log_marginal, blocks.first_points).value
-        matters = values >= values.max() - NEGLIGIBLE  # elsewhere the peak's height can stand for the mass
+        matters = values >= values.max() - NEGLIGIBLE  # elsewhere the peak's density can stand for the mass
         values[matters] = outside[matters] + self._regressions(ratio[matters], jacobian=True).blocks.marginal.log_mass
         return values
 

@@ -106,7 +106,7 @@ def _log_difference_density(alpha: Array, value: float) -> float:
 
     x = np.linspace(-600, 600, 4001)
     for _ in range(3):  # close in on where the mass is
-        heights = log_integrand(x)
-        high = np.flatnonzero(heights > heights.max() - 30)
+        logs = log_integrand(x)
+        high = np.flatnonzero(logs > logs.max() - 30)
         x = np.linspace(x[max(high[0] - 1, 0)], x[min(high[-1] + 1, len(x) - 1)], len(x))
     return special.logsumexp(log_integrand(x)) + np.log((x[1] - x[0]) / (1 - gap)) - constants

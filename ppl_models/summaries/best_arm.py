@@ -19,7 +19,7 @@ from ppl_models.summaries.independence import log_marginal_likelihood
 
 POINTS = 2000  # of the grid
 POINTS_OF_A_PAIR = 300  # enough for three decimals of (1), when there are many pairs to compare
-REACH = 7.0  # of an arm's quantiles, in a normal's standard deviations
+FARTHEST = 7.0  # of an arm's quantiles, in a normal's standard deviations
 
 
 class Ranking(NamedTuple):
@@ -30,8 +30,8 @@ class Ranking(NamedTuple):
 def ranking(a: Array, b: Array, points: int = POINTS) -> Ranking:
     """(1) and (2) for rates that are Beta(a, b)."""
     means = a / (a + b)
-    leader = int(means.argmax())
-    x = _grid(a, b, leader, points)
+    best = int(means.argmax())
+    x = _grid(a, b, best, points)
     log_f = np.log(special.betainc(a[:, None], b[:, None], x).clip(min=np.finfo(float).tiny))
     log_g = log_f.sum(axis=0)
 
@@ -39,17 +39,17 @@ def ranking(a: Array, b: Array, points: int = POINTS) -> Ranking:
     rises = np.diff(log_f).clip(min=0)
     probability = rises @ (np.diff(np.exp(log_g)) / rises.sum(axis=0).clip(min=np.finfo(float).tiny))
 
-    # Any other arm loses as much as the leader, and the gap between their means too.
-    others = np.delete(log_f, leader, axis=0).sum(axis=0)
-    least_loss = np.trapezoid(np.exp(log_f[leader]) * -np.expm1(others), x)
-    return Ranking((probability / probability.sum()).clip(0, 1), least_loss + (means[leader] - means))
+    # Any other arm loses as much as the arm of highest mean, and the gap between their means too.
+    others = np.delete(log_f, best, axis=0).sum(axis=0)
+    least_loss = np.trapezoid(np.exp(log_f[best]) * -np.expm1(others), x)
+    return Ranking((probability / probability.sum()).clip(0, 1), least_loss + (means[best] - means))
 
 
-def _grid(a: Array, b: Array, leader: int, points: int) -> Array:
-    """Rising rates that are dense wherever an arm has mass, from the least that the leader's could be."""
-    z = np.linspace(-REACH, REACH, max(points // len(a), 40))
+def _grid(a: Array, b: Array, best: int, points: int) -> Array:
+    """Rising rates that are dense wherever an arm has mass, from the lowest plausible rate of the `best` arm."""
+    z = np.linspace(-FARTHEST, FARTHEST, max(points // len(a), 40))
     quantiles = special.betaincinv(a[:, None], b[:, None], special.ndtr(z))
-    x = np.unique(quantiles[quantiles >= quantiles[leader, 0]])
+    x = np.unique(quantiles[quantiles >= quantiles[best, 0]])
     x = x[:: max(len(x) // points, 1)]
     return np.unique([*x.clip(1e-300, 1 - 1e-15), 1.0])
 

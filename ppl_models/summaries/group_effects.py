@@ -33,8 +33,8 @@ def group_means(X: Array, y: Array, group: Array, precision: Array) -> GroupMean
     """The means of the groups with codes 0, 1, …, given each row's weight over its squared standard error."""
     totals = np.bincount(group, precision)
     shares = precision / np.where(totals > 0, totals, 1)[group]
-    averaging = sparse.csc_array((shares, group, np.arange(len(group) + 1)))
-    return GroupMeans(totals, averaging @ X, averaging @ y)
+    to_means = sparse.csc_array((shares, group, np.arange(len(group) + 1)))
+    return GroupMeans(totals, to_means @ X, to_means @ y)
 
 
 def given_draws(groups: GroupMeans, draws: Named) -> tuple[Array, Array]:

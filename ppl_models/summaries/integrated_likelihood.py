@@ -79,11 +79,11 @@ def of_normal_mean(
     for _ in range(4):  # close in on where the mass is
         log_sigma, step = np.linspace(low, high, SIGMA_POINTS, retstep=True)
         z = log_sums - 2 * log_sigma
-        heights = (df + 1) * z / 2 - np.exp(z) / 2 + prior_of_sigma(np.exp(log_sigma)) + log_sigma
-        has_mass = heights >= heights.max(axis=0) - 25
+        log_integrand = (df + 1) * z / 2 - np.exp(z) / 2 + prior_of_sigma(np.exp(log_sigma)) + log_sigma
+        has_mass = log_integrand >= log_integrand.max(axis=0) - 25
         low = np.min(log_sigma, axis=0, where=has_mass, initial=np.inf) - step
         high = np.max(log_sigma, axis=0, where=has_mass, initial=-np.inf) + step
-    corrections = special.logsumexp(heights, axis=0) + np.log(step)
+    corrections = special.logsumexp(log_integrand, axis=0) + np.log(step)
 
     def log(values: Array) -> Array:
         excess = np.log1p(((values - estimate) / se) ** 2 / df)
@@ -109,18 +109,22 @@ def matched_to_draws(likelihood: Likelihood, prior: Density, draws: Array) -> Li
     on_grid, wanted = features(points), features(draws).mean(axis=1)
     ridge = 1 / len(draws)  # which keeps a and b near 0 where a narrow prior hides the likelihood
 
-    def objective(tilt: Array) -> float:
-        return tilt @ wanted - special.logsumexp(log_mass + tilt @ on_grid) - ridge * tilt @ tilt / 2
+    def objective(coefficients: Array) -> float:
+        return (
+            coefficients @ wanted
+            - special.logsumexp(log_mass + coefficients @ on_grid)
+            - ridge * coefficients @ coefficients / 2
+        )
 
-    tilt = np.zeros(2)
+    coefficients = np.zeros(2)
     for _ in range(30):
-        mass = special.softmax(log_mass + tilt @ on_grid)
+        mass = special.softmax(log_mass + coefficients @ on_grid)
         mean = on_grid @ mass
         centred = on_grid - mean[:, None]
-        step = np.linalg.solve((centred * mass) @ centred.T + ridge * np.eye(2), wanted - mean - ridge * tilt)
-        tilt = max((tilt + step * size for size in (0, 1, 0.3, 0.03)), key=objective)
-    tilt[1] = min(tilt[1], 0.49)  # L must still fall away from its peak
-    return likelihood._replace(log=lambda values: likelihood.log(values) + tilt @ features(values))
+        step = np.linalg.solve((centred * mass) @ centred.T + ridge * np.eye(2), wanted - mean - ridge * coefficients)
+        coefficients = max((coefficients + step * size for size in (0, 1, 0.3, 0.03)), key=objective)
+    coefficients[1] = min(coefficients[1], 0.49)  # L must still fall away from its peak
+    return likelihood._replace(log=lambda values: likelihood.log(values) + coefficients @ features(values))
 
 
 def sampling_error(draws: Array, value: float, effective_draws: float) -> float:

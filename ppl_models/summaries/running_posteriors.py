@@ -52,8 +52,8 @@ class StudentT:
         If σ's prior is the power σᵏ, the posterior is a t with df − k − 1 degrees of freedom. A wide prior is close to
         a power over the range that the data allow, so k is its slope there.
         """
-        reach = (2 * df) ** -0.5  # the standard error of log σ
-        power = (prior_of_sigma(sd * np.exp(reach)) - prior_of_sigma(sd * np.exp(-reach))) / (2 * reach)
+        se_of_log = (2 * df) ** -0.5  # of σ
+        power = (prior_of_sigma(sd * np.exp(se_of_log)) - prior_of_sigma(sd * np.exp(-se_of_log))) / (2 * se_of_log)
         degrees = np.where(df - power > 1, df - power - 1, np.nan)
         return cls(estimate, se * np.sqrt(df / degrees), degrees)
 

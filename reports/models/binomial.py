@@ -6,7 +6,7 @@ from scipy.special import expit
 from mle_reference import binomial, logistic
 from mle_reference.numerics.arrays import row_weights
 from mle_reference.regression import plain_descent
-from ppl_models.summaries import bayesian_bootstrap, class_probabilities
+from ppl_models.summaries import class_probabilities, families
 from ppl_models.summaries.linear_predictor import LinearPredictor
 from reports.core.errors import InputError
 from reports.core.parameters import Values, thinned
@@ -23,7 +23,7 @@ class Model(Totals, CountsSuccesses, Descends):
     size_option = "trials"
     scale_name = "log odds"
     ratio_name = "odds ratio"
-    bootstrap_family = staticmethod(bayesian_bootstrap.binomial)
+    bootstrap_family = staticmethod(families.binomial)
     derivation = (
         ("The log odds of a success are linear in the predictors:", r"p_i = \frac{1}{1 + \exp(-x_i^\top \beta)}"),
         (

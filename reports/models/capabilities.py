@@ -11,7 +11,7 @@ from mle_reference.hypotheses.averages import Link
 from mle_reference.hypotheses.coefficients import Coefficients, covariance_root
 from mle_reference.uncertainty.profile_search import Surface
 from mle_reference.uncertainty.sandwich import Sandwich
-from ppl_models.summaries import bayesian_bootstrap
+from ppl_models.summaries import bayesian_bootstrap, families
 from ppl_models.summaries.class_probabilities import log_predictive
 from reports.core.parameters import Values
 from reports.inputs import Column
@@ -352,7 +352,7 @@ class HasSandwich(HasDesign):
     Its solver has a function `robust`, like `logistic.robust`. `clusters` has a code for each row.
     """
 
-    bootstrap_family: bayesian_bootstrap.Family  # the likelihood, as a static method of η and of `data[1:]`
+    bootstrap_family: families.Family  # the likelihood, as a static method of η and of `data[1:]`
 
     def sandwich(self, mle: Values, clusters: np.ndarray | None = None) -> Sandwich:
         """The robust covariance, its degrees of freedom and its intervals. Raises NoEstimate if there is none."""

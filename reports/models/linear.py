@@ -7,7 +7,7 @@ import numpy as np
 from mle_reference import linear
 from mle_reference.hypotheses.coefficients import Coefficients
 from mle_reference.numerics.design import invert_triangular
-from ppl_models.summaries import bayesian_bootstrap, normal_density
+from ppl_models.summaries import families, normal_density
 from ppl_models.summaries.linear_predictor import LinearPredictor
 from ppl_models.summaries.predictive_interval import predictive_interval
 from reports.checks.regression import normal_statistics
@@ -26,7 +26,7 @@ from reports.models.regression import Regression
 
 class Model(Regression, HasSandwich, ClosedFormProfiles):
     response_kind = "continuous"
-    bootstrap_family = staticmethod(bayesian_bootstrap.normal)
+    bootstrap_family = staticmethod(families.normal)
     derivation = (
         (
             "With normal errors, the log-likelihood is, up to a constant,",

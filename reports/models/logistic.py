@@ -9,7 +9,7 @@ from scipy.special import expit
 from mle_reference import logistic
 from mle_reference.numerics.arrays import row_weights
 from mle_reference.regression import plain_descent
-from ppl_models.summaries import bayesian_bootstrap, class_probabilities
+from ppl_models.summaries import class_probabilities, families
 from ppl_models.summaries.linear_predictor import LinearPredictor
 from reports.checks.regression import mean_statistics
 from reports.checks.statistic import Statistic
@@ -34,7 +34,7 @@ class Model(Generalised, Classifies, Descends):
     """The response has two levels, and the second is the event."""
 
     response_kind = "binary"
-    bootstrap_family = staticmethod(bayesian_bootstrap.bernoulli)
+    bootstrap_family = staticmethod(families.bernoulli)
     ratio_name = "odds ratio"
     derivation = (
         ("The log odds of the event are linear in the predictors:", r"p_i = \frac{1}{1 + \exp(-x_i^\top \beta)}"),

@@ -6,7 +6,7 @@ from scipy.special import gammaln, xlogy
 from mle_reference import poisson
 from mle_reference.regression import overdispersion
 from mle_reference.regression.limits import Separation
-from ppl_models.summaries import bayesian_bootstrap, count_interval
+from ppl_models.summaries import count_interval, families
 from ppl_models.summaries.linear_predictor import LinearPredictor
 from ppl_models.summaries.row_blocks import by_blocks
 from reports.core.errors import InputError
@@ -26,7 +26,7 @@ class Model(Totals, CountsEvents):
     size_option = scored_role = "exposure"
     scale_name = "log rate"
     ratio_name = "rate ratio"
-    bootstrap_family = staticmethod(bayesian_bootstrap.poisson)
+    bootstrap_family = staticmethod(families.poisson)
     derivation = (
         (
             "The log of the rate is linear in the predictors. In an exposure t, the mean count is",

@@ -10,7 +10,7 @@ from mle_reference import softmax
 from mle_reference.hypotheses.coefficients import Coefficients
 from mle_reference.regression.limits import Separation
 from mle_reference.regression.solvers import Fit
-from ppl_models.summaries import bayesian_bootstrap, class_probabilities
+from ppl_models.summaries import class_probabilities, families
 from ppl_models.summaries.row_blocks import by_blocks
 from reports.checks.design import FittedDesign
 from reports.checks.regression import mean_statistics
@@ -38,7 +38,7 @@ class Model(Generalised, Classifies):
 
     response_kind = "classes"
     ratio_name = "odds ratio"
-    bootstrap_family = staticmethod(bayesian_bootstrap.categorical)
+    bootstrap_family = staticmethod(families.categorical)
     derivation = (
         (
             "The log odds of each class against the first are linear in the predictors. With β = 0 for that class,",

@@ -8,7 +8,8 @@ from scipy.special import logsumexp
 
 from mle_reference import linear, logistic
 from ppl_models.summaries import bayesian_bootstrap
-from ppl_models.summaries.bayesian_bootstrap import Terms, bernoulli, normal, sample
+from ppl_models.summaries.bayesian_bootstrap import sample
+from ppl_models.summaries.families import Terms, bernoulli, normal
 
 RNG = np.random.default_rng(0)
 N = 400

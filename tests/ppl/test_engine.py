@@ -32,15 +32,30 @@ print(infer(Problem(exponential, (np.arange(1.0, 9),)), Settings("nuts")).sample
 """
 
 
+WRITE_TO_THE_CACHE = """
+import ppl_models
+import pytensor
+from pytensor.link.numba.cache import NUMBA_CACHE_PATH
+for folder in (pytensor.config.compiledir, NUMBA_CACHE_PATH):
+    (folder / "written").touch()
+print("written")
+"""
+
+
+def in_a_new_process(code, cache):
+    environment = os.environ | {"PYTENSOR_FLAGS": f"base_compiledir={cache}"}
+    command = [sys.executable, "-c", code]
+    return subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stdout
+
+
 def test_a_model_is_an_ordinary_pymc_model():
+    """With PyMC's own defaults. `test_twins` also predicts from every model, without compiling."""
     y = X[:50] @ [1, 2, 3] + RNG.normal(size=50)
     with linear.build(X[:50], y):
         trace = pm.sample(draws=300, tune=300, chains=2, cores=1, random_seed=1, progressbar=False)
-        predicted = pm.sample_posterior_predictive(trace, progressbar=False, random_seed=1)
     assert trace.posterior["beta"].mean(("chain", "draw")).values == pytest.approx(
         np.linalg.lstsq(X[:50], y)[0], abs=0.05
     )
-    assert predicted.posterior_predictive["y"].shape == (2, 300, 50)
 
 
 def test_a_fit_leaves_pytensors_settings_as_they_were():
@@ -134,18 +149,18 @@ def test_swapped_labels_are_put_back():
     assert (relabel({"mu": shuffled}, {"mu": draws[:100]})["mu"] == draws).all()
 
 
-def test_nuts_gives_the_same_draws_on_a_cold_warm_damaged_or_unwritable_cache(tmp_path):
-    def total(cache):
-        environment = os.environ | {"PYTENSOR_FLAGS": f"base_compiledir={cache}"}
-        command = [sys.executable, "-c", NUTS_IN_A_NEW_PROCESS]
-        return subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stdout
-
-    cold = total(tmp_path)
+def test_nuts_gives_the_same_draws_on_a_cold_warm_or_damaged_cache(tmp_path):
+    cold = in_a_new_process(NUTS_IN_A_NEW_PROCESS, tmp_path)
     compiled = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.nbc")}
-    assert total(tmp_path) == cold
+    assert in_a_new_process(NUTS_IN_A_NEW_PROCESS, tmp_path) == cold
     assert compiled
     assert compiled == {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.nbc")}, "it was compiled again"
     for path in compiled:
         path.write_bytes(b"damaged")
-    assert total(tmp_path) == cold
-    assert total(next(iter(compiled)) / "below-a-file") == cold
+    assert in_a_new_process(NUTS_IN_A_NEW_PROCESS, tmp_path) == cold
+
+
+def test_an_unwritable_cache_is_replaced_by_an_empty_one(tmp_path):
+    """From there on, a fit is as on a cold cache."""
+    (tmp_path / "file").touch()
+    assert in_a_new_process(WRITE_TO_THE_CACHE, tmp_path / "file" / "below-a-file") == "written\n"

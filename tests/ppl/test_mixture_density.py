@@ -35,7 +35,7 @@ def mixture_of(problem):
 
 def swept(problem, count, rng):
     """The mixture, some states after a few Gibbs sweeps, and the sums of their last labels."""
-    mixture, state = problem.search.mixture, problem.search.spread(count, rng)
+    mixture, state = problem.search.mixture, problem.search.starting_states(count, rng)
     for _ in range(3):
         sums, _ = mixture.labels.drawn_sums(mixture.coefficients(state), rng)
         state = mixture.update(sums, state, rng)

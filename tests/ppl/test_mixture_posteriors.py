@@ -156,10 +156,10 @@ def test_a_large_table_shows_a_small_distant_cluster(rng):
     x = np.concatenate([rng.normal(0, 1, 15_000), rng.normal(8, 1, 15_000), rng.normal(60, 1, 5)])
     search = Problem(gaussian_mixture, (x[:, None], 3)).search
     assert search.has_one_mode
-    assert search.leaders()[0]["mu"].max() == pytest.approx(x[-5:].mean(), abs=0.1)
+    assert search.near_highest()[0]["mu"].max() == pytest.approx(x[-5:].mean(), abs=0.1)
 
 
-def test_a_named_sampler_declines_a_posterior_of_several_modes():
+def test_a_named_sampler_is_passed_over_for_a_posterior_of_several_modes():
     sample = converged(Problem(gaussian_mixture, (THREE_CLUSTERS, 2)), sampler="nuts")
     assert sample.chains.sampler == "gibbs"
     assert sample.attempts[0].startswith("nuts: ")

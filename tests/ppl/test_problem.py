@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 
 from ppl_models import normal
-from ppl_models.engine.sampling import Chains, Declined, Settings
+from ppl_models.engine.sampling import Chains, Settings, Unsuitable
 from ppl_models.inference import infer
 from ppl_models.parts import containers, real, weighted
 from ppl_models.priors import DEFAULT
@@ -62,9 +62,9 @@ def test_a_models_own_sampler_is_used_unless_another_is_named():
     assert infer(problem, Settings("independence")).sample.chains.sampler == "independence"
 
 
-def test_the_general_samplers_take_over_from_one_that_declines():
+def test_the_general_samplers_take_over_from_one_that_is_unsuitable():
     hooks = replace(
-        normal.HOOKS, factors=None, sampler=lambda *_: iter([Declined("own", "the prior is not conjugate")])
+        normal.HOOKS, factors=None, sampler=lambda *_: iter([Unsuitable("own", "the prior is not conjugate")])
     )
     sample = infer(Problem(as_model(normal.build, hooks), (x,))).sample
     assert (sample.chains.sampler, sample.attempts) == ("independence", ["own: the prior is not conjugate"])

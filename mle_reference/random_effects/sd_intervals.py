@@ -1,7 +1,7 @@
 """Profile-likelihood intervals for τ and σ.
 
-The interval of either is its range over the region where the log-likelihood is within z²/2 of its maximum. Nothing in
-that needs the maximum to be a peak, so it serves when τ̂ = 0, where a standard error means nothing.
+Take the region where the log-likelihood is within z²/2 of its maximum. Each interval is that parameter's range over the
+region. This works even if the maximum is on the boundary τ = 0, where a standard error means nothing.
 
 Given γ = τ²/σ², write u = log(σ̂²/σ²). The log-likelihood is then below its best for that γ by n (eᵘ − 1 − u)/2. So the
 region's edge has two values of σ at each γ, and τ = σ√γ. What is left is a search along the edge.
@@ -34,10 +34,10 @@ def limits(profile: Profile, level: float) -> Limits:
     """Both ends of both intervals."""
     depth = normal_quantile(level) ** 2 / 2
     cutoff = profile.peaks.log_likelihood[0] - depth
-    stretches = stretches_above(profile, cutoff, depth)
+    ranges = ranges_above(profile, cutoff, depth)
     if profile.rows.known_noise:
-        return Limits(np.sqrt(stretches.min()), np.sqrt(stretches.max()), 1.0, 1.0)
-    farthest = np.max([_search_edge(profile, cutoff, low, high) for low, high in stretches], axis=0)
+        return Limits(np.sqrt(ranges.min()), np.sqrt(ranges.max()), 1.0, 1.0)
+    farthest = np.max([_search_edge(profile, cutoff, low, high) for low, high in ranges], axis=0)
     return Limits(*np.abs(farthest))
 
 
@@ -62,8 +62,8 @@ def tau_profile(profile: Profile, low: float, high: float, count: int) -> tuple[
     return tau[order], np.fmax(points.log_likelihood, np.fmax.reduce(at_other_ratios, axis=1))[order]
 
 
-def stretches_above(profile: Profile, cutoff: float, depth: float) -> Matrix:
-    """Both ends of each stretch of γ over which the profile is above the cutoff, as (stretch, 2)."""
+def ranges_above(profile: Profile, cutoff: float, depth: float) -> Matrix:
+    """Both ends of each range of γ over which the profile is above the cutoff, as (range, 2)."""
     scan, peaks = profile.scan(depth), profile.peaks
     order = np.argsort(np.append(scan.ratio, peaks.ratio))
     ratios = np.append(scan.ratio, peaks.ratio)[order]
@@ -77,22 +77,22 @@ def stretches_above(profile: Profile, cutoff: float, depth: float) -> Matrix:
 
 
 def _search_edge(profile: Profile, cutoff: float, low: float, high: float) -> Array:
-    """The four limits over one stretch of γ, with the lower ones negated so that each is a maximum."""
+    """The four limits over one range of γ, with the lower ones negated so that each is a maximum."""
 
     def signed_values(places: Matrix) -> Matrix:
         ratios = low + (high - low) * np.sin(np.pi / 2 * places) ** 2  # denser at the ends, where the edge turns
         points = profile.at(ratios.ravel())
-        room = 2 * (points.log_likelihood.reshape(ratios.shape) - cutoff) / profile.m
-        sigma = points.sigma.reshape(ratios.shape) * np.exp(-_log_variance_ratio(room, -SIDES) / 2)
+        allowed_drop = 2 * (points.log_likelihood.reshape(ratios.shape) - cutoff) / profile.m
+        sigma = points.sigma.reshape(ratios.shape) * np.exp(-_log_variance_ratio(allowed_drop, -SIDES) / 2)
         return SIDES * sigma * np.where(IS_TAU, np.sqrt(ratios), 1)
 
     return one_dimension.maxima(signed_values, len(SIDES))
 
 
-def _log_variance_ratio(room: Array, sign: Array) -> Array:
-    """The u of this sign at which eᵘ − 1 − u equals `room`, by Newton's method."""
-    room = np.maximum(room, 1e-30)
-    u = sign * np.sqrt(2 * room)
+def _log_variance_ratio(allowed_drop: Array, sign: Array) -> Array:
+    """The u of this sign at which eᵘ − 1 − u equals `allowed_drop`, by Newton's method."""
+    allowed_drop = np.maximum(allowed_drop, 1e-30)
+    u = sign * np.sqrt(2 * allowed_drop)
     for _ in range(NEWTON_STEPS):
-        u -= (np.expm1(u) - u - room) / np.expm1(u)
+        u -= (np.expm1(u) - u - allowed_drop) / np.expm1(u)
     return u
