@@ -194,8 +194,8 @@ class Density:
         quicker._likelihood = log_likelihood
         return quicker
 
-    def expanded_at(self, centre: Array) -> Scores | None:
-        """A density whose `terms` are quicker, and nearly the same about this mode, if there is one."""
+    def expanded_at(self, centre: Array, typical: Array) -> Scores | None:
+        """A density whose `terms` are quicker, and nearly the same at `typical` points about a mode; or None."""
         return None
 
     def gradient_near(self, centre: Array, jacobian: bool) -> Callable[[Array], Array]:

@@ -12,12 +12,14 @@ import numpy as np
 from ppl_models.arrays import Array, Named
 from ppl_models.engine.density import Density, Scores
 from ppl_models.engine.graph import Graph
-from ppl_models.preparation.expansion import LongRegression
+from ppl_models.preparation.expansion import LongRegression, Taylor
 from ppl_models.summaries.families import Family
 
 LEAST_ROWS = 10_000
 LEAST_ROWS_FOR_A_COEFFICIENT = 200
 SAMPLING_ERROR = 0.005  # a bound on the standard deviation of the log-likelihood's error, which sets the sample's size
+LOOSENESS = (8, 4, 2)  # multiples of that bound, for smaller samples that may do as well
+MOST_DIFFERENCE = 0.003  # between such a sample's log-likelihood and the larger one's, as a standard deviation
 
 
 def is_long(rows: Named, coefficients: int) -> bool:
@@ -47,25 +49,38 @@ class LongDensity(Density):
 
         return gradient
 
-    def expanded_at(self, centre: Array) -> Scores | None:
-        """The density with the sample and the quadratic in place of the rows, unless the sample is most of them."""
+    def expanded_at(self, centre: Array, typical: Array) -> Scores | None:
+        """The density with the least sample that serves, and the quadratic; None if that is most of the rows.
+
+        The bound on a sample's error is often several times too high. So smaller samples are tried, against one that
+        the bound vouches for.
+        """
         regression = self.regression
         beta = self._beta(centre[None])
         of_all = regression.taylor(beta, self.rows)
-        curvatures, axes = np.linalg.eigh(-of_all.hessian)
-        covariance = (axes / curvatures.clip(min=1e-12 * curvatures.max())) @ axes.T
-        sample = regression.sample(regression.remainders(beta, covariance), SAMPLING_ERROR)
-        if not 0 < len(sample["X"]) < len(self.rows["X"]) / 2:
-            return None
-        on_sample = self.on_rows(sample)
-        of_sample = regression.taylor(beta, sample)
-        at_centre = self.terms(centre[None])[0, 0] - on_sample.terms(centre[None])[0, 0]
+        of_all = of_all._replace(value=self.terms(centre[None])[0, 0])
+        remainders = regression.remainders(beta, of_all.hessian)
+        vouched_for = self._on_sample(regression.sample(remainders, SAMPLING_ERROR), centre, of_all)
+        reference = vouched_for.terms(typical)[:, 0]
+        for looseness in LOOSENESS:
+            chosen = self._on_sample(regression.sample(remainders, looseness * SAMPLING_ERROR), centre, of_all)
+            if np.std(chosen.terms(typical)[:, 0] - reference) < MOST_DIFFERENCE:
+                break
+        else:
+            chosen = vouched_for
+        return chosen if len(chosen.density.rows["X"]) < len(self.rows["X"]) / 2 else None
+
+    def _on_sample(self, sample: Named, centre: Array, of_all: Taylor) -> "_Corrected":
+        """The density on a sample, corrected so that its expansion about `centre` is that of all the rows."""
+        density = self.on_rows(sample)
+        beta = self._beta(centre[None])
+        of_sample = self.regression.taylor(beta, sample)._replace(value=density.terms(centre[None])[0, 0])
 
         def correction(points: Array) -> Array:
-            steps = regression.theta(self._beta(points) - beta)
-            return at_centre + of_all.at(steps) - of_sample.at(steps)
+            steps = self.regression.theta(self._beta(points) - beta)
+            return of_all.at(steps) - of_sample.at(steps)
 
-        return _Corrected(on_sample, correction, self.cost)
+        return _Corrected(density, correction, self.cost)
 
 
 class _Corrected(NamedTuple):

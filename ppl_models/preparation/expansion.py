@@ -45,7 +45,10 @@ class LongRegression:
     def __init__(self, family: Family, rows: Named) -> None:
         self.family = family
         self.rows = rows
-        self.root = triangular_root([rows["X"]], rows["weights"])
+        root = triangular_root([rows["X"]], rows["weights"])
+        lengths = np.hypot.reduce(root, axis=0)
+        ridge = np.diag(np.where(lengths > 0, 1e-12 * lengths, 1.0))  # so that collinear columns have an inverse too
+        self.root = np.linalg.qr(np.vstack([root, ridge]), mode="r")
         self._inverse_root = solve_triangular(self.root, np.eye(len(self.root)))
 
     def theta(self, betas: Array) -> Array:
@@ -71,9 +74,11 @@ class LongRegression:
             hessian -= np.block([[(Z * v) @ Z.T for v in row] for row in information])
         return Taylor(0.0, gradient, hessian)
 
-    def remainders(self, beta: Array, covariance: Array) -> Array:
-        """For each row, about the most that the expansion misses while θ varies with this covariance."""
+    def remainders(self, beta: Array, hessian: Array) -> Array:
+        """For each row, about the most that the expansion misses while θ varies as far as this Hessian lets it."""
         p = len(self.root)
+        curvatures, axes = np.linalg.eigh(-hessian)
+        covariance = (axes / curvatures.clip(min=1e-12 * curvatures.max())) @ axes.T
         by_class = covariance.reshape(-1, p, beta.size // p, p).swapaxes(1, 2)  # (K, K, p, p)
         found = []
         for Z, _, information in self._blocks(beta, self.rows):
@@ -84,8 +89,11 @@ class LongRegression:
         return np.concatenate(found)
 
     def sample(self, remainders: Array, error: float) -> Named:
-        """Random rows, weighted to stand for all. They give the sum of the remainders with at most this error."""
-        remainders = remainders.clip(min=1e-6 * error / len(remainders))  # so that every row has a chance
+        """Random rows, weighted to stand for all. They give the sum of the remainders with at most this error.
+
+        Every row has some chance, and one whose remainder is unknown is taken.
+        """
+        remainders = np.nan_to_num(remainders, nan=error).clip(1e-6 * error / len(remainders), error)
         cut_off = error  # a row with a larger remainder is always taken
         while True:
             chance = np.minimum(remainders / cut_off, 1)

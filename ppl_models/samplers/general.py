@@ -13,6 +13,7 @@ from ppl_models.engine.sampling import NOTABLE_SHARE, Chains, Map, Progress, Set
 from ppl_models.problem import Problem
 
 REFERENCE_DRAWS = 400  # from the normal approximation, to show where each of a mixture's components lies
+TYPICAL_POINTS = 64  # likewise, to try a quicker form of the density on
 
 
 def attempts(problem: Problem, settings: Settings, progress: Progress) -> Iterator[Chains | Unsuitable]:
@@ -27,7 +28,8 @@ def attempts(problem: Problem, settings: Settings, progress: Progress) -> Iterat
     if needs_jumps and settings.sampler != "auto":
         yield Unsuitable(settings.sampler, "the posterior may have mass far from its main mode")
     if not needs_jumps and settings.sampler != "nuts":
-        expanded = density.expanded_at(whitening.centre)
+        steps = np.random.default_rng(0).standard_normal((TYPICAL_POINTS, density.size))
+        expanded = density.expanded_at(whitening.centre, whitening.point(steps))
         for attempt in range(2):
             trace = independence.sample_expanded(density, expanded, whitening, settings, attempt, progress)
             if trace is None:

@@ -27,6 +27,7 @@ PROBLEMS = {
     "weighted": Problem(logistic, (X, OUTCOMES), RNG.integers(1, 50, ROWS).astype(float)),
     "separated level": Problem(logistic, (X, np.where(X[:, -1], 1, OUTCOMES))),
     "bounded prior": Problem(logistic, (X, OUTCOMES), priors=Priors(custom={("beta", 1): "HalfNormal(2)"})),
+    "collinear": Problem(logistic, (X[:, [0, 1, 5, 5]], OUTCOMES), priors=Priors(custom={"beta": "Normal(0, 1)"})),
     "poisson": Problem(poisson, (X, RNG.poisson(EXPOSURE * np.exp(NORMAL / 2)), EXPOSURE)),
     "binomial": Problem(binomial, (X, RNG.binomial(TRIALS, expit(NORMAL)), TRIALS)),
     "softmax": Problem(softmax, (X[:, :2], CLASSES, 3)),
@@ -37,12 +38,18 @@ def points_near(whitening, count, spread=1.0):
     return whitening.point(spread * np.random.default_rng(1).normal(size=(count, len(whitening.centre))))
 
 
+def expansion_of(problem):
+    whitening = problem.modes[0].whitening
+    typical = whitening.point(np.random.default_rng(2).normal(size=(64, problem.density.size)))
+    return problem.density.expanded_at(whitening.centre, typical)
+
+
 @pytest.mark.parametrize("name", PROBLEMS)
 def test_the_expansion_is_within_its_bound_of_the_model_s_own_log_likelihood(name):
     problem = PROBLEMS[name]
     whitening = problem.modes[0].whitening
     points = points_near(whitening, 40)
-    errors = problem.density.expanded_at(whitening.centre).terms(points) - problem.density.terms(points)
+    errors = expansion_of(problem).terms(points) - problem.density.terms(points)
     assert 0 < np.sqrt(np.mean(errors[:, 0] ** 2)) < long_density.SAMPLING_ERROR
     assert not errors[:, 1:].any()
 
@@ -68,7 +75,7 @@ def test_the_draws_are_those_of_the_model_s_own_density(monkeypatch):
 def test_an_expansion_that_errs_at_the_draws_is_not_used():
     problem = PROBLEMS["poisson"]
     density, whitening = problem.density, problem.modes[0].whitening
-    expanded = density.expanded_at(whitening.centre)
+    expanded = expansion_of(problem)
     tilted = density.with_likelihood(
         lambda points: expanded.terms(points)[:, 0] + 0.03 * points[:, 0] / whitening.sd[0]
     )
