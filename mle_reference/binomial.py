@@ -138,12 +138,12 @@ def p_values(fit: Fit, X: ArrayLike, y: ArrayLike, trials: ArrayLike, *, weights
 def surface(
     fit: Fit, X: ArrayLike, y: ArrayLike, trials: ArrayLike, *, weights: ArrayLike | None = None
 ) -> tuple[Surface, Matrix]:
-    """That likelihood, to profile any function aᵀβ on, and the matrix that turns its coordinates into β."""
+    """The log-likelihood that `intervals` profiles, as a function of coordinates θ, and the T in β = Tθ."""
     return logistic.surface(fit, *as_outcomes(X, y, trials, weights))
 
 
 def prepared(X: ArrayLike, y: ArrayLike, trials: ArrayLike, *, weights: ArrayLike | None = None) -> Problem:
-    """The likelihood itself, in the form that `profiles.coefficients` takes."""
+    """The log-likelihood with no penalty, in the form that `profiles.coefficients` takes."""
     return logistic.prepared(*as_outcomes(X, y, trials, weights))
 
 

@@ -227,26 +227,26 @@ def intervals(
     In small samples (3) is far from quadratic. So an interval is not the estimate ± 1.96 standard errors, but all the
     values of a coefficient that a likelihood-ratio test accepts.
     """
-    problem = logit_fit.prepare(X, y, weights)
-    return limit_fit.intervals(fit, limit_fit.surface(fit, problem, firth_penalty.surface), problem.to_beta, level)
+    profiled, to_beta = surface(fit, X, y, weights)
+    return limit_fit.intervals(fit, profiled, to_beta, level)
 
 
 @one_thread()
 def p_values(fit: Fit, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Vector:
     """The p-values of likelihood-ratio tests that each coefficient is zero, on the same likelihood as `intervals`."""
-    problem = logit_fit.prepare(X, y, weights)
-    return profile_likelihood.p_values(limit_fit.surface(fit, problem, firth_penalty.surface), problem.to_beta)
+    profiled, to_beta = surface(fit, X, y, weights)
+    return profile_likelihood.p_values(profiled, to_beta)
 
 
 @one_thread()
 def surface(fit: Fit, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> tuple[Surface, Matrix]:
-    """That likelihood, to profile any function aᵀβ on, and the matrix that turns its coordinates into β."""
+    """The log-likelihood that `intervals` profiles, as a function of coordinates θ, and the T in β = Tθ."""
     problem = logit_fit.prepare(X, y, weights)
     return limit_fit.surface(fit, problem, firth_penalty.surface), problem.to_beta
 
 
 def prepared(X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Problem:
-    """The likelihood itself, in the form that `profiles.coefficients` takes."""
+    """The log-likelihood with no penalty, in the form that `profiles.coefficients` takes."""
     return logit_fit.prepare(X, y, weights)
 
 

@@ -148,8 +148,8 @@ def intervals(
     level: float = 0.95,
 ) -> dict[str, Interval]:
     """Profile-likelihood intervals, with Wald's standard errors. With no maximum, Firth's likelihood is profiled."""
-    problem = Counts.checked(X, y, exposure, weights).problem()
-    return limit_fit.intervals(fit, limit_fit.surface(fit, problem, firth_penalty.surface), problem.to_beta, level)
+    profiled, to_beta = surface(fit, X, y, exposure, weights=weights)
+    return limit_fit.intervals(fit, profiled, to_beta, level)
 
 
 @one_thread()
@@ -157,15 +157,15 @@ def p_values(
     fit: Fit, X: ArrayLike, y: ArrayLike, exposure: ArrayLike | None = None, *, weights: ArrayLike | None = None
 ) -> Vector:
     """The p-values of likelihood-ratio tests that each coefficient is zero, on the same likelihood as `intervals`."""
-    problem = Counts.checked(X, y, exposure, weights).problem()
-    return profile_likelihood.p_values(limit_fit.surface(fit, problem, firth_penalty.surface), problem.to_beta)
+    profiled, to_beta = surface(fit, X, y, exposure, weights=weights)
+    return profile_likelihood.p_values(profiled, to_beta)
 
 
 @one_thread()
 def surface(
     fit: Fit, X: ArrayLike, y: ArrayLike, exposure: ArrayLike | None = None, *, weights: ArrayLike | None = None
 ) -> tuple[Surface, Matrix]:
-    """That likelihood, to profile any function aᵀβ on, and the matrix that turns its coordinates into β."""
+    """The log-likelihood that `intervals` profiles, as a function of coordinates θ, and the T in β = Tθ."""
     problem = Counts.checked(X, y, exposure, weights).problem()
     return limit_fit.surface(fit, problem, firth_penalty.surface), problem.to_beta
 
@@ -173,7 +173,7 @@ def surface(
 def prepared(
     X: ArrayLike, y: ArrayLike, exposure: ArrayLike | None = None, *, weights: ArrayLike | None = None
 ) -> Problem:
-    """The likelihood itself, in the form that `profiles.coefficients` takes."""
+    """The log-likelihood with no penalty, in the form that `profiles.coefficients` takes."""
     return Counts.checked(X, y, exposure, weights).problem()
 
 

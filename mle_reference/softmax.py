@@ -146,27 +146,26 @@ def intervals(
     fit: Fit, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None, level: float = 0.95
 ) -> dict[str, Interval]:
     """Profile-likelihood intervals, with Wald's standard errors. Under separation, Firth's likelihood is profiled."""
-    problem = Labelled.checked(X, y, weights).problem()
-    return limit_fit.intervals(fit, limit_fit.surface(fit, problem, multinomial_firth.surface), problem.to_beta, level)
+    profiled, to_beta = surface(fit, X, y, weights)
+    return limit_fit.intervals(fit, profiled, to_beta, level)
 
 
 @one_thread()
 def p_values(fit: Fit, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Matrix:
     """The p-values of likelihood-ratio tests that each coefficient is zero, on the same likelihood as `intervals`."""
-    problem = Labelled.checked(X, y, weights).problem()
-    surface = limit_fit.surface(fit, problem, multinomial_firth.surface)
-    return profile_likelihood.p_values(surface, problem.to_beta).reshape(fit.params.beta.shape)
+    profiled, to_beta = surface(fit, X, y, weights)
+    return profile_likelihood.p_values(profiled, to_beta).reshape(fit.params.beta.shape)
 
 
 @one_thread()
 def surface(fit: Fit, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> tuple[Surface, Matrix]:
-    """That likelihood, to profile any function aᵀβ on, and the matrix that turns its coordinates into β."""
+    """The log-likelihood that `intervals` profiles, as a function of coordinates θ, and the T in β = Tθ."""
     problem = Labelled.checked(X, y, weights).problem()
     return limit_fit.surface(fit, problem, multinomial_firth.surface), problem.to_beta
 
 
 def prepared(X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Problem:
-    """The likelihood itself, in the form that `profiles.coefficients` takes."""
+    """The log-likelihood with no penalty, in the form that `profiles.coefficients` takes."""
     return Labelled.checked(X, y, weights).problem()
 
 

@@ -103,8 +103,6 @@ def _attempts(problem: Problem, settings: Settings, progress: Progress) -> Itera
         structured = exact.attempts(problem.factors, settings)
     elif problem.search:
         structured = mixture.attempts(problem, problem.search, settings, progress)
-    elif settings.sampler == "auto" and problem.hooks.sampler:
-        structured = problem.hooks.sampler(problem, settings, progress)
     has_drawn = False
     for attempt in structured:
         has_drawn = has_drawn or isinstance(attempt, Chains)

@@ -1,6 +1,6 @@
 """A model, its data and its priors: all that defines a posterior."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol
@@ -15,7 +15,7 @@ from ppl_models.engine.graph import Graph, without_c_compiler
 from ppl_models.engine.hamiltonian import Gradient
 from ppl_models.engine.long_density import LongDensity, is_long
 from ppl_models.engine.mode import Mode, find_mode, find_modes, first_whitening
-from ppl_models.engine.sampling import Chains, Factor, Map, Progress, Settings, Unsuitable
+from ppl_models.engine.sampling import Factor, Map
 from ppl_models.errors import NoPosterior
 from ppl_models.mixtures.mixture import Mixture
 from ppl_models.mixtures.search import Search
@@ -23,8 +23,6 @@ from ppl_models.parts.rows import UNCOMPILED, contents
 from ppl_models.preparation.propriety import Improper, always_proper
 from ppl_models.priors import DEFAULT, PriorError, Priors
 from ppl_models.summaries.families import Family
-
-type Sampler = Callable[[Problem, Settings, Progress], Iterator[Chains | Unsuitable]]
 
 
 @dataclass(frozen=True)
@@ -50,11 +48,6 @@ class Hooks:
 
     # For a mixture: (rows, scales, priors) → its posterior in the form that its own search and sampler need, or None.
     mixture: Callable[[Named, Named, Priors], Mixture | None] | None = None
-
-    # A sampler that exploits the model's structure. It yields attempts, each trying harder, until one passes the
-    # diagnostics. If it yields no draws, as for a prior that spoils the
-    # structure, the general samplers take over.
-    sampler: Sampler | None = None
 
     # A search for the MAP, in place of `samplers.general.find_map`.
     find_map: Callable[["Problem"], Map | None] | None = None

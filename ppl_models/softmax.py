@@ -16,7 +16,7 @@ from ppl_models.arrays import Array, Named, Tensor, as_columns, row_weights
 from ppl_models.parts import MvNormal, MvStudentT, coefficients, containers, weighted
 from ppl_models.preparation import propriety
 from ppl_models.preparation.class_coefficients import class_scales
-from ppl_models.preparation.compression import distinct_rows
+from ppl_models.preparation.compression import rows_to_keep
 from ppl_models.preparation.log_odds import JEFFREYS
 from ppl_models.preparation.near_maximum import near_maximum
 from ppl_models.preparation.propriety import Improper
@@ -87,10 +87,8 @@ def prior_scales(X: Array, y: Array, classes: int, *, weights: Array, priors: Pr
 def compress(X: Array, y: Array, classes: int, *, weights: Array) -> Named:
     """The distinct rows, each with its total weight."""
     y = np.asarray(y, dtype=int)
-    first, totals = distinct_rows(X, weights, labels=y)
-    if len(first) == len(X) > 10_000:  # nothing to gain, and a copy would double the memory
-        return {"X": X, "y": y, "weights": weights}
-    return {"X": X[first], "y": y[first], "weights": totals}
+    rows, totals = rows_to_keep(X, y, weights)
+    return {"X": X[rows], "y": y[rows], "weights": totals}
 
 
 def starts(rows: Named, scales: Named) -> list[Named]:

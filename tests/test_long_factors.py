@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from mle_reference import linear
 from mle_reference.numerics import design
 from mle_reference.numerics.errors import Collinear
-from ppl_models.preparation import compression
+from ppl_models.preparation import triangular
 
 ROWS = 25_000
 RNG = np.random.default_rng(0)
@@ -28,11 +28,11 @@ def test_a_long_table_s_factors_are_those_of_qr(name, monkeypatch):
     X = np.column_stack([np.ones(ROWS), *COLUMNS[name]])
 
     def factors():
-        return design.factorise(X, WEIGHTS, A + NOISE).root, compression.triangular_root([X, A + NOISE], WEIGHTS)
+        return design.factorise(X, WEIGHTS, A + NOISE).root, triangular.triangular_root([X, A + NOISE], WEIGHTS)
 
     quick = factors()
     monkeypatch.setattr(design, "LONG", np.inf)
-    monkeypatch.setattr(compression, "LONG", np.inf)
+    monkeypatch.setattr(triangular, "LONG", np.inf)
     for root, by_qr in zip(quick, factors(), strict=True):
         assert_allclose(root @ design.invert_triangular(by_qr), np.eye(len(root)), atol=1e-7)
 

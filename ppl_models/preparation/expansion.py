@@ -16,7 +16,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from ppl_models.arrays import Array, Named
-from ppl_models.preparation.compression import triangular_root
+from ppl_models.preparation.triangular import triangular_root
 from ppl_models.summaries.families import Family
 
 ROWS_AT_ONCE = 2**12

@@ -13,8 +13,9 @@ from scipy.linalg import solve_triangular
 
 from ppl_models.arrays import Array, Named
 from ppl_models.parts.custom import custom_priors
-from ppl_models.preparation.compression import distinct_rows, triangular_root
+from ppl_models.preparation.compression import distinct_rows
 from ppl_models.preparation.regression import coefficient_scales, column_sizes, intercept_column, require_scalable
+from ppl_models.preparation.triangular import triangular_root
 from ppl_models.priors import LOG_ODDS_INTERCEPT_SD, PriorError, Priors
 
 JEFFREYS = "Jeffreys: √det(information)"

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from ppl_models.arrays import Array
-from ppl_models.preparation.compression import triangular_root
 from ppl_models.preparation.requirements import has_independent_columns
+from ppl_models.preparation.triangular import triangular_root
 from ppl_models.summaries.families import Family
 
 RIDGE = 0.05

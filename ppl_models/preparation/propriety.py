@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ppl_models.arrays import Array, Named
-from ppl_models.preparation.compression import triangular_root
 from ppl_models.preparation.groups import Groups
+from ppl_models.preparation.triangular import triangular_root
 from ppl_models.priors import Priors
 
 

@@ -16,8 +16,8 @@ from scipy.linalg import solve_triangular
 
 from ppl_models.arrays import Array, Named
 from ppl_models.parts.custom import custom_priors
-from ppl_models.preparation.compression import triangular_root
 from ppl_models.preparation.requirements import has_independent_columns, require_independent_columns
+from ppl_models.preparation.triangular import triangular_root
 from ppl_models.priors import Priors
 
 COLLINEAR = 1e-12  # a singular value of columns of length one, as a share of the largest

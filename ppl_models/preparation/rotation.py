@@ -11,7 +11,7 @@ was too, since the factors multiply to 1. The group's `size` n is then the sum o
 import numpy as np
 
 from ppl_models.arrays import Array, Named
-from ppl_models.preparation.compression import triangular_root
+from ppl_models.preparation.triangular import triangular_root
 from ppl_models.summaries.group_effects import group_means
 
 

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from ppl_models.arrays import Array
 from ppl_models.engine.hamiltonian import COSTLY, Gradient
-from ppl_models.preparation.compression import sparse_columns
+from ppl_models.preparation.triangular import sparse_columns
 from ppl_models.problem import Problem
 
 ROWS_AT_ONCE = 8192

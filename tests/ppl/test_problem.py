@@ -1,7 +1,7 @@
 """What a model's file must provide, what it may leave out, and what its graph is shared with."""
 
 from dataclasses import replace
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 
 import numpy as np
 import pymc as pm
@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 
 from ppl_models import normal
-from ppl_models.engine.sampling import Chains, Settings, Unsuitable
+from ppl_models.engine.sampling import Settings
 from ppl_models.inference import infer
 from ppl_models.parts import containers, real, weighted
 from ppl_models.priors import DEFAULT
@@ -52,19 +52,15 @@ def test_a_model_needs_no_compression_and_no_test_of_propriety():
     assert posterior.map["mu"] == pytest.approx(weights @ x / (weights.sum() + 1 / 10**2))
 
 
-def test_a_models_own_sampler_is_used_unless_another_is_named():
-    def sampler(problem, settings, progress):
-        draws = np.random.default_rng(0).random((4, settings.chains, settings.draws))
-        yield Chains("own", {"mu": draws[0], "sigma": draws[1]}, draws[2], draws[3], draws[0] < 0, {})
-
-    problem = Problem(as_model(normal.build, replace(normal.HOOKS, sampler=sampler, factors=None)), (x,))
-    assert infer(problem).sample.chains.sampler == "own"
+def test_the_exact_sampler_is_used_unless_another_is_named():
+    problem = Problem(normal, (x,))
+    assert infer(problem).sample.chains.sampler == "exact"
     assert infer(problem, Settings("independence")).sample.chains.sampler == "independence"
 
 
-def test_the_general_samplers_take_over_from_one_that_is_unsuitable():
-    hooks = replace(
-        normal.HOOKS, factors=None, sampler=lambda *_: iter([Unsuitable("own", "the prior is not conjugate")])
-    )
+def test_the_general_samplers_take_over_if_exact_draws_fail():
+    failing = SimpleNamespace(draw=lambda *_: None, mode=lambda: None)
+    hooks = replace(normal.HOOKS, factors=lambda _: [failing])
     sample = infer(Problem(as_model(normal.build, hooks), (x,))).sample
-    assert (sample.chains.sampler, sample.attempts) == ("independence", ["own: the prior is not conjugate"])
+    assert sample.chains.sampler == "independence"
+    assert [attempt.partition(":")[0] for attempt in sample.attempts] == ["exact"]

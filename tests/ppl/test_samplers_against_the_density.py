@@ -22,7 +22,7 @@ from ppl_models.engine import independence
 from ppl_models.engine.graph import without_c_compiler
 from ppl_models.engine.sampling import silent
 from ppl_models.inference import Settings, infer
-from ppl_models.preparation import compression
+from ppl_models.preparation import triangular
 from ppl_models.priors import Priors
 from ppl_models.problem import Problem
 from ppl_models.samplers import general, gibbs, linear_predictor
@@ -155,7 +155,7 @@ def test_the_rough_gradient_is_close_to_the_densitys_own():
 def test_a_sparse_design_has_the_same_triangular_factor_as_by_dense_qr():
     design, rng = many_levels(2000, 100)
     y, weights = design[:, -1] + rng.normal(size=2000), rng.integers(1, 4, 2000).astype(float)
-    assert compression._root_of_sparse_design([design, y], weights) is not None
+    assert triangular._root_of_sparse_design([design, y], weights) is not None
     expected = np.linalg.qr(np.sqrt(weights)[:, None] * np.column_stack([design, y]), mode="r")
-    found = compression.triangular_root([design, y], weights)
+    found = triangular.triangular_root([design, y], weights)
     assert found == pytest.approx(expected * np.sign(np.diag(expected))[:, None], rel=1e-8, abs=1e-8)
