@@ -8,12 +8,12 @@ from reports import InputError, compare, fitting, study
 from reports.studies.kinds import calibration
 
 
-def calibrate(**options):
-    return study("calibration", "exponential", sizes=20, replicates=30, workers=1, **options)
+def calibrate(replicates, **options):
+    return study("calibration", "exponential", sizes=20, replicates=replicates, workers=1, **options)
 
 
 def test_a_right_model_passes_under_every_sampler(tmp_path):
-    found = calibrate(out=tmp_path)
+    found = calibrate(30, out=tmp_path)
     assert set(found.table.method) == {"auto", "independence", "nuts"}
     assert set(found.table.parameter) == {"rate", "log-likelihood"}
     assert found.table.calibrated.all()
@@ -31,7 +31,7 @@ def test_a_wrong_likelihood_is_caught_under_every_sampler(monkeypatch):
 
     monkeypatch.setattr(exponential, "build", build)
     monkeypatch.setattr(problem, "_graphs", {})
-    found = calibrate()
+    found = calibrate(15)
     assert not found.table.query("parameter == 'rate'").calibrated.any()
     assert "miscalibrated" in found.conclusion
 

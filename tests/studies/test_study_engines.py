@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -17,7 +18,7 @@ from reports.studies.execution import cluster
 from reports.studies.kinds.coverage import Coverage
 from reports.studies.source import Source
 
-OPTIONS = {"sizes": [20, 40], "replicates": 200}
+OPTIONS = {"sizes": [20, 40], "replicates": 110}  # eight tasks, with a short one at each size
 PATIENCE = 300  # seconds, after which a test has hung
 
 
@@ -43,6 +44,11 @@ def wait_for(condition):
         time.sleep(0.02)
 
 
+def without_progress(errors):
+    """Standard error without the lines of progress, which a slow machine prints and a quick one does not."""
+    return re.sub(r"(?m)^\[\d+ s\] (Reading|Starting|Running|Drawing) the [a-z ]+(, \d+% done)?\n", "", errors)
+
+
 def finished_tasks(folder):
     return sorted(folder.glob(".ppl-compare-partial-*/*.json"))
 
@@ -54,7 +60,7 @@ def test_a_plain_script_with_two_workers_gives_the_same_rows(tmp_path, expected)
         f"print(json.dumps(study('coverage', 'linear', workers=2, **{OPTIONS}).rows))"
     )
     done = subprocess.run([sys.executable, script], capture_output=True, text=True, cwd=tmp_path, timeout=PATIENCE)
-    assert done.stderr == ""
+    assert without_progress(done.stderr) == ""
     assert json.loads(done.stdout) == expected
 
 
@@ -67,14 +73,15 @@ def test_a_size_has_the_same_rows_alone_and_a_seed_changes_them():
 
 @pytest.mark.skipif(os.name != "posix", reason="signals a process group, as a terminal does")
 def test_ctrl_c_stops_cleanly_and_the_study_resumes(tmp_path, expected, monkeypatch, request):
-    command = ["-m", "reports", "study", "coverage", "linear", "--sizes", 20, 40, "--replicates", 200, "--workers", 2]
+    options = ["--sizes", *OPTIONS["sizes"], "--replicates", OPTIONS["replicates"], "--workers", 2]
+    command = ["-m", "reports", "study", "coverage", "linear", *options]
     before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job would ignore it
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     with running(*command, "--out", tmp_path, stderr=subprocess.PIPE, start_new_session=True) as process:
-        wait_for(lambda: len(finished_tasks(tmp_path)) >= 3)
+        wait_for(lambda: len(finished_tasks(tmp_path)) >= 2)
         os.killpg(process.pid, signal.SIGINT)
         errors = process.communicate(timeout=PATIENCE)[1]  # ends only when the workers have gone too
-    assert (process.returncode, errors) == (130, "ppl-compare: Interrupted.\n")
+    assert (process.returncode, without_progress(errors)) == (130, "ppl-compare: Interrupted.\n")
     assert not (tmp_path / "study.json").exists()
 
     damaged, *kept = finished_tasks(tmp_path)
