@@ -25,10 +25,8 @@ def hazard_statistics(name: str, times: np.ndarray, seen: np.ndarray) -> Iterato
     events = seen.sum(axis=1).clip(min=1)
 
     trend = np.vecdot(seen, clock - 0.5) / np.sqrt(events)
-    rises, falls = (
-        "has a rate of events that rises as the wait goes on",
-        "has a rate of events that falls as the wait goes on",
-    )
+    rises = "has a rate of events that rises as the wait goes on"
+    falls = "has a rate of events that falls as the wait goes on"
     yield Statistic(name, CONSTANT_RATE, trend, rises, falls)
 
     evenly_spaced = (seen.cumsum(axis=1) - 0.5) / events[:, None]

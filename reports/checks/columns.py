@@ -28,12 +28,20 @@ def by_group(sets: np.ndarray, groups: np.ndarray | None = None) -> np.ndarray:
     """The values standardised within each group of each set, in single precision. `groups` holds codes (set, row)."""
     if groups is None:
         return standardised(sets).astype(np.float32)
-    cells = (groups + (groups.max() + 1) * np.arange(len(sets))[:, None]).ravel()
-    values = sets.ravel()
-    sizes = np.bincount(cells).clip(1)
-    centred = values - (np.bincount(cells, values) / sizes)[cells]
-    sd = np.sqrt(np.bincount(cells, centred * centred) / sizes)
-    return (centred / np.where(sd > 0, sd, 1)[cells]).reshape(sets.shape).astype(np.float32)
+    centred, sizes, squares = _within_groups(sets, groups)
+    sd = np.sqrt(squares / sizes.clip(1))
+    each_set = np.arange(len(sets))[:, None]
+    return (centred / np.where(sd > 0, sd, 1)[each_set, groups]).astype(np.float32)
+
+
+def _within_groups(sets: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The values less their group's mean, as (set, row); and each group's size and sum of squares, as (set, group)."""
+    count = groups.max() + 1
+    cells = (groups + count * np.arange(len(sets))[:, None]).ravel()
+    sizes = np.bincount(cells, minlength=len(sets) * count)
+    centred = sets.ravel() - (np.bincount(cells, sets.ravel(), len(sizes)) / sizes.clip(1))[cells]
+    squares = np.bincount(cells, centred * centred, len(sizes))
+    return centred.reshape(sets.shape), sizes.reshape(-1, count), squares.reshape(-1, count)
 
 
 def distribution(name: str, sets: np.ndarray) -> Statistic:
@@ -53,7 +61,7 @@ def moments(name: str, z: np.ndarray) -> Iterator[Statistic]:
 def shape(name: str, z: np.ndarray) -> Iterator[Statistic]:
     """The moments of standardised values, and their quantiles, which show what the moments miss."""
     yield from moments(name, z)
-    yield Statistic(name, SHAPE, _quantile_distance(z), "has another shape than the model can produce")
+    yield Statistic(name, SHAPE, _quantile_distance(z), "has a shape that the model cannot produce")
 
 
 def waiting_times(name: str, sets: np.ndarray) -> Iterator[Statistic]:
@@ -64,7 +72,7 @@ def waiting_times(name: str, sets: np.ndarray) -> Iterator[Statistic]:
     relative = sets / sets.mean(axis=1, keepdims=True)
     more, less = "varies more than waiting times with one rate do", "varies less than waiting times with one rate do"
     yield Statistic(name, DISPERSION, -1 / relative.std(axis=1), more, less)
-    yield Statistic(name, SHAPE, _quantile_distance(relative), "has another shape than the model can produce")
+    yield Statistic(name, SHAPE, _quantile_distance(relative), "has a shape that the model cannot produce")
 
 
 def _quantile_distance(sets: np.ndarray) -> np.ndarray:
@@ -106,12 +114,8 @@ def normal_columns(
 
 def unequal_spread(name: str, sets: np.ndarray, groups: np.ndarray) -> Statistic:
     """Bartlett's statistic: how far the variances within the `groups`, codes (set, row), are from being equal."""
-    cells = (groups + (groups.max() + 1) * np.arange(len(sets))[:, None]).ravel()
-    shape = (len(sets), groups.max() + 1)
-    sizes = np.bincount(cells, minlength=shape[0] * shape[1])
-    centred = sets.ravel() - (np.bincount(cells, sets.ravel(), len(sizes)) / sizes.clip(1))[cells]
-    squares = np.bincount(cells, centred * centred, len(sizes)).reshape(shape)
-    df = (sizes - 1).clip(0).reshape(shape)
+    _, sizes, squares = _within_groups(sets, groups)
+    df = (sizes - 1).clip(0)
     pooled = squares.sum(axis=1, keepdims=True) / df.sum(axis=1, keepdims=True)
     ratio = (squares + pooled) / (df + 1) / pooled  # one row at the pooled variance keeps a tiny group's above 0
     bartlett = ((df + 1) * (ratio - 1 - np.log(ratio))).sum(axis=1)
@@ -164,7 +168,7 @@ def _features(column: Column, sets: np.ndarray, groups: np.ndarray | None, curve
 
 
 def _most_dependent(features: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """The columns of a wide table that look most related in half of the real rows, with the other half of the rows.
+    """The columns of a wide table that look most related. Half of the rows choose them; the rest are returned.
 
     Testing on the rows that chose the columns would find dependence in any table.
     """

@@ -66,7 +66,7 @@ class FittedDesign:
 
     @cached_property
     def numeric(self) -> list[int]:
-        """The columns with more than two values. Two values leave no line to bend."""
+        """The columns with more than two values. A curve cannot show in only two."""
         at_an_end = (self.X.min(axis=0) == self.X) | (self.X.max(axis=0) == self.X)
         return np.flatnonzero(~at_an_end.all(axis=0)).tolist()
 

@@ -1,6 +1,6 @@
 """Statistics of a regression with a random intercept, and the whole groups that they are computed on.
 
-No simulated set is fitted again in full. Its coefficients are, by least squares at the fitted τ and σ.
+A simulated set is not fitted again in full: only its coefficients are, by least squares at the fitted τ and σ.
 """
 
 from collections.abc import Iterator
@@ -28,8 +28,8 @@ def whole_groups(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The rows of `size` observations in randomly chosen groups, and a new code for each row's group.
 
-    Once every group has been used, they are used again as new groups. If the chosen groups hold too many
-    observations, as they may to number `least_groups`, each loses some at random.
+    Once every group has been used, they are used again as new groups. At least `least_groups` are chosen,
+    and if they hold too many observations, each loses some at random.
     """
     counts = np.ones(len(group)) if weights is None else weights
     totals = np.bincount(group, counts)
@@ -58,7 +58,7 @@ class GroupedDesign:
 
     @cached_property
     def precision(self) -> np.ndarray:
-        """Of each group's mean."""
+        """The precision (1 / variance) of each group's mean."""
         return self.sums(1 / self.design.variance)
 
     def means(self, values: np.ndarray) -> np.ndarray:
@@ -129,5 +129,6 @@ def _slopes(name: str, within: np.ndarray, scores: np.ndarray, grouped: GroupedD
     symptom = f"has slopes on {design.columns[varying[k]].name} that differ between the groups of {grouped.name}"
     yield Statistic(name, SLOPES, values, symptom)
     values, k = strongest(np.abs((design.z - deviations)[varying] @ scores.T) * design.sd.mean())
-    symptom = f"has another slope on {design.columns[varying[k]].name} between the groups of {grouped.name} than within"
+    predictor = design.columns[varying[k]].name
+    symptom = f"has one slope on {predictor} within the groups of {grouped.name}, and another between them"
     yield Statistic(name, BETWEEN, values, symptom)

@@ -15,7 +15,7 @@ from reports.checks.statistic import CURVATURE, INTERACTION, Statistic, standard
 MOST_IN_PRODUCTS = 8  # columns; they make 28 products
 CLEAR_GAIN = 4  # in a sum of squared residuals
 
-type Terms = dict[str, list[np.ndarray]]  # under the words for each term, its vectors of a number for each row
+type Terms = dict[str, list[np.ndarray]]  # for each term's description, the columns that it would add
 type Directions = dict[str, np.ndarray]  # the same as orthonormal vectors (direction, row)
 
 
@@ -108,7 +108,7 @@ def _orthonormal(remainders: dict[str, np.ndarray]) -> Directions:
 
 
 def _explained(directions: np.ndarray, errors: np.ndarray) -> float:
-    """The fall in the sum of squares from adding these directions, less AIC's price for them."""
+    """The fall in the sum of squares from adding these directions, less AIC's penalty for them."""
     return float(((directions @ errors) ** 2).sum() - 2 * len(directions))
 
 

@@ -20,7 +20,7 @@ from reports.checks.statistic import (
     strongest,
 )
 
-LEAST_SPARE_ROWS = 3  # beyond the coefficients, to check an estimated spread by
+LEAST_SPARE_ROWS = 3  # more than there are coefficients, or an estimated spread cannot be checked
 LARGEST_SQUARE = 9  # of a standardised residual, so that one outlier is not taken for a change in spread
 
 

@@ -1,4 +1,4 @@
-"""What a model offers to be checked by."""
+"""The statistics by which a model is checked, and what a failure of each one means."""
 
 from typing import Literal, NamedTuple
 
@@ -18,7 +18,7 @@ class Aspect(NamedTuple):
     """One way in which a model can be wrong."""
 
     name: str
-    weight: float  # its share of the false alarms, against the model's other aspects, however many columns it covers
+    weight: float  # its relative share of the allowed false alarms, however many statistics it has
     undermines: Undermines
 
 

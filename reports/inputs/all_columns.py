@@ -43,7 +43,7 @@ def _counts_the_rows(numbers: Numbers) -> bool:
 
 
 def _holds_labels(table: Table, cells: Cells, numbers: Numbers) -> bool:
-    """False for numbers with a bad cell, so that the cell is refused and the column is not passed over."""
+    """Whether the column is of labels. Numbers with one bad cell are not, so that the user is told of that cell."""
     with suppress(InputError):
         return isinstance(read_column(cells, numbers, "either", table.reading.keep_na), Labels)
     return False

@@ -11,6 +11,7 @@ from reports.inputs.numbers import UNIT
 from reports.inputs.table import Cells
 
 MAX_LEVELS = 1_000
+IDENTIFIER_SHARE = 0.8  # a column with more levels than this share of the observations is no category
 FAILED = r"#(DIV/0|VALUE|REF|NUM|NULL|SPILL|CALC|BLOCKED|UNKNOWN|FIELD|CONNECT|BUSY|PYTHON|ERROR)!|#NAME\?|-?inf"
 
 
@@ -60,7 +61,7 @@ def _refuse_non_category(cells: Cells, labels: Labels, present: list[int], level
     is_fractional = labels.numbers is not None and bool(
         np.any(labels.numbers[present] > np.floor(labels.numbers[present]))
     )
-    is_identifier = levels > max(9, 0.8 * size)
+    is_identifier = levels > max(9, IDENTIFIER_SHARE * size)
     if is_identifier and labels.are_codes and cells.declared == "text":
         raise InputError(f"{holds} typed as text; convert it if they are numbers, or leave it out if they are codes.")
     if is_fractional and not labels.as_typed and (levels > 20 or levels > max(9, size / 2)):
@@ -99,7 +100,9 @@ def _refuse_bad_levels(cells: Cells, levels: tuple[str, ...], codes: np.ndarray,
         is_typed_code = cells.declared is not None and is_number(level)
         usual = level if is_typed_code else seen.setdefault(level_key(level), level)
         if usual != level:
-            cause = f"is also spelt {show(usual)}; list the true levels with --levels, be they one level or two"
+            cause = (
+                f"is also spelt {show(usual)}; list the true levels with --levels, to say whether these are one or two"
+            )
         elif UNIT.fullmatch(level) and all(map(is_number, {*levels} - {level})) and _only_first(codes == code):
             cause = "is a unit above numbers; delete the row"
         elif re.fullmatch(FAILED, level):

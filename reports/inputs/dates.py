@@ -8,8 +8,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from reports.inputs.decimal_marks import Doubt
 from reports.inputs.missing import MISSING_NUMBER
-from reports.inputs.numbers import Numbers
+from reports.inputs.numbers import Numbers, for_each_row
 from reports.inputs.table import Cells
 
 DAYS = "days"
@@ -48,8 +49,7 @@ def read_dates(cells: Cells) -> Numbers | None:
         return None
     days = np.full(len(text), np.nan)
     days[shaped], doubt = _parse(text[shaped])
-    located = doubt and (int(np.argmax(codes == doubt[0])), doubt[1])
-    return Numbers(days[codes], np.flatnonzero((written & np.isnan(days))[codes]), DAYS, doubt=located)
+    return for_each_row(Numbers(days, np.flatnonzero(written & np.isnan(days)), DAYS, doubt=doubt), codes)
 
 
 def date_label(days: float) -> str:
@@ -65,8 +65,8 @@ def _to_days(text: pd.Series, form: str) -> np.ndarray:
     return _days(pd.to_datetime(text, format=form, errors="coerce", utc=True).dt.tz_localize(None).to_numpy())
 
 
-def _parse(text: pd.Series) -> tuple[np.ndarray, tuple[int, str] | None]:
-    """The days under the format that reads the most cells, and a doubt, by index, if another reads them as well."""
+def _parse(text: pd.Series) -> tuple[np.ndarray, Doubt]:
+    """The days under the format that reads the most cells, and a doubt if another format reads as many."""
     if re.match(r"\d{4}-", text.iloc[0]) and not np.isnan(days := _to_days(text, "ISO8601")).any():
         return days, None
     times = text.str.extract(TIME)["time"].fillna("0:00")
@@ -97,7 +97,8 @@ def _fraction_of_day(times: pd.Series) -> np.ndarray:
     return _to_days("1970-01-01 " + pd.Series(distinct), "mixed")[codes]
 
 
-def _doubt(form: str, readings: list[np.ndarray]) -> tuple[int, str] | None:
+def _doubt(form: str, readings: list[np.ndarray]) -> Doubt:
+    """The first date that the formats read differently, or whose century is unclear."""
     way_out = "save the column as year-month-day, like 2024-01-31"
     for one, other in itertools.combinations(readings, 2):
         if (differs := np.abs(one - other) > 0).any():
@@ -105,5 +106,5 @@ def _doubt(form: str, readings: list[np.ndarray]) -> tuple[int, str] | None:
             both = f"{date_label(one[first])} or {date_label(other[first])}"
             return first, f"may be {both}, and no date in the column settles the order of day and month; {way_out}"
     if "%y" in form and (far := readings[0] > 70 * 365).any():  # the years 40 to 68 are read as 2040 to 2068
-        return int(far.argmax()), f"leaves its century open; {way_out}"
+        return int(far.argmax()), f"does not say which century it is in; {way_out}"
     return None

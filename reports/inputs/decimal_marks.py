@@ -1,7 +1,8 @@
 """Which of the point and the comma is a column's decimal mark. The other can only separate thousands.
 
 The mark that reads more of the cells wins. Where both read them all, as with 1.003 or 1,003, the file's other columns
-decide, and then custom. What is still open is a doubt, which becomes a message if the column is used.
+decide, and then the usual practice for its separator. What is still unclear is a doubt, which becomes a message if
+the column is used.
 """
 
 import re
@@ -13,7 +14,7 @@ import pyarrow.compute as pc
 
 from reports.inputs.table import Convention
 
-type Doubt = tuple[int, str] | None
+type Doubt = tuple[int, str] | None  # the position of a cell that can be read in two ways, and what to say of it
 
 THOUSANDS = r"^\s*[+-]?[1-9]\d{0,2}[%s]\d{3}\s*$"
 LAST_MARK = re.compile(r"[^\w.,]{0,3}(?P<whole>[\d.,' ]*)(?P<mark>[.,])(?P<fraction>\d+)[^\w.,]{0,3}")
@@ -64,7 +65,7 @@ def choose_mark(
 def _is_decimal(
     mark: str, decimals: np.ndarray, unmarked: np.ndarray, convention: Convention, is_money: bool
 ) -> bool | None:
-    """Whether a mark that always has three digits after it is decimal. None if that is open."""
+    """Whether a mark that always has three digits after it is decimal. None if that is unclear."""
     shown, delimiter = convention.shown, convention.delimiter
     beside_hundreds = bool(len(unmarked)) and unmarked.max() >= max(100, 10 * np.median(decimals))  # 1.003 beside 915
     if shown not in (None, mark):
@@ -72,8 +73,8 @@ def _is_decimal(
     if shown == mark:
         return None if beside_hundreds and len(np.unique(decimals)) > 1 else True
     if mark == ".":
-        is_open = beside_hundreds or delimiter == ";" or (delimiter != "," and len(unmarked) > 0)
-        return None if is_open else True
+        is_unclear = beside_hundreds or delimiter == ";" or (delimiter != "," and len(unmarked) > 0)
+        return None if is_unclear else True
     if delimiter == ";":
         return None if beside_hundreds else True
     return False if delimiter == "," or is_money or beside_hundreds else None

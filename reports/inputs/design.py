@@ -27,7 +27,7 @@ class Design:
     """A formula, the levels of its categories and the state of its transforms."""
 
     def __init__(self, formula: Formula, columns: Sequence[Column], state: State, empty: EmptyCells | Rows) -> None:
-        """`empty` is the saved account of the empty cells, or the rows to find them in."""
+        """`empty` is the saved record of the combinations of levels with no rows, or the rows to find them in."""
         self.formula = formula
         self._state = state
         known = {column.name: column for column in columns}
@@ -123,7 +123,7 @@ class Design:
         return [j for j in range(len(self.names)) if name in self.variables(j)]
 
     def terms(self) -> list[TermColumns]:
-        """The terms that have columns, but for the intercept."""
+        """The terms that have columns, except the intercept."""
         columns: dict[frozenset[int], list[int]] = {frozenset(term): [] for term in self.formula.terms}
         for j, parts in enumerate(self.products):
             own = frozenset(part.factor for part in parts)  # a:b also supplies the columns of b, if no term b does
@@ -188,10 +188,13 @@ class Design:
         return design
 
     def _bare_column(self, factor: Factor) -> Column | None:
-        """The column whose values a factor takes as they are. Beside C(k), a plain k is its codes' numbers instead."""
-        if not isinstance(factor.expression, str) or (
-            factor.expression in self._also_numbers and not factor.categories
-        ):
+        """The column whose values a factor takes as they are, or None if the factor computes its values.
+
+        If a formula has both C(k) and k, the column is read as a category, and plain k computes numbers from it.
+        """
+        if not isinstance(factor.expression, str):
+            return None
+        if factor.expression in self._also_numbers and not factor.categories:
             return None
         return self._columns[factor.expression]
 

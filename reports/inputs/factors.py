@@ -84,7 +84,7 @@ def read_factor(text: str, resolve: Callable[[str], str]) -> Factor:
     if call := OTHER_NAMES_FOR_C.fullmatch(text):
         raise InputError(f"The term {show(text)} calls an unknown function; write C({call[1]}) for a category.")
     if advice := GIVEN_AS_OPTIONS.get(text.partition("(")[0].strip()):
-        raise InputError(f"The term {show(text)} is not for a formula here; {advice}.")
+        raise InputError(f"The term {show(text)} is not supported in a formula; {advice}.")
     try:
         return _Reader(text, resolve).factor()
     except InputError:

@@ -14,11 +14,11 @@ class Meaning(NamedTuple):
 def meanings(design: Design) -> list[Meaning | None]:
     """One for each column of the design; None if its coefficient compares nothing on its own.
 
-    Such are the intercept, a level that has no reference, a spline's basis, and x beside x².
+    That is so for the intercept, a level that has no reference, a spline's basis, and x beside x².
     """
     factors = design.formula.predictors
     uses = [name for factor in factors.values() for name in factor.columns]
-    entangled = {
+    not_alone = {
         k for k, factor in factors.items() if len(factor.suffixes) > 1 or any(uses.count(x) > 1 for x in factor.columns)
     }
     interactions = {frozenset(part.factor for part in parts): parts for parts in design.products if len(parts) > 1}
@@ -26,7 +26,7 @@ def meanings(design: Design) -> list[Meaning | None]:
     for parts in design.products:
         own = {part.factor for part in parts}
         steps = tuple(part.name for part in parts if _is_step(design, part))
-        if not steps or own & entangled:
+        if not steps or own & not_alone:
             found.append(None)
             continue
         others = [

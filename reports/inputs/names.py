@@ -1,10 +1,10 @@
 """Matching the names that people type, and showing their text safely in messages."""
 
-import difflib
 import unicodedata
 from collections.abc import Sequence
 
 from reports.core.errors import InputError
+from reports.core.wording import closest, listed
 
 
 def fold(text: str) -> str:
@@ -20,8 +20,7 @@ def show(text: object) -> str:
 
 def listing(texts: Sequence[str], most: int = 12) -> str:
     """The first texts in quotes, and a count of the rest."""
-    rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
-    return ", ".join(map(show, texts[:most])) + rest
+    return listed([show(text) for text in texts], most)
 
 
 def resolve(name: str, names: Sequence[str], noun: str = "column", hint: str = "") -> str:
@@ -33,6 +32,6 @@ def resolve(name: str, names: Sequence[str], noun: str = "column", hint: str = "
     if matches:
         return matches[0]
     spellings = {fold(other): other for other in names}
-    if close := difflib.get_close_matches(folded, spellings, n=1):
-        raise InputError(f"There is no {noun} {show(name)}; did you mean {show(spellings[close[0]])}{hint}?")
+    if close := closest(folded, spellings):
+        raise InputError(f"There is no {noun} {show(name)}; did you mean {show(spellings[close])}{hint}?")
     raise InputError(f"There is no {noun} {show(name)}; choose from {listing(names)}{hint}.")

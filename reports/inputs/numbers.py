@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reports.inputs.decimal_marks import choose_mark, could_be_thousands
+from reports.inputs.decimal_marks import Doubt, choose_mark, could_be_thousands
 from reports.inputs.missing import MISSING_NUMBER
 from reports.inputs.table import Cells
 
@@ -27,7 +27,7 @@ class Numbers(NamedTuple):
     stray: np.ndarray  # the positions of cells that are neither numbers nor missing
     unit: str = ""  # "%", a currency, or "days" for dates
     thousands: str = ""  # the separator, if a comma or a point was taken for one
-    doubt: tuple[int, str] | None = None  # a cell that can be read in two ways, and what to say of it
+    doubt: Doubt = None
 
 
 def is_figure(text: str) -> bool:
@@ -45,14 +45,14 @@ def read_numbers(cells: Cells) -> Numbers:
     if len(cells.data) <= FIRST_ROWS or len(cells.data[:FIRST_ROWS].unique()) > FIRST_ROWS // 2:
         return _read_text(cells.data, cells)
     encoded = pc.dictionary_encode(cells.data, null_encoding="encode").combine_chunks()
-    return _for_each_row(_read_text(pa.chunked_array([encoded.dictionary]), cells), encoded.indices.to_numpy())
+    return for_each_row(_read_text(pa.chunked_array([encoded.dictionary]), cells), encoded.indices.to_numpy())
 
 
 def _all_read(values: np.ndarray) -> Numbers:
     return Numbers(values, np.empty(0, np.int64))
 
 
-def _for_each_row(distinct: Numbers, codes: np.ndarray) -> Numbers:
+def for_each_row(distinct: Numbers, codes: np.ndarray) -> Numbers:
     """The numbers of a column, from those of its distinct cells."""
     is_stray = np.zeros(len(distinct.values), bool)
     is_stray[distinct.stray] = True

@@ -1,7 +1,5 @@
 """The rows that a model sees: checked numbers and level codes, with their weights."""
 
-import hashlib
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -9,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from reports.core.errors import InputError
-from reports.inputs.levels import level_key, level_value
+from reports.inputs.fingerprint import fingerprint
 from reports.inputs.names import fold, listing, resolve, show
 from reports.inputs.table import Note
 
 BLOCK = 4096  # rows of a matrix that are filled at a time, to stay in the processor's cache
-HASHED_AT_ONCE = 16_384  # rows of one column, likewise
 
 
 @dataclass(frozen=True)
@@ -48,7 +45,7 @@ class Rows:
 
     @property
     def gaps(self) -> dict[str, int]:
-        """The number of missing values in each column that has any. Only a model that sums them out has such rows."""
+        """The number of missing values in each column that has any. Only a model that allows them has such rows."""
         return {name: count for name, x in self.values.items() if (count := int(np.count_nonzero(np.isnan(x))))}
 
     def column(self, name: str) -> Column:
@@ -86,21 +83,10 @@ class Rows:
         return replace(self, columns=tuple(columns.values()), values=values, notes=tuple(notes))
 
     def digest(self, names: Sequence[str] | None = None) -> str:
-        """A fingerprint of the observations: Σ weight × hash(row) mod 2⁶⁴, so their order and grouping drop out."""
+        """A fingerprint of the observations, in all the columns or the named ones."""
         columns = self.columns if names is None else {self.column(name) for name in names}
-        hashes = np.zeros(len(self), np.uint64)
-        for column in sorted(columns, key=lambda column: (fold(column.name), column.name)):
-            values = self.values[column.name]
-            if column.levels is not None:
-                values = np.append(_level_numbers(column.levels), np.nan)[np.nan_to_num(values, nan=-1).astype(int)]
-            for start in range(0, len(self), HASHED_AT_ONCE):
-                rows = slice(start, start + HASHED_AT_ONCE)
-                numbers = values[rows] + 0.0  # adding zero turns -0.0 into 0.0
-                numbers[np.isnan(numbers)] = np.nan  # a NaN has many patterns of bits
-                hashes[rows] += numbers.view(np.uint64)
-                _splitmix64(hashes[rows])
-        weights = np.ones(len(self), np.uint64) if self.weights is None else self.weights.astype(np.uint64)
-        return hashlib.sha256(f"{hashes @ weights} {weights.sum()}".encode()).hexdigest()[:16]
+        in_order = sorted(columns, key=lambda column: (fold(column.name), column.name))
+        return fingerprint([(self.values[column.name], column.levels) for column in in_order], self.weights, len(self))
 
     def to_saved(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         """A description for JSON, and numeric arrays under keys that do not depend on the user's names."""
@@ -130,37 +116,6 @@ class Rows:
             return cls(columns, values, weights, lines, int(saved["read"]), dropped)
         except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
             raise InputError("The data saved with this run is damaged; run the fit again.") from None
-
-
-def _level_numbers(levels: Sequence[str]) -> np.ndarray:
-    """The numbers that are hashed for the levels. Those that differ only in spelling, such as Aa and aa, stay apart."""
-    numbers = np.array([_level_number(level) for level in levels])
-    keys = Counter(map(level_key, levels))
-    for position, level in enumerate(levels):
-        if keys[level_key(level)] > 1:
-            numbers[position] = _text_number(level)
-    return numbers
-
-
-def _text_number(text: str) -> float:
-    return float(int.from_bytes(hashlib.sha256(text.encode(errors="replace")).digest()[:8]))
-
-
-def _level_number(level: str) -> float:
-    """The number that is hashed for a level. For a numeric code it is its value, so `x` and `C(x)` hash alike."""
-    value = level_value(level)
-    if value is not None and abs(value) < 2**53:
-        return value
-    return _text_number(level_key(level))
-
-
-def _splitmix64(bits: np.ndarray) -> None:
-    """One step of SplitMix64, in place: every bit of the input affects every bit of the output."""
-    bits += np.uint64(0x9E3779B97F4A7C15)
-    for shift, multiplier in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        bits ^= bits >> np.uint64(shift)
-        bits *= np.uint64(multiplier)
-    bits ^= bits >> np.uint64(31)
 
 
 def _saved_column(name: str, levels: list[str] | None, unit: str = "") -> Column:

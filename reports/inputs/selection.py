@@ -8,7 +8,7 @@ import numpy as np
 
 from reports.core.errors import InputError
 from reports.inputs.body import load_body
-from reports.inputs.categories import encode_levels
+from reports.inputs.categories import IDENTIFIER_SHARE, encode_levels
 from reports.inputs.levels import Labels, declared_levels
 from reports.inputs.names import show
 from reports.inputs.numbers import Numbers
@@ -41,7 +41,9 @@ def select(
         weights = counted.values
     complete, dropped = _complete_rows(read, kinds, may_lack)
     body.refuse_unclear_rows(complete)
-    size = len(complete) if weights is None else max(weights[complete].sum(), len(complete) / 0.8)
+    size: float = len(complete)
+    if weights is not None:  # a table of counts may have a level in each row, and that is not an identifier
+        size = max(weights[complete].sum(), size / IDENTIFIER_SHARE)
 
     columns, values = [], {}
     for name in kinds:
@@ -114,7 +116,7 @@ def _read_counts(cells: Cells, numbers: Numbers) -> Numbers:
 def _complete_rows(
     read: dict[str, Numbers | Labels], wanted: Collection[str], may_lack: Collection[str]
 ) -> tuple[np.ndarray, dict[str, int]]:
-    """The positions of the rows to use, and for each column that cost any rows, how many of its cells did."""
+    """The positions of the rows to use, and for each column, how many rows were dropped for lack of its value."""
     missing = {name: x.codes < 0 if isinstance(x, Labels) else np.isnan(x.values) for name, x in read.items()}
     is_blank = np.all([missing[name] for name in wanted], axis=0)
     fatal = {name: is_blank if name in may_lack else mask for name, mask in missing.items()}

@@ -142,7 +142,7 @@ def _stray_fault(cells: Cells, numbers: Numbers, may_be_category: bool) -> Input
     elif numbers.unit:
         cause = f"is not an amount in {numbers.unit} like the others; write the whole column in one way"
     elif is_figure(text.as_py()):
-        cause = "has other marks than the rest of its column; save the column as plain numbers, like 1234.5"
+        cause = "uses commas or points unlike the other cells; save the column as plain numbers, like 1234.5"
     elif pc.match_substring_regex(pc.utf8_normalize(text, "NFKC"), DECORATED).as_py():
         cause = "is not a number as it stands; write it plainly, like -1234.5"
     elif position == 0 and len(numbers.stray) == 1 and len(cells.data) > 1:

@@ -62,7 +62,7 @@ def test_values(read, content, values):
         (text(["9.99", "9.99", "9.99", "free"]), r"'free' is not a number; correct it, or give it to --missing\.$"),
         (text(["01/02/2024", "02/02/2024"]), "may be 2024-02-01 or 2024-01-02"),
         (text(["13/02/2024", "02/13/2024", "14/02/2024"]), "'02/13/2024' is not a date like the others"),
-        (text(["13/02/55", "14/02/80"]), "leaves its century open"),
+        (text(["13/02/55", "14/02/80"]), "does not say which century"),
         (text(["10:30", "11:45"]), "is a time"),
         (text(["1.1", "1.10", "1.2"] * 2), "'1.10' is the same number as '1.1'.* --levels"),
         (text(["AA", "Aa", "aa"]), "is also spelt .* --levels"),

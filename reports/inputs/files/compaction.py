@@ -39,6 +39,7 @@ class Compacted(NamedTuple):
 
 
 def compacted(data: bytes) -> Compacted:
+    """The workbook without its empty rows and columns, if those would take much memory, and otherwise as it is."""
     if not data.startswith(b"PK"):
         return Compacted(data)
     archive = zipfile.ZipFile(io.BytesIO(data))
@@ -63,9 +64,8 @@ def compacted(data: bytes) -> Compacted:
     output = io.BytesIO()
     with zipfile.ZipFile(output, "w") as copy:
         for name in archive.namelist():
-            copy.writestr(
-                name, FILLED_CELL.sub(renumbered, archive.read(name)) if name in sheets else archive.read(name)
-            )
+            content = archive.read(name)
+            copy.writestr(name, FILLED_CELL.sub(renumbered, content) if name in sheets else content)
     return Compacted(output.getvalue(), np.array(rows), np.array(columns))
 
 

@@ -22,8 +22,8 @@ def find_header(opening: Sequence[Sequence[str]]) -> int:
     rows = {i: [cell.strip() for cell in row] for i, row in enumerate(opening) if "".join(row).strip()}
     if len(rows) < 2:
         raise InputError(NO_ROWS)
-    positions, cells = list(rows), list(rows.values())
-    cells = _without_closing_notes(cells)
+    positions = list(rows)
+    cells = _without_closing_notes(list(rows.values()))
     width = int(np.quantile([_width(row) for row in cells], 0.75, method="lower"))
     k = 0
     while k + 2 < len(cells) and _is_note(cells[k:], positions[k:], width):

@@ -15,11 +15,10 @@ def merged_downwards(data: bytes, sheet: str) -> list[Range]:
     if b"number-rows-spanned" not in content:
         return []
     tables = ElementTree.fromstring(content).iter(f"{TABLE}table")
+    rows = (row for table in tables if table.get(f"{TABLE}name") == sheet for row in table.iter(f"{TABLE}table-row"))
     ranges = []
     top = 0
-    for row in (
-        row for table in tables if table.get(f"{TABLE}name") == sheet for row in table.iter(f"{TABLE}table-row")
-    ):
+    for row in rows:
         left = 0
         for cell in row:
             if (height := int(cell.get(f"{TABLE}number-rows-spanned", 1))) > 1:

@@ -33,8 +33,8 @@ class Groups(NamedTuple):
     starts: np.ndarray
     stops: np.ndarray
 
-    def first(self, count: int) -> "Groups":
-        return Groups(self.rows[:count], self.members, self.starts[:count], self.stops[:count])
+    def chosen(self, which: np.ndarray | slice) -> "Groups":
+        return Groups(self.rows[which], self.members, self.starts[which], self.stops[which])
 
     def totals(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each group's sum, number of values, and number of values other than 0."""
@@ -53,10 +53,7 @@ def guesses(sheet: Sheet, figures: list[Figures]) -> Iterator[tuple[Sign, Groups
     for sign, groups in _all_guesses(sheet, figures):
         has_members = groups.stops > groups.starts
         if has_members.any() and (has_members.sum() > 1 or (groups.stops - groups.starts).max() < len(sheet) - 1):
-            yield (
-                sign,
-                Groups(groups.rows[has_members], groups.members, groups.starts[has_members], groups.stops[has_members]),
-            )
+            yield sign, groups.chosen(has_members)
 
 
 def _all_guesses(sheet: Sheet, figures: list[Figures]) -> Iterator[tuple[Sign, Groups]]:

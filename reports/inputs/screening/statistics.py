@@ -77,7 +77,9 @@ def _weighed(rows: np.ndarray, digits: np.ndarray, oddness: np.ndarray, are_rena
     arithmetic = np.nansum(digits)
     evidence = arithmetic + combined(oddness) - 0.5 * is_unexplained.sum()
     is_plain = (np.nan_to_num(digits) < 0.5) & (oddness < 0.5)
-    needed = ENOUGH if is_plain.any() else 0.5 if oddness.min() >= TOTAL_WORD else 1.2  # of the arithmetic alone
+    needed = 0.5 if oddness.min() >= TOTAL_WORD else 1.2  # digits from the arithmetic alone
+    if is_plain.any():
+        needed = ENOUGH
     if evidence >= ENOUGH and (arithmetic >= needed or (are_renamed and len(rows) > 1)):
         is_certain = (oddness.max() >= 1 or arithmetic >= 1.5 * ENOUGH) and (oddness[is_unexplained] >= 1).all()
         return Block(evidence, len(rows), bool(is_certain), rows)
@@ -85,7 +87,7 @@ def _weighed(rows: np.ndarray, digits: np.ndarray, oddness: np.ndarray, are_rena
 
 
 def _holds_sum_or_mean(columns: list[Figures], edge: np.ndarray) -> np.ndarray:
-    """For each size of block, whether one of its rows is close to the sum or mean of the rest. It is a quick sieve."""
+    """For each size of block, whether one of its rows is close to the sum or mean of the rest. A quick first test."""
     votes = np.zeros((len(edge), len(edge)))  # size of the block, row
     for column in columns:
         values = column.values[edge]

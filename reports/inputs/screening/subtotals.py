@@ -44,7 +44,7 @@ def _tested(sign: Sign, groups: Groups, columns: list[Figures]) -> Iterator[tupl
         return
     if sign.weight >= TOTAL_WORD and any(_lies_amid(column, groups) for column in columns):
         yield False, 0.0, groups.rows
-    if len(groups.members) > 5000 and not any(_agreement(column, groups.first(4), sign) for column in columns):
+    if len(groups.members) > 5000 and not any(_agreement(column, groups.chosen(slice(4)), sign) for column in columns):
         return
     filled = [column for column in columns if not np.isnan(column.values[groups.rows]).all()]
     agreements = [agreement for column in filled if (agreement := _agreement(column, groups, sign))]
