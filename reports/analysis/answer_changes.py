@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from scipy.special import ndtri
 
-from reports.core.results import Answer
+from reports.core.answer_records import Answer
 
 CLOSE = 1e-3  # standard errors; for a p-value, a statistic or a log Bayes factor, the number's own size
 IN_UNITS = ("mle", "firth", "se", "ci_low", "ci_high", "robust_se", "robust_low", "robust_high")

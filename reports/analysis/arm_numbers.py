@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 from msgspec.structs import asdict
 
-from reports.core.results import Arm, ArmsSummary
+from reports.core.answer_records import Arm, ArmsSummary
 
 SAMPLED = ("mean", "median", "cri_low", "cri_high")  # they follow from the draws of p
 

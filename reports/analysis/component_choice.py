@@ -6,8 +6,9 @@ from typing import NamedTuple
 from mle_reference.numerics.errors import NoEstimate
 from ppl_models.engine.sampling import Progress
 from reports.core.errors import InputError
+from reports.core.json_numbers import finite
 from reports.core.numbers import count
-from reports.core.results import Candidate, finite
+from reports.core.results import Candidate
 from reports.inputs import Rows
 from reports.models.adapter import Adapter, information_criteria
 from reports.models.fits import Estimate

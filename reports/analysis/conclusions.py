@@ -10,19 +10,11 @@ from reports.analysis import component_choice, pseudo_counts, verdict
 from reports.analysis.bayesian import Bayesian, with_half_the_pseudo_counts
 from reports.analysis.ratios import ratio_rows
 from reports.analysis.summary import parameter_rows
+from reports.core.json_numbers import finite
 from reports.core.numbers import count
 from reports.core.parameters import Values, pooled
 from reports.core.request import SavedRequest
-from reports.core.results import (
-    FORMAT,
-    BayesianSummary,
-    Candidate,
-    Finding,
-    FrequentistSummary,
-    Result,
-    RowCounts,
-    finite,
-)
+from reports.core.results import FORMAT, BayesianSummary, Candidate, Finding, FrequentistSummary, Result, RowCounts
 from reports.core.versions import versions
 from reports.core.wording import listed
 from reports.inputs import Rows

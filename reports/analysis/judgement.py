@@ -12,8 +12,9 @@ from reports.analysis.influence_finding import influence_finding
 from reports.analysis.misfit import ModelChecks, check_model
 from reports.analysis.optima import optima_finding
 from reports.analysis.run import Run
+from reports.core.json_numbers import finite
 from reports.core.parameters import Values
-from reports.core.results import Finding, Result, finite
+from reports.core.results import Finding, Result
 
 MOST_SYMPTOMS = 2
 MOST_LINES = 1000

@@ -18,8 +18,9 @@ from mle_reference.numerics.one_thread import one_thread
 from reports.analysis.run import Run
 from reports.core.arviz_arrays import array_stats
 from reports.core.counts import rows_holding
+from reports.core.json_numbers import finite
 from reports.core.parameters import Values, draw_count, mean_of, one_draw, thinned
-from reports.core.results import LeaveOneOut, finite
+from reports.core.results import LeaveOneOut
 from reports.inputs.distinct import distinct
 from reports.models.adapter import Adapter
 from reports.models.origin import Data

@@ -9,8 +9,9 @@ from ppl_models.summaries.pseudo_counts import log_pseudo_likelihood
 from reports.analysis.bayesian import Bayesian
 from reports.analysis.run import Run
 from reports.analysis.sensitivity import is_prior_sensitive, sensitivity_columns
+from reports.core.json_numbers import finite
 from reports.core.parameters import Layout
-from reports.core.results import Finding, ParameterRow, finite
+from reports.core.results import Finding, ParameterRow
 from reports.core.wording import listed
 from reports.models.adapter import Adapter
 

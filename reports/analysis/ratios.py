@@ -6,8 +6,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from reports.analysis.run import Run
+from reports.core.json_numbers import finite
 from reports.core.parameters import Values
-from reports.core.results import DerivedRow, ParameterRow, finite
+from reports.core.results import DerivedRow, ParameterRow
 from reports.inputs.meanings import Meaning, meanings
 from reports.models.adapter import Adapter
 from reports.models.capabilities import HasDesign

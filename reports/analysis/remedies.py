@@ -8,8 +8,9 @@ from mle_reference.numerics.one_thread import one_thread
 from mle_reference.uncertainty.sandwich import Sandwich, widening_p_values
 from reports.analysis.misfit import ModelChecks
 from reports.analysis.run import Run
+from reports.core.json_numbers import finite
 from reports.core.parameters import mean_of
-from reports.core.results import DerivedRow, ParameterRow, Result, RobustSummary, finite
+from reports.core.results import DerivedRow, ParameterRow, Result, RobustSummary
 from reports.models.capabilities import HasSandwich
 
 WIDER = 1.15  # if the true standard error is this many times the usual one, a 95% interval covers 91%

@@ -15,7 +15,7 @@ class Entry(NamedTuple):
     takes: tuple[str, ...]  # options that may be, besides those of every model
     demo: dict[str, Any]  # a request on bundled data
     has_group_term: bool = False  # whether its formula has a term (1 | g)
-    variants: Mapping[str, str] = {}  # options that change the likelihood, and the files that then serve
+    variants: Mapping[str, str] = {}  # for an option that changes the likelihood, the name of its own three files
     has_arms: bool = False  # whether, with --target, the levels of its columns are the arms of an experiment
 
 
@@ -109,7 +109,7 @@ class Demo(NamedTuple):
     request: dict[str, Any]
 
 
-# Each model's own demo, and then more cases: the variants, and data on which the two schools part.
+# Each model's own demo, and then more cases: the variants, and data on which the two schools differ.
 DEMOS = {name: Demo(name, entry.summary, entry.demo) for name, entry in MODELS.items()} | {
     "censoring": Demo(
         "exponential",
@@ -145,9 +145,14 @@ DEMOS = {name: Demo(name, entry.summary, entry.demo) for name, entry in MODELS.i
 }
 
 
+def as_listed(typed: str) -> str:
+    """A name as the catalogue spells it: in lower case, with - for _."""
+    return typed.strip().lower().replace("_", "-")
+
+
 def demo_name(typed: str) -> str:
     """The name of a demo, which may be typed as a model's may."""
-    name = typed.strip().lower().replace("_", "-")
+    name = as_listed(typed)
     if name in DEMOS:
         return name
     raise InputError(f"There is no model called {typed!r}; {suggestion(name, list(DEMOS), cutoff=0.5)}")
@@ -160,7 +165,7 @@ def model_name(typed: str) -> str:
             f"The model's name comes first and the data second, as in compare('linear', data, …); "
             f"the first argument was of type {type(typed).__name__}."
         )
-    name = typed.strip().lower().replace("_", "-")
+    name = as_listed(typed)
     if name in MODELS:
         return name
     raise InputError(f"There is no model called {typed!r}; {suggestion(name, list(MODELS), cutoff=0.5)}")

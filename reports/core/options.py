@@ -2,12 +2,15 @@
 
 An option is a field of a dataclass, annotated with its kind:
 
-    draws: Annotated[int, WholeNumber("in each chain", low=20, high=1_000_000)] = 1000
+    draws: Annotated[int, WholeNumber("posterior draws in each chain", low=20, high=1_000_000)] = 1000
 
 The kind says how a value is checked, how the command line takes it, and how it is written in a command.
 """
 
+import csv
+import io
 import math
+import re
 from argparse import ArgumentParser
 from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, fields
@@ -142,6 +145,42 @@ class Repeated(Several):
         return words
 
 
+class Levels(Repeated):
+    """Python may also give a dictionary from each column to a list of its levels."""
+
+    def checked(self, name: str, value: Any) -> tuple[str, ...]:
+        if isinstance(value, Mapping):
+            value = {column: self._joined(levels) for column, levels in value.items()}
+        return super().checked(name, value)
+
+    @staticmethod
+    def _joined(levels: Any) -> str:
+        if isinstance(levels, str) or not isinstance(levels, Iterable):
+            return str(levels)
+        line = io.StringIO()
+        csv.writer(line).writerow(levels)
+        return line.getvalue().removesuffix("\r\n")
+
+
+class NumberOrRange(WholeNumber):
+    """A whole number, or a range of them as the text "1-6". Python may also give a `range`."""
+
+    def checked(self, name: str, value: Any) -> Any:
+        if isinstance(value, range) and value and value.step == 1:
+            value = f"{value[0]}-{value[-1]}"
+        if not isinstance(value, str):
+            return super().checked(name, value)
+        ends = re.fullmatch(r"\s*(\d{1,9})\s*(?:[-–]\s*(\d{1,9})\s*)?", value)
+        if ends is None or int(ends[1]) > int(ends[2] or ends[1]):
+            raise InputError(f"{flag(name)} must be a whole number, or a rising range such as 1-6, not {value!r}.")
+        first = super().checked(name, int(ends[1]))
+        last = super().checked(name, int(ends[2] or ends[1]))
+        return first if first == last else f"{first}-{last}"
+
+    def parsing(self) -> dict[str, Any]:
+        return {"metavar": self.metavar}
+
+
 @cache
 def declared(record: type) -> dict[str, Option]:
     """The options of a dataclass, by name, in the order of its fields."""
@@ -169,4 +208,4 @@ def add_to_parser(parser: ArgumentParser, record: type) -> None:
     for name, option in declared(record).items():
         usual = default(record, name)
         text = f"{option.help} (default: {usual})" if usual else option.help
-        groups[option.group].add_argument(flag(name), help=text, **option.parsing())
+        groups[option.group].add_argument(flag(name), help=text.replace("%", "%%"), **option.parsing())

@@ -35,6 +35,14 @@ class Block(NamedTuple):
     def shape(self) -> tuple[int, ...]:
         return tuple(len(labels) for labels in self.axes.values())
 
+    @property
+    def table_numbers(self) -> np.ndarray:
+        """For each probability in C order, the number of its table. Those of one table sum to one."""
+        size = math.prod(self.shape)
+        sizes = self.tables or (size // self.shape[0] if self.per_group else size,)
+        repeats = size // sum(sizes)
+        return np.repeat(np.arange(repeats * len(sizes)), np.tile(sizes, repeats))
+
     def reports(self, index: Sequence[int]) -> bool:
         """Whether the element at this index is a parameter in its own right, and not a copy of one or a fixed 0."""
         if self.shared and index[0]:
@@ -109,10 +117,7 @@ class Layout:
     def table_of(self, name: str) -> list[str]:
         """The probabilities that sum to one with this one, itself included."""
         block, position = self.block_of(name), self.elements[name][1]
-        groups = block.shape[0] if block.per_group else 1
-        sizes = block.tables or (math.prod(block.shape) // groups,)
-        repeats = math.prod(block.shape) // sum(sizes)
-        table = np.repeat(np.arange(repeats * len(sizes)), np.tile(sizes, repeats))
+        table = block.table_numbers
         return [other for other, (of, at) in self.elements.items() if of == block.name and table[at] == table[position]]
 
     def positions_of(self, block: str) -> list[int]:

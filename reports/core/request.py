@@ -1,8 +1,5 @@
 """What was asked for: the options of `fit` and `compare`, checked, and all that is needed to run it again."""
 
-import csv
-import io
-import re
 import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
@@ -12,12 +9,24 @@ from typing import Annotated, Any
 from reports.core import options
 from reports.core.catalogue import MODELS, OF_ARMS, model_name
 from reports.core.errors import InputError
-from reports.core.options import Choice, Number, Option, Repeated, Several, Switch, WholeNumber, flag
+from reports.core.options import (
+    Choice,
+    Levels,
+    Number,
+    NumberOrRange,
+    Option,
+    Repeated,
+    Several,
+    Switch,
+    WholeNumber,
+    flag,
+)
 
 MODELLING = "what to model"
 READING = "reading the table"
 BAYESIAN = "the Bayesian side"
 LARGEST_SEED = 2**63 - 1
+NOT_FILES = ("demo:", "/dev/std", "/dev/fd/")  # how the names of bundled data and of streams begin
 
 
 class Preset(Choice):
@@ -32,42 +41,6 @@ class Preset(Choice):
         return super().checked(name, value)
 
 
-class Levels(Repeated):
-    """Python may also give a dictionary from each column to a list of its levels."""
-
-    def checked(self, name: str, value: Any) -> tuple[str, ...]:
-        if isinstance(value, Mapping):
-            value = {column: self._joined(levels) for column, levels in value.items()}
-        return super().checked(name, value)
-
-    @staticmethod
-    def _joined(levels: Any) -> str:
-        if isinstance(levels, str) or not isinstance(levels, Iterable):
-            return str(levels)
-        line = io.StringIO()
-        csv.writer(line).writerow(levels)
-        return line.getvalue().removesuffix("\r\n")
-
-
-class NumberOrRange(WholeNumber):
-    """A whole number, or a range of them as the text "1-6". Python may also give a `range`."""
-
-    def checked(self, name: str, value: Any) -> Any:
-        if isinstance(value, range) and value and value.step == 1:
-            value = f"{value[0]}-{value[-1]}"
-        if not isinstance(value, str):
-            return super().checked(name, value)
-        ends = re.fullmatch(r"\s*(\d{1,9})\s*(?:[-–]\s*(\d{1,9})\s*)?", value)
-        if ends is None or int(ends[1]) > int(ends[2] or ends[1]):
-            raise InputError(f"{flag(name)} must be a whole number, or a rising range such as 1-6, not {value!r}.")
-        first = super().checked(name, int(ends[1]))
-        last = super().checked(name, int(ends[2] or ends[1]))
-        return first if first == last else f"{first}-{last}"
-
-    def parsing(self) -> dict[str, Any]:
-        return {"metavar": self.metavar}
-
-
 @dataclass(frozen=True)
 class Request:
     model: str
@@ -79,41 +52,64 @@ class Request:
     columns: Annotated[
         tuple[str, ...], Several("the variables or features (default: all the others)", "COLUMN", group=MODELLING)
     ] = ()
-    target: Annotated[str | None, Option("the class to predict, or the arms' outcome", "COLUMN", group=MODELLING)] = (
-        None
-    )
-    given: Annotated[str | None, Option("test independence within each of its levels", "COLUMN", group=MODELLING)] = (
-        None
-    )
+    target: Annotated[
+        str | None, Option("the class to predict, or the outcome of an A/B test or trial", "COLUMN", group=MODELLING)
+    ] = None
+    given: Annotated[
+        str | None, Option("test independence within each level of this column", "COLUMN", group=MODELLING)
+    ] = None
     components: Annotated[
         int | str | None,
         NumberOrRange("the number of hidden groups, or a range such as 1-6", "K", low=1, high=30, group=MODELLING),
     ] = None
     covariance: Annotated[
-        str, Choice("of the classes or components", choices=("full", "tied", "diagonal"), group=MODELLING)
+        str,
+        Choice(
+            "each class or component has its own covariance, all share one, or each has only variances",
+            choices=("full", "tied", "diagonal"),
+            group=MODELLING,
+        ),
     ] = "full"
     event: Annotated[
         str | None,
-        Option("of the response, --target or --status (default: the last level)", "LEVEL", group=MODELLING),
+        Option(
+            "the level of the response, --target or --status that counts as the event (default: the last)",
+            "LEVEL",
+            group=MODELLING,
+        ),
     ] = None
     control: Annotated[
         str | None, Option("the arm to compare the others with (default: the first)", "LEVEL", group=MODELLING)
     ] = None
     lower_is_better: Annotated[bool, Switch("the best arm has the lowest rate of the event", group=MODELLING)] = False
-    trials: Annotated[str | None, Option("the response counts successes out of these", "COLUMN", group=MODELLING)] = (
-        None
-    )
-    exposure: Annotated[str | None, Option("what the counts are per, such as years", "COLUMN", group=MODELLING)] = None
-    status: Annotated[str | None, Option("whether the event was seen, or censored", "COLUMN", group=MODELLING)] = None
-    se: Annotated[str | None, Option("each row's standard error, for a meta-analysis", "COLUMN", group=MODELLING)] = (
-        None
-    )
+    trials: Annotated[
+        str | None, Option("the number of trials, if the response counts successes", "COLUMN", group=MODELLING)
+    ] = None
+    exposure: Annotated[
+        str | None,
+        Option("the time or size that each count was made over, such as years at risk", "COLUMN", group=MODELLING),
+    ] = None
+    status: Annotated[
+        str | None,
+        Option("whether each wait ended in the event, or was cut short (censored)", "COLUMN", group=MODELLING),
+    ] = None
+    se: Annotated[
+        str | None, Option("the standard error of each row's estimate, for a meta-analysis", "COLUMN", group=MODELLING)
+    ] = None
     class_prior: Annotated[
         tuple[str, ...], Several("class probabilities, in place of the data's", "CLASS=P", group=MODELLING)
     ] = ()
-    solver: Annotated[str, Choice("for logistic", choices=("newton", "gd", "sgd"), group=MODELLING)] = "newton"
+    solver: Annotated[
+        str,
+        Choice(
+            "for logistic: Newton's method, gradient descent or stochastic gradient descent",
+            choices=("newton", "gd", "sgd"),
+            group=MODELLING,
+        ),
+    ] = "newton"
     learning_rate: Annotated[
-        float | None, Number("makes gd or sgd take plain steps at this rate", "RATE", above=0, group=MODELLING)
+        float | None,
+        Number("make gd or sgd take the textbook's steps, at this fixed rate", "RATE", above=0, group=MODELLING),
     ] = None
     epochs: Annotated[
         int | None,
@@ -122,50 +118,66 @@ class Request:
         ),
     ] = None
     cluster: Annotated[
-        str | None, Option("rows with the same value of it are not independent", "COLUMN", group=MODELLING)
+        str | None,
+        Option("allow for dependence between rows that share a value of this column", "COLUMN", group=MODELLING),
     ] = None
-    robust: Annotated[bool, Switch("show the robust intervals even if no check fails", group=MODELLING)] = False
+    robust: Annotated[
+        bool, Switch("show robust intervals, which allow for a wrong model, even if no check fails", group=MODELLING)
+    ] = False
 
     ask: Annotated[
         tuple[str, ...],
-        Repeated("such as 'effect(group)', 'terms' or 'beta[x] > 0'; repeatable", "QUESTION", group=MODELLING),
+        Repeated(
+            "a question, such as 'effect(group)', 'terms' or 'beta[x] > 0'; repeatable", "QUESTION", group=MODELLING
+        ),
     ] = ()
 
     counts: Annotated[str | None, Option("how many observations each row stands for", "COLUMN", group=READING)] = None
     categorical: Annotated[
         tuple[str, ...], Several("numeric codes to treat as categories", "COLUMN", group=READING)
     ] = ()
-    sheet: Annotated[str | None, Option("of an Excel workbook", group=READING)] = None
+    sheet: Annotated[str | None, Option("the name or number of a workbook's sheet", group=READING)] = None
     levels: Annotated[
-        tuple[str, ...], Levels("a category's levels, in order, seen or not; repeatable", "C=A,B", group=READING)
+        tuple[str, ...],
+        Levels("a column's levels in order, even those that no row has; repeatable", "C=A,B", group=READING),
     ] = ()
-    missing: Annotated[tuple[str, ...], Several("more cells that mean missing", "CODE", group=READING)] = ()
-    encoding: Annotated[str | None, Option("of a text file, such as cp1250", "NAME", group=READING)] = None
+    missing: Annotated[
+        tuple[str, ...], Several("other codes for a missing value, such as -99", "CODE", group=READING)
+    ] = ()
+    encoding: Annotated[str | None, Option("a text file's encoding, such as cp1250", "NAME", group=READING)] = None
     decimal: Annotated[
         str | None, Choice("the decimal mark, where it is unclear", choices=("point", "comma"), group=READING)
     ] = None
-    keep_rows: Annotated[bool, Switch("no row is a total, a label or a note", group=READING)] = False
-    keep_na: Annotated[bool, Switch("NA in a text column is a level, not a missing value", group=READING)] = False
+    keep_rows: Annotated[bool, Switch("keep rows that look like totals, labels or notes", group=READING)] = False
+    keep_na: Annotated[bool, Switch("read NA in a text column as a level, not as missing", group=READING)] = False
 
     priors: Annotated[
         str,
         Preset(
-            "weak and scaled to the data, flat, or Jeffreys'", choices=("default", "flat", "jeffreys"), group=BAYESIAN
+            "the priors of all parameters: weak and scaled to the data, flat, or Jeffreys'",
+            choices=("default", "flat", "jeffreys"),
+            group=BAYESIAN,
         ),
     ] = "default"
     prior: Annotated[
-        tuple[str, ...], Repeated("such as 'beta[x]=Normal(0, 10)'; repeatable", "NAME=DIST", group=BAYESIAN)
+        tuple[str, ...],
+        Repeated("a prior of your own, such as 'beta[x]=Normal(0, 10)'; repeatable", "NAME=DIST", group=BAYESIAN),
     ] = ()
-    smoothing: Annotated[float, Number("pseudo-counts, and the Dirichlet prior", above=0, group=BAYESIAN)] = 1.0
+    smoothing: Annotated[
+        float,
+        Number("the pseudo-count added to each cell, and the Dirichlet prior's parameter", above=0, group=BAYESIAN),
+    ] = 1.0
     sampler: Annotated[
         str, Choice("how to draw from the posterior", choices=("auto", "nuts", "independence"), group=BAYESIAN)
     ] = "auto"
-    draws: Annotated[int, WholeNumber("in each chain", low=20, high=1_000_000, group=BAYESIAN)] = 1000
+    draws: Annotated[int, WholeNumber("posterior draws in each chain", low=20, high=1_000_000, group=BAYESIAN)] = 1000
     chains: Annotated[int, WholeNumber("separate runs of the sampler", low=1, high=64, group=BAYESIAN)] = 4
-    seed: Annotated[int, WholeNumber("of the random numbers", low=0, high=LARGEST_SEED, group=BAYESIAN)] = 1
+    seed: Annotated[int, WholeNumber("the seed of the random numbers", low=0, high=LARGEST_SEED, group=BAYESIAN)] = 1
 
     picture: Annotated[tuple[str, ...], Several("the one or two columns for the page to draw", "COLUMN")] = ()
-    level: Annotated[float, Number("of both intervals", above=0, below=1, example=0.95)] = 0.95
+    level: Annotated[
+        float, Number("the level of the confidence and credible intervals", above=0, below=1, example=0.95)
+    ] = 0.95
     only: Annotated[str | None, Choice("skip the Bayesian side", choices=("mle",))] = None
 
     @staticmethod
@@ -178,7 +190,7 @@ class Request:
         particular = {name for other in MODELS.values() for name in (*other.needs, *other.takes)}
         if unused := sorted((particular & set(changed)) - {*entry.needs, *entry.takes}):
             wanted = " and ".join(map(flag, entry.needs))
-            raise InputError(f"{request.model} does not take {flag(unused[0])}; it is chosen by {wanted}.")
+            raise InputError(f"{request.model} does not take {flag(unused[0])}; describe the model with {wanted}.")
         if missing := [name for name in entry.needs if name not in changed and name != "columns"]:
             example = Request(request.model, **entry.demo).command()
             raise InputError(f"{request.model} needs {flag(missing[0])}, as in: {example}")
@@ -231,7 +243,7 @@ class Request:
     @property
     def data_name(self) -> str | None:
         """The data without the folders of its path, which are kept out of all that is saved."""
-        if self.data is None or self.data.startswith(("demo:", "/dev/std", "/dev/fd/")):
+        if self.data is None or self.data.startswith(NOT_FILES):
             return self.data
         return PureWindowsPath(self.data).name  # which takes both kinds of slash
 
@@ -251,7 +263,7 @@ class Request:
 
 @dataclass(frozen=True)
 class SavedRequest(Request):
-    """A request as result.json holds it, with the ways from that file to the data. Their folders are hashed."""
+    """A request as result.json holds it, with the paths from that file to the data. Their folders are hashed."""
 
     data_from_run: str | None = None
     data_from_repository: str | None = None

@@ -1,24 +1,19 @@
-"""The result of a comparison, as typed records. This is the one declaration of result.json.
+"""The result of a comparison, as typed records. With `answer_records`, this is the one declaration of result.json.
 
 None stands for a number that does not exist. docs/run-folder.md says what each field means.
 """
 
-import math
-import sys
 from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
+from reports.core.answer_records import Answer, ArmsSummary, Independence, Rate, RegressionSummary
+from reports.core.json_numbers import Count, Number, Size
 from reports.core.request import SavedRequest
 
 FORMAT = 2  # of a run folder
 STUDY_FORMAT = 1
-
-# msgspec holds a saved result to these bounds, which also keep out NaN and the infinities.
-Number = Annotated[float, Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
-Size = Annotated[float, Meta(ge=0, le=sys.float_info.max)]
-Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 
 type Verdict = Literal["agree", "differ", "no-mle", "no-posterior", "unreliable"]
 type Quote = Literal["either", "confidence", "credible", "firth", "robust", "both", "neither"]
@@ -191,124 +186,6 @@ class RobustSummary(Struct, frozen=True):
     only_for_formula: bool = False  # whether all that is known against the model is the shape of its mean
 
 
-class Independence(Struct, frozen=True):
-    """Both schools' tests of independence in a table of counts."""
-
-    g: Number | None
-    df: Count
-    p_value: Number | None
-    log_bayes_factor: Number | None
-    p_method: Literal["chi-square", "exact", "simulated"] | None = None  # None in a run of release 0.1.0
-
-
-class Answer(Struct, frozen=True, kw_only=True):
-    """Both sides' answer to a question, or to one part of it, such as one pair of levels."""
-
-    question: str
-    label: str = ""
-    mle: Number | None = None
-    se: Size | None = None
-    ci_low: Number | None = None
-    ci_high: Number | None = None
-    p_value: Number | None = None
-    p_adjusted: Number | None = None
-    median: Number | None = None
-    cri_low: Number | None = None
-    cri_high: Number | None = None
-    probability: Number | None = None
-    log_bayes_factor: Number | None = None  # for the alternative
-    prior: str | None = None  # the one behind the Bayes factor
-    method: str | None = None  # of the confidence interval and the p-value
-    notes: list[str] = []
-    firth: Number | None = None
-    tested: Number | None = None  # the value in a hypothesis EXPR = value
-    statistic: Number | None = None  # these three are as in TermRow
-    df: Count | None = None
-    df_error: Size | None = None
-    robust_se: Size | None = None  # these five only stand beside numbers that are not robust themselves
-    robust_low: Number | None = None
-    robust_high: Number | None = None
-    robust_p_value: Number | None = None
-    robust_p_adjusted: Number | None = None
-    log_bayes_factor_by_width: list[Number | None] = []  # of the prior, from an eighth to eight times as wide
-    mcse_log_bayes_factor: Size | None = None
-
-
-class TermRow(Struct, frozen=True):
-    """The Type II test of a term. The statistic is an F if there is a `df_error`, and otherwise a chi-square."""
-
-    term: str
-    method: str
-    statistic: Number | None
-    df: Count
-    df_error: Size | None
-    p_value: Number | None
-
-
-class RegressionSummary(Struct, frozen=True):
-    terms: list[TermRow]
-    groups: dict[str, dict[str, Count]]  # the observations at each level of each predictor that has levels
-    r_squared: Number | None = None
-    adjusted_r_squared: Number | None = None
-    deviance: Number | None = None
-    null_deviance: Number | None = None
-
-
-class Rate(Struct, frozen=True, kw_only=True):
-    """How often an outcome occurs among the observations that have one level of the column `given`."""
-
-    given: str
-    level: str
-    outcome: str
-    events: Count
-    size: Count
-    mle: Number
-    ci_low: Number
-    ci_high: Number
-    mean: Number | None
-    cri_low: Number | None
-    cri_high: Number | None
-
-
-class Contrast(Struct, frozen=True):
-    """The difference or the ratio of two rates. The adjusted intervals of all the arms hold together."""
-
-    mle: Number | None
-    ci_low: Number | None
-    ci_high: Number | None
-    adjusted_low: Number | None = None
-    adjusted_high: Number | None = None
-    median: Number | None = None
-    cri_low: Number | None = None
-    cri_high: Number | None = None
-
-
-class Versus(Struct, frozen=True, kw_only=True):
-    """An arm against the control."""
-
-    difference: Contrast
-    ratio: Contrast
-    p_value: Number
-    p_adjusted: Number
-    p_method: Literal["score", "exact"]
-    probability_better: Number | None = None
-    log_bayes_factor: Number | None = None  # for a difference
-
-
-class Arm(Struct, frozen=True, kw_only=True):
-    rate: Rate  # of the event
-    versus: Versus | None  # None for the control
-    prior: str | None = None
-    probability_best: Number | None = None
-    expected_loss: Number | None = None
-
-
-class ArmsSummary(Struct, frozen=True):
-    rate: str  # what the arms are compared on, in words
-    control: str
-    arms: Annotated[list[Arm], Meta(min_length=2)]
-
-
 class LeaveOneOut(Struct, frozen=True):
     """`pareto_k` and `lines` have an entry for each of the `rows` that were computed exactly."""
 
@@ -376,8 +253,3 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def from_json(cls, saved: Any) -> "Result":
         """Raises msgspec.ValidationError unless every field has its declared type."""
         return msgspec.convert(saved, cls)
-
-
-def finite(value: Any) -> float | None:
-    """A plain float, or None for what JSON cannot hold: NaN and the infinities."""
-    return float(value) if value is not None and math.isfinite(value) else None

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.ticker import FixedLocator
 
-from reports.core.results import Answer
+from reports.core.answer_records import Answer
 from reports.figures.canvas import DATA, MLE, POSTERIOR
 from reports.figures.labels import label
 from reports.figures.panels import Panel, panel, small_axes

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
-from reports.core.results import Arm
+from reports.core.answer_records import Arm
 from reports.figures.canvas import DATA
 from reports.figures.labels import label
 from reports.figures.sheet import MLE, POSTERIOR, Sheet, whiskers

@@ -6,7 +6,8 @@ from msgspec.structs import replace
 from mle_reference.hypotheses.binomial_tests import Binomial, TwoSamples
 from mle_reference.hypotheses.rates import Ratio, holm
 from ppl_models.summaries import best_arm
-from reports.core.results import Arm, Contrast, Rate, Versus, finite
+from reports.core.answer_records import Arm, Contrast, Rate, Versus
+from reports.core.json_numbers import finite
 
 
 def compared(

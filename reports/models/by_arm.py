@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mle_reference import categorical
+from reports.core.answer_records import ArmsSummary
 from reports.core.errors import InputError
 from reports.core.parameters import Block, Values
-from reports.core.results import ArmsSummary, Finding
+from reports.core.results import Finding
 from reports.core.wording import listed
 from reports.inputs import Column, Rows
 from reports.inputs.expressions import find_level

@@ -9,19 +9,10 @@ import numpy as np
 
 from mle_reference.hypotheses.coefficients import Coefficients
 from mle_reference.uncertainty.interval import Interval
+from reports.core.answer_records import ArmsSummary, Independence, Rate
+from reports.core.json_numbers import finite
 from reports.core.parameters import Values, pooled
-from reports.core.results import (
-    Alternative,
-    ArmsSummary,
-    DerivedRow,
-    Finding,
-    Independence,
-    ParameterRow,
-    Rate,
-    Result,
-    SolverSummary,
-    finite,
-)
+from reports.core.results import Alternative, DerivedRow, Finding, ParameterRow, Result, SolverSummary
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,10 @@ from mle_reference.regression.limits import Separation
 from mle_reference.regression.solvers import Fit
 from mle_reference.uncertainty import profile_likelihood
 from reports.core.counts import weighted_sum
+from reports.core.json_numbers import finite
 from reports.core.numbers import count
 from reports.core.parameters import Values
-from reports.core.results import Finding, SolverSummary, finite
+from reports.core.results import Finding, SolverSummary
 from reports.core.wording import listed
 from reports.models import descent_report
 from reports.models.adapter import SolverPath

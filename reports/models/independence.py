@@ -8,7 +8,8 @@ import numpy as np
 from mle_reference.uncertainty.independence import IndependenceTest, independence_test
 from ppl_models.summaries.best_arm import log_factor_for_a_difference
 from ppl_models.summaries.independence import default_factor, log_bayes_factor
-from reports.core.results import Independence, finite
+from reports.core.answer_records import Independence
+from reports.core.json_numbers import finite
 
 
 def both_tests(

@@ -11,9 +11,10 @@ from mle_reference import em
 from mle_reference.numerics.probabilities import normalise_logs
 from mle_reference.profiles import mixtures
 from reports.core.errors import InputError
+from reports.core.json_numbers import finite
 from reports.core.numbers import count
 from reports.core.parameters import COUNTED_AS_FULL, Values, thinned
-from reports.core.results import Finding, Optimum, SolverSummary, finite
+from reports.core.results import Finding, Optimum, SolverSummary
 from reports.inputs import Column, Rows
 from reports.models.adapter import SolverPath
 from reports.models.capabilities import HasComponents

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from mle_reference.uncertainty.proportions import wilson
-from reports.core.results import Rate, finite
+from reports.core.answer_records import Rate
+from reports.core.json_numbers import finite
 from reports.inputs import Column
 
 

@@ -5,8 +5,9 @@ from itertools import groupby
 from typing import NamedTuple
 
 from reports.core import numbers
+from reports.core.answer_records import Answer, RegressionSummary, TermRow
 from reports.core.numbers import MISSING, fixed, percent, show
-from reports.core.results import Answer, RegressionSummary, Result, TermRow
+from reports.core.results import Result
 from reports.core.wording import listed
 from reports.output.fields import Field, posterior_probability
 

@@ -1,8 +1,9 @@
 """What an experiment found, in a few sentences."""
 
 from reports.core import numbers
+from reports.core.answer_records import Arm, Rate, Versus
 from reports.core.numbers import percent, probability
-from reports.core.results import Arm, Rate, Result, Versus
+from reports.core.results import Result
 from reports.output.arm_tables import as_row, interval_of, loss_of, scale_of
 
 

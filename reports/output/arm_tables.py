@@ -6,8 +6,9 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from reports.core import numbers
+from reports.core.answer_records import Arm, ArmsSummary, Contrast, Rate, Versus
 from reports.core.numbers import MISSING, percent, probability
-from reports.core.results import Arm, ArmsSummary, Contrast, DerivedRow, Rate, Result, Versus
+from reports.core.results import DerivedRow, Result
 from reports.core.wording import listed
 from reports.output.fields import Field
 

@@ -12,9 +12,10 @@ from ppl_models.summaries.bayes_factors import WIDTHS
 from reports.analysis import curves, gap
 from reports.analysis.misfit import ModelChecks
 from reports.analysis.run import Run
+from reports.core.answer_records import Answer
 from reports.core.arviz_arrays import array_stats
 from reports.core.parameters import Values
-from reports.core.results import Answer, ParameterRow, Result
+from reports.core.results import ParameterRow, Result
 from reports.figures import answer_figures, parameter_curves, parameter_figures
 from reports.figures.canvas import data_uri, styled
 from reports.figures.panels import Panel, panel, small_axes

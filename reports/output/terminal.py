@@ -9,9 +9,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from reports.core.answer_records import Answer
 from reports.core.errors import printable
 from reports.core.numbers import MISSING, count
-from reports.core.results import Answer, DerivedRow, Finding, Result
+from reports.core.results import DerivedRow, Finding, Result
 from reports.output import answer_tables, arm_sentences, arm_tables, fields
 from reports.output.fields import Field
 from reports.output.headline import IN_HEADLINE, counsel, headline

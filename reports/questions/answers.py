@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from mle_reference.numerics.one_thread import one_thread
 from reports.analysis.advice import advice_of
 from reports.analysis.run import Run
-from reports.core.results import Answer, Finding
+from reports.core.answer_records import Answer
+from reports.core.results import Finding
 from reports.models.capabilities import HasArms
 from reports.questions import of_arms, of_columns, of_groups, of_parameters
 from reports.questions.expressions import Expression

@@ -8,7 +8,7 @@ import numpy as np
 from ppl_models.priors import Prior, PriorError, parse
 from ppl_models.summaries.bayes_factors import STATED
 from reports.analysis.user_priors import priors_of
-from reports.core.results import finite
+from reports.core.json_numbers import finite
 from reports.questions.sides import Sides
 
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import msgspec
 import pandas as pd
 
-from reports.core.results import Answer, Result
+from reports.core.answer_records import Answer
+from reports.core.results import Result
 from reports.questions.paradox import conflict_in
 
 TEXTS = ("question", "label", "prior", "method", "notes")

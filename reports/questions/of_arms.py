@@ -15,7 +15,8 @@ from mle_reference.hypotheses.binomial_tests import Binomial, TwoSamples
 from mle_reference.hypotheses.rates import Combination
 from mle_reference.uncertainty.independence import independence_test
 from ppl_models.summaries.best_arm import log_factor_for_a_difference
-from reports.core.results import Answer, finite
+from reports.core.answer_records import Answer
+from reports.core.json_numbers import finite
 from reports.inputs import Column
 from reports.models.capabilities import HasArms
 from reports.models.origin import ArmOrigin

@@ -12,7 +12,8 @@ from mle_reference.hypotheses.averages import Averages, spread_sample
 from mle_reference.hypotheses.pivots import Pivot, Student
 from mle_reference.numerics.arrays import row_weights
 from mle_reference.numerics.design import row_lengths
-from reports.core.results import Answer, finite
+from reports.core.answer_records import Answer
+from reports.core.json_numbers import finite
 from reports.models.capabilities import Classifies
 from reports.questions.parsing import AtLevels, Slope
 from reports.questions.sides import Sides

@@ -4,7 +4,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from mle_reference.hypotheses.pivots import Student
-from reports.core.results import Answer, finite
+from reports.core.answer_records import Answer
+from reports.core.json_numbers import finite
 from reports.models.capabilities import PooledMeans, PoolsGroups
 from reports.questions.parsing import OfGroups
 from reports.questions.sides import Sides

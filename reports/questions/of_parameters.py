@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from mle_reference.hypotheses.pivots import Fieller, Numbers, Pivot
-from reports.core.results import Answer, finite
+from reports.core.answer_records import Answer
+from reports.core.json_numbers import finite
 from reports.questions import trees
 from reports.questions.choice_of_pivot import pivot_of, standard_error
 from reports.questions.evidence import Evidence

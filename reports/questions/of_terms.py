@@ -8,7 +8,8 @@ from scipy import special
 from mle_reference.hypotheses.coefficients import JointTest, chi_square_test
 from ppl_models.summaries import densities, integrated_likelihood
 from ppl_models.summaries.bayes_factors import STATED, WIDTHS
-from reports.core.results import Answer, TermRow, finite
+from reports.core.answer_records import Answer, TermRow
+from reports.core.json_numbers import finite
 from reports.inputs.terms import TermColumns
 from reports.questions import evidence
 from reports.questions.choice_of_pivot import pivot_of

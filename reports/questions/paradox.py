@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from ppl_models.summaries.bayes_factors import WIDTHS
 from reports.analysis.conflict import conflict_finding
+from reports.core.answer_records import Answer
 from reports.core.numbers import odds, show
-from reports.core.results import Answer, Finding, Result
+from reports.core.results import Finding, Result
 from reports.core.wording import listed
 
 

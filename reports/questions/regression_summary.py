@@ -4,7 +4,8 @@ import numpy as np
 
 from mle_reference.hypotheses.explained import r_squared
 from mle_reference.numerics.arrays import row_weights
-from reports.core.results import RegressionSummary, finite
+from reports.core.answer_records import RegressionSummary
+from reports.core.json_numbers import finite
 from reports.inputs import Design
 from reports.models.capabilities import HasDesign
 from reports.models.origin import FormulaOrigin

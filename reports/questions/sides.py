@@ -12,8 +12,9 @@ from mle_reference.numerics import flat
 from mle_reference.numerics.errors import NoEstimate
 from reports.analysis import remedies
 from reports.analysis.run import Run
+from reports.core.json_numbers import finite
 from reports.core.parameters import Values
-from reports.core.results import ParameterRow, finite
+from reports.core.results import ParameterRow
 from reports.models.capabilities import HasDesign
 from reports.models.origin import FormulaOrigin
 

@@ -1,7 +1,7 @@
 """Where a saved run's data file is, after the run, the file or the whole repository has been moved.
 
-A result is meant to be shared, and folders' names tell of users and clients. So the paths that it records have a hash
-in place of each folder's name, and the way back is to look for a folder with that hash.
+A result is meant to be shared, and folders' names can reveal users and clients. So the paths that it records have a
+hash in place of each folder's name. To follow such a path, look for the folder whose name has that hash.
 """
 
 import hashlib
@@ -11,16 +11,16 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
-from reports.core.request import SavedRequest
+from reports.core.request import NOT_FILES, SavedRequest
 
 STEPS = ("/", "//", "..")  # the parts of a path that are not names
 
 
 def names_a_file(data: str | None) -> bool:
-    return data is not None and data != "-" and not data.startswith(("demo:", "/dev/std", "/dev/fd/"))
+    return data is not None and data != "-" and not data.startswith(NOT_FILES)
 
 
-def with_signposts(request: SavedRequest, data: str | Path | None, saved: Path) -> SavedRequest:
+def with_data_paths(request: SavedRequest, data: str | Path | None, saved: Path) -> SavedRequest:
     """The request as the file `saved` records it, with paths to `data` that stay true when things move together."""
     request = replace(
         request,

@@ -18,7 +18,7 @@ from typing import Any
 from reports.core.errors import InputError
 
 PENDING = ".ppl-compare-pending"
-REMOVAL = ".remove"  # a pending file with this suffix says that its namesake belongs to the old run only
+REMOVAL = ".remove"  # a pending file with this suffix says to delete the old run's file of that name
 SCRATCH = ".ppl-compare-" + "[0-9a-f]" * 32
 
 type Writer = Callable[[Path], object]
@@ -107,9 +107,9 @@ def own_files(folder: Path, manifest: str) -> list[str]:
         present = [name for name in listed if (folder / name).is_file()]
     except (OSError, ValueError, LookupError, TypeError, RecursionError):
         return []
-    # A manifest without most of its files is a copy, such as a baseline, and has no claim on its neighbours.
     if not listed:
         return []
+    # A manifest without most of its files is a copy, such as a baseline, so the files beside it are not its own.
     return present if 2 * len(present) > len(listed) else [manifest]
 
 

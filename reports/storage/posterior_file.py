@@ -10,8 +10,8 @@ from reports.models.adapter import Adapter
 if TYPE_CHECKING:
     from xarray import Dataset, DataTree
 
-# For each format, what it calls the statistics of a draw that today's calls otherwise. The names of dimensions need no
-# such table, since arrays are read by position.
+# For each earlier format, today's name for a statistic and that format's name for it. Dimensions need no such table,
+# since arrays are read by position.
 EARLIER_NAMES = {1: {"total_log_likelihood": "log_likelihood"}}
 STATISTICS = ("diverging", "total_log_likelihood", "log_prior")
 

@@ -85,7 +85,7 @@ def save_result(run: Run, file: Path) -> None:
 
 def _as_saved(run: Run, file: Path, names: list[str]) -> Result:
     """The result, with the way from `file` to its data and the names of the files that are written with it."""
-    request = data_path.with_signposts(run.result.request, run.data_file or run.model.request.data, file)
+    request = data_path.with_data_paths(run.result.request, run.data_file or run.model.request.data, file)
     return msgspec.structs.replace(run.result, format=FORMAT, request=request, files=names)
 
 

@@ -36,8 +36,8 @@ class Experiment(ABC):
     default_replicates = (30, 1000)  # the least and the most that a default may be
     largest_default = 5000  # a real size above this counts as this, in choosing default sizes
     needs_truth = True
-    truth_words: tuple[str, ...] = ()  # what --truth came to, in a kind that takes it
-    stopping_plan: StoppingPlan | None = None  # and what a stopping study's own options came to
+    truth_words: tuple[str, ...] = ()  # --truth with its default filled in, in a kind that takes it
+    stopping_plan: StoppingPlan | None = None  # likewise, a stopping study's own options
 
     def __init__(self, source: Source, request: StudyRequest) -> None:
         self.source = source
@@ -79,9 +79,14 @@ class Experiment(ABC):
     # Sizes
 
     @property
+    def real_size(self) -> int:
+        """The number of real observations that the study is based on, counted as its sizes are."""
+        return self.model.size
+
+    @property
     def base_size(self) -> int:
         """The size that the default sizes lie around: the real one, unless that is very large."""
-        return min(self.model.size, self.largest_default)
+        return min(self.real_size, self.largest_default)
 
     @property
     def least_size(self) -> int:
@@ -93,7 +98,7 @@ class Experiment(ABC):
     @property
     def nearest_size(self) -> int:
         """The size that a conclusion speaks of: the one most like the real one."""
-        return min(self.sizes, key=lambda n: abs(math.log(n / self.model.size)))
+        return min(self.sizes, key=lambda n: abs(math.log(n / self.real_size)))
 
     def _affordable_replicates(self) -> int:
         affordable = BUDGET_SECONDS / sum(self.seconds_per_replicate(n) for n in self.sizes)

@@ -65,16 +65,15 @@ def _merged(block: Block, fitted: np.ndarray, given: np.ndarray) -> np.ndarray:
         np.linalg.cholesky(covariance)
     except np.linalg.LinAlgError:
         raise InputError(
-            f"With these values {block.name} is no covariance: a variance must be above 0, and large enough for the "
-            "covariances beside it. Give those too."
+            f"With these values {block.name} is not a possible covariance matrix: each variance must be above 0, and "
+            "large enough for its covariances. Give --truth the other entries too."
         ) from None
     return covariance
 
 
 def _merged_probabilities(block: Block, fitted: np.ndarray, given: np.ndarray) -> np.ndarray:
     """The probabilities that were not given share what is left of their table, in their fitted proportions."""
-    sizes = block.tables or (given.size,)
-    table = np.repeat(np.arange(given.size // sum(sizes) * len(sizes)), np.tile(sizes, given.size // sum(sizes)))
+    table = block.table_numbers
     is_free = np.isnan(given).ravel()
     left = 1 - np.bincount(table, np.nan_to_num(given).ravel())
     free = np.bincount(table, np.where(is_free, np.ravel(fitted), 0))

@@ -21,9 +21,11 @@ from reports.models.fits import Estimate
 # A report needs each interval to be precise. A study averages over many, so it needs them only to be unbiased.
 SETTINGS = Settings(draws=500, chains=2, most_r_hat=1.05, least_ess=100)
 CONVERGENCE_NOTE = (
-    f"Each posterior has {SETTINGS.chains} chains of {SETTINGS.draws} draws. It has converged if R-hat is at most "
-    f"{SETTINGS.most_r_hat}, the effective sample size is at least {SETTINGS.least_ess:.0f} and no transition diverged."
+    f"Each posterior has {SETTINGS.chains} chains of {SETTINGS.draws} draws. It has converged if the chains agree "
+    f"(R-hat is at most {SETTINGS.most_r_hat}), the draws are worth at least {SETTINGS.least_ess:.0f} independent "
+    "ones (the effective sample size), and no step of the sampler diverged."
 )
+ORDER_OF_SIZE_NOTE = "Components have no names of their own, so here they are numbered by increasing weight."
 ALTERNATIVES = tuple(ALTERNATIVE_LABELS)
 
 

@@ -16,7 +16,8 @@ HEADERS = {
     "lowest_for": "for",
     "short": "parameters short",
     "p_value": "p-value",
-    "least_p_value": "least p-value",
+    "least_p_value": "smallest p-value",
+    "declined": "handed over",
 }
 PERCENTAGES = {"coverage", "mean_coverage", "lowest", "error_rate", "reached", "chance_of_best", "discarded"}
 PERCENTAGES |= {"false_alarms", "power"}

@@ -43,8 +43,8 @@ EXPERIMENTS: dict[str, Callable[[Source, StudyRequest], Experiment]] = {
     "stopping": Stopping,
 }
 EARLIER_PRIORS = (
-    "The run was saved under earlier default priors. Any posterior in this study has today's, so it does not "
-    "describe that run's credible intervals; fit the run again to compare like with like."
+    "The run was saved under earlier default priors, and this study uses today's. So the study does not describe "
+    "that run's credible intervals; fit the run again to compare like with like."
 )
 
 
@@ -76,7 +76,7 @@ class PlannedStudy:
             replicates=self.experiment.replicates,
             seed=request.seed,
             fit=model.request.to_json() | {"data": model.request.data_name},
-            observations=model.size,
+            observations=self.experiment.real_size,
             digest=source.origin.rows.digest(),
             truth=list(self.experiment.truth_words) or msgspec.UNSET,
             stopping=self.experiment.stopping_plan or msgspec.UNSET,

@@ -20,6 +20,9 @@ from reports.storage import run_folder
 from reports.studies.study_request import model_or_folder
 
 ON_A_BOUNDARY = ("zero-count", "boundary", "perfect-fit")  # codes of findings
+FROM_THE_PRIOR = (
+    "Each replicate draws its true values from the prior. A default prior keeps the scales that the real rows gave it."
+)
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,7 @@ class Source:
         return cls(model, run.origin, name, mle, posterior_mean, has_earlier_priors(run), misfit, best_fit)
 
     def on_complete_rows(self) -> "Source":
-        """Return the source without the rows that have missing values, for models that cannot sum those out."""
+        """Return the source without the rows that have missing values, for models that need every value."""
         rows = self.origin.rows
         if not rows.gaps:
             return self
@@ -96,6 +99,12 @@ class Source:
             return "The truth is the maximum likelihood estimate from the real rows."
         return "The truth is the posterior mean from the real rows, because their MLE is missing or on a boundary."
 
+    @property
+    def real_or_simulated_note(self) -> str:
+        """The sentences that say which rows `real_or_simulated` gives."""
+        size = f"n = {self.model.size:,}"
+        return f"A replicate of {size} uses the real rows, and one of any other size simulated rows. {self.truth_note}"
+
     def unfairness_note(self, truth_is_mle: bool) -> str | None:
         """Return the sentence that says how the choice of the truth favours one school, or None if it does not."""
         request = self.model.request
@@ -104,9 +113,9 @@ class Source:
             chosen.append(f"--smoothing {request.smoothing:g}")
         priors = f"your priors ({'; '.join(chosen)})" if chosen else f"the {request.priors} priors"
         if not truth_is_mle:
-            return f"This contest favours the posterior, since {priors} helped to choose the truth."
+            return f"This study favours the posterior, since {priors} helped to choose the truth."
         if chosen:
-            return f"This assumes that the MLE is true, which counts against {priors} wherever they disagree with it."
+            return f"This study takes the MLE as true, which counts against {priors} wherever they disagree with it."
         return None
 
     def drawn_from_prior(self, count: int, seed: int) -> tuple[Values, Values]:
@@ -118,8 +127,8 @@ class Source:
             raise InputError(str(error)) from None
         if drawn is None:
             raise InputError(
-                "This study draws the truth from the prior, and this run's prior has infinite mass; "
-                "fit it again with the default priors, or with proper ones of your own."
+                "This study draws the truth from the prior, and this run's prior is improper (it has infinite mass), "
+                "so nothing can be drawn; fit it again with the default priors, or with proper ones of your own."
             )
         return self.model.layout.shaped(drawn, leading=1), problem.scales
 

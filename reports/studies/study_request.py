@@ -2,7 +2,7 @@
 
 import math
 import os
-from argparse import Action, ArgumentParser, Namespace
+from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,18 +11,18 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from reports.core import options
-from reports.core.catalogue import MODELS, model_name
+from reports.core.catalogue import MODELS, as_listed, model_name
 from reports.core.errors import InputError
 from reports.core.options import Number, Option, Several, WholeNumber, flag
 from reports.core.request import LARGEST_SEED
 from reports.core.wording import suggestion
 
 KINDS = {
-    "coverage": "bias, RMSE, interval coverage and width of both schools, as n grows",
-    "calibration": "simulation-based calibration of the PyMC model under each sampler",
-    "optimizers": "Newton, gradient descent and SGD; or EM from many starts",
-    "classifiers": "learning curves on held-out rows, plug-in against posterior predictive",
-    "coding": "categorical columns compressed and restored, beside entropy and marginal likelihood",
+    "coverage": "how close each school's estimates come, and how often its intervals hold the truth",
+    "calibration": "whether each sampler returns the true posterior (simulation-based calibration)",
+    "optimizers": "how fast Newton's method, gradient descent and SGD are, or how many starts EM needs",
+    "classifiers": "which classifier best predicts held-out rows, as its training set grows",
+    "coding": "how many bits three codes need to compress the categorical columns",
     "stopping": "false alarms, power and sample size of each school's rule, if you look as rows arrive",
 }
 TRUTHS = ("fitted", "rows", "prior")
@@ -48,9 +48,10 @@ class Sizes(Option):
 def integers(text: str) -> list[int]:
     """Return the numbers between commas. `1,000` could be one number or two, so it is refused."""
     words = text.split(",")
-    if any(word.startswith("0") for word in words[1:]):
-        raise ValueError(text)
-    return [int(word) for word in words]
+    if not any(word.startswith("0") for word in words[1:]):
+        with suppress(ValueError):
+            return [int(word) for word in words]
+    raise ArgumentTypeError(f"cannot read {text!r}; give whole numbers with no thousands separator, as in: 100 1000")
 
 
 class JoinLists(Action):
@@ -115,13 +116,14 @@ class StudyRequest:
     # With the model and its rows, these decide every number.
     sizes: Annotated[tuple[int, ...], Sizes("sample sizes (default: around the data's own size)", "N")] = ()
     replicates: Annotated[
-        int | None, WholeNumber("at each size (default: about a minute's worth on two cores)", low=1, high=100_000)
+        int | None,
+        WholeNumber("repetitions at each size (default: about a minute's worth on two cores)", low=1, high=100_000),
     ] = None
     truth: Annotated[
         tuple[str, ...],
         TruthWords(
-            "for coverage: fitted, rows, prior, or NAME=VALUE … (default: rows if the run has misfit or clusters, "
-            "otherwise fitted)",
+            "for coverage: simulate from the 'fitted' model, resample the real 'rows', draw from the 'prior', or "
+            "simulate from NAME=VALUE … (default: rows if the model fits badly or there are clusters, else fitted)",
             "TRUTH",
         ),
     ] = ()
@@ -129,16 +131,18 @@ class StudyRequest:
         str | None, Option("for stopping: the hypothesis (default: the run's first, or no difference)", "QUESTION")
     ] = None
     looks: Annotated[
-        int | None, WholeNumber("for stopping: how many, equally spaced (default: 5)", low=1, high=1000)
+        int | None, WholeNumber("for stopping: how many times the data are tested (default: 5)", low=1, high=1000)
     ] = None
     threshold: Annotated[
         float | None, Number("for stopping: the Bayes factor to stop at (default: 10)", "K", above=1, example=10)
     ] = None
     effect: Annotated[
         float | None,
-        Effect("for stopping: the truth less the tested value (default: what one test detects 4 times in 5)", "SIZE"),
+        Effect(
+            "for stopping: the true value minus the tested one (default: what gives one test about 80% power)", "SIZE"
+        ),
     ] = None
-    seed: Annotated[int, WholeNumber("of the random numbers", low=0, high=LARGEST_SEED)] = 1
+    seed: Annotated[int, WholeNumber("the seed of the random numbers", low=0, high=LARGEST_SEED)] = 1
 
     # These say where the work is done and kept, and change no number.
     workers: Annotated[
@@ -170,7 +174,7 @@ def model_or_folder(given: str | Path) -> str | Path:
     """
     if not isinstance(given, str):
         return Path(given)
-    is_model = given.strip().lower().replace("_", "-") in MODELS
+    is_model = as_listed(given) in MODELS
     looks_like_path = os.path.exists(given) or Path(given).name != given
     if looks_like_path and not is_model:
         return Path(given)

@@ -12,7 +12,7 @@ from reports.core.wording import listed
 from reports.models.adapter import Adapter
 from reports.studies.given_truth import with_given_values
 from reports.studies.records.common import Truth
-from reports.studies.source import Source
+from reports.studies.source import FROM_THE_PRIOR, Source
 
 IF_THE_MODEL_IS_RIGHT = "Simulated rows follow the model exactly, so all of this holds only if the model is right."
 
@@ -31,11 +31,11 @@ class Population(ABC):
     note: str  # what the truth is
     caveat = IF_THE_MODEL_IS_RIGHT
     warning: str | None = None  # it ends the headline
-    prior_scales: Values | None = None  # if each replicate is not to scale the default priors to its own rows
+    prior_scales: Values | None = None  # of the default priors; None if each replicate scales them to its own rows
 
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.scored = source.estimated  # the position of each parameter that has a truth to hold
+        self.scored = source.estimated  # the position of each parameter whose estimates are compared with the truth
 
     @abstractmethod
     def sample(self, n: int, index: int, rng: np.random.Generator) -> Sample:
@@ -79,13 +79,16 @@ class Prior(Population):
     """The model, at a new draw from the prior in each replicate."""
 
     words = ("prior",)
-    note = "Each replicate draws its truth from the prior, frozen at the scales that the real rows gave it."
+    note = FROM_THE_PRIOR
 
     def __init__(self, source: Source, replicates: int, seed: int) -> None:
         super().__init__(source)
         self.truths, self.prior_scales = source.drawn_from_prior(replicates, seed)
         self.record = Truth("prior", {})
-        favour = "This contest favours the posterior: averaged over its own prior, a credible interval is exact."
+        favour = (
+            "This study favours the posterior: if the truth is drawn from the prior, a credible interval covers it "
+            "exactly as often as promised."
+        )
         self.warning = _joined(favour, _unlike_the_real_rows(source))
 
     def sample(self, n: int, index: int, rng: np.random.Generator) -> Sample:
@@ -98,8 +101,8 @@ class RealRows(Population):
 
     words = ("rows",)
     caveat = (
-        "Resampled rows keep the real data's misfit, so this holds even if the model is wrong, as far as the table "
-        "is like its population. It lacks whatever was too rare to be seen."
+        "Resampled rows depart from the model as the real ones do, so these results hold even if the model is wrong. "
+        "But they assume that your table is typical: they miss any kind of row that was too rare to appear in it."
     )
 
     def __init__(self, source: Source) -> None:
@@ -118,15 +121,18 @@ class RealRows(Population):
         clusters = source.origin.clusters
         together = source.model.dependent_groups if clusters is None else clusters
         self.members = None if together is None else _rows_of_each(together)
-        units = "rows" if together is None else f"whole {'groups' if clusters is None else 'clusters'}"
+        units = "rows"
+        if together is not None:
+            units = "whole groups" if clusters is None else "whole clusters"
         self.note = f"Each replicate resamples {units} of the real table, and the truth is that table's MLE."
         if self.members is not None:
-            self.note += " n is the number of rows on average."
+            self.note += " The number of rows varies, and n is its average."
         self.warning = source.unfairness_note(truth_is_mle=True)
         self.scored = {name: j for name, j in source.estimated.items() if not self._is_on_a_boundary(name)}
         if left_out := [name for name in source.estimated if name not in self.scored]:
             self.note += (
-                f" Left out, as their truth is on a boundary that no credible interval holds: {listed(left_out)}."
+                f" The true value of {listed(left_out)} is on a boundary, such as 0, which no credible interval "
+                "holds, so it is not scored."
             )
         if not self.scored:
             raise InputError(
@@ -165,7 +171,7 @@ def population(source: Source, words: tuple[str, ...], replicates: int, seed: in
 
 
 def _unlike_the_real_rows(source: Source) -> str | None:
-    """Return the sentence that says why simulated rows flatter the model, or None if nothing says that they do."""
+    """Return the sentence that says why the real coverage may be lower than the simulated one, or None."""
     if source.origin.clusters is not None:
         cause = "The real rows are clustered, and these simulated ones are not"
     elif source.misfit:

@@ -87,10 +87,10 @@ def test_every_model_recovers_its_truth_from_many_rows(name):
 
 
 def test_failures_are_counted_for_each_method_and_the_gap_shrinks():
-    found = study("coverage", "logistic", sizes=[12, 1000], replicates=20, workers=1)
+    found = study("coverage", "logistic", sizes=[12, 1000], replicates=4, workers=1)  # 12 rows are slow to sample
     failures = found.table.groupby(["n", "method"]).failures.max()
     assert failures[12, "mle"] > failures[12, "posterior"]
-    assert not failures[1000].any()
+    assert not study("coverage", "logistic", sizes=1000, replicates=20, workers=1).table.failures.any()
     assert "no MLE" in found.conclusion
     small, large = study("coverage", "normal", truth="fitted", sizes=[8, 800], replicates=10, workers=1).result["gaps"]
     assert large["gap"] < small["gap"] / 3
@@ -133,11 +133,11 @@ def test_the_posterior_mean_stands_in_for_a_missing_mle(tmp_path):
 @pytest.mark.parametrize(
     ("mle", "posterior", "failures", "advice"),
     [
-        (0.95, 0.945, 0, "both schools' intervals hold"),
+        (0.95, 0.945, 0, "both schools' intervals cover as promised"),
         (0.85, 0.95, 0, "prefer the posterior: the MLE's intervals cover too seldom"),
         (0.95, 0.85, 0, "prefer the MLE"),
         (0.95, 0.95, 300, "prefer the posterior: the MLE often has no answer"),
-        (0.85, 0.85, 0, "neither school can be taken at its word"),
+        (0.85, 0.85, 0, "neither school is reliable"),
     ],
 )
 def test_the_conclusion_follows_the_rows(mle, posterior, failures, advice):
@@ -170,7 +170,7 @@ def test_own_priors_are_named_when_the_mle_is_the_truth():
         return study("coverage", run, sizes=7, replicates=2, workers=1).result["conclusion"]
 
     own, default = conclusion(prior="mu=Normal(0, 0.5)"), conclusion()
-    assert "assumes that the MLE is true, which counts against your priors (mu=Normal(0, 0.5))" in own[0]
+    assert "takes the MLE as true, which counts against your priors (mu=Normal(0, 0.5))" in own[0]
     assert "priors" not in default[0]
     assert own[1] == default[1] == "The truth is the maximum likelihood estimate from the real rows."
 

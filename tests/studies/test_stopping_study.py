@@ -94,9 +94,9 @@ def test_the_default_effect_has_the_usual_power(two_arms):
 def test_the_default_effect_on_a_rare_event_has_about_that_power_too(question):
     totals = pd.DataFrame({"arm": ["a", "b"], "won": [20, 45], "shown": [1000, 2000]})
     fitted = compare("categorical", totals, columns=["arm"], target="won", trials="shown", only="mle")
-    found = study("stopping", fitted, ask=question, looks=1, replicates=300, workers=1).table.set_index("method")
-    assert found.n.iloc[0] == 3000
-    assert found.power["p-at-end"] == pytest.approx(0.8, abs=0.08)
+    found = study("stopping", fitted, ask=question, looks=1, replicates=300, workers=1)
+    assert found.rows[0]["n"] == found.result["request"]["observations"] == 3000  # trials, and not the two rows
+    assert found.table.set_index("method").power["p-at-end"] == pytest.approx(0.8, abs=0.08)
 
 
 def test_a_bayes_factor_seldom_misleads_however_often_it_is_looked_at():

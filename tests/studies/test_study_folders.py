@@ -123,7 +123,7 @@ def test_users_text_stays_text(tmp_path):
         ("coverage linaer", "did you mean linear"),
         ("coverage nowhere/run", "no saved run"),
         ("coverage normal --sizes 1", "--sizes must be a whole number from 2"),
-        ("coverage normal --sizes 1,000", "--sizes"),
+        ("coverage normal --sizes 1,000", "no thousands separator"),
         ("coverage normal --replicates 0", "--replicates must be"),
         ("coverage normal --workers 0", "--workers must be"),
         ("coverage normal --workers 2 --scheduler tcp://127.0.0.1:1", "only one of them"),

@@ -95,7 +95,7 @@ def test_a_given_covariance_is_symmetric_and_moves_the_correlation():
     source = Source.open(compare("mvnormal", frame, columns=["a", "b"], only="mle"))
     truth = with_given_values(source.model, source.truth, ["cov[a, b]=0"])
     np.testing.assert_allclose(truth["corr"], np.eye(2))
-    for word, message in {"cov[a, b]=99": "no covariance", "corr[a, b]=0": "follows from"}.items():
+    for word, message in {"cov[a, b]=99": "not a possible covariance", "corr[a, b]=0": "follows from"}.items():
         with pytest.raises(InputError, match=message):
             with_given_values(source.model, source.truth, [word])
 
@@ -122,7 +122,7 @@ def test_resampled_rows_do_not_score_a_truth_on_a_boundary():
     run = compare("categorical", frame, columns=["a", "b"], counts="n", only="mle")
     found = study("coverage", run, truth="rows", sizes=18, replicates=2, workers=1)
     assert set(found.table.parameter) == {"p[x, u]", "p[x, v]", "p[y, u]"}
-    assert "no credible interval holds: p[y, v]" in found.conclusion
+    assert "The true value of p[y, v] is on a boundary" in found.conclusion
 
 
 def test_rows_with_no_mle_have_no_truth():
@@ -145,7 +145,7 @@ def test_a_rule_gains_nothing_by_skipping_the_hard_replicate():
 def test_the_headline_says_when_a_classifier_sees_fewer_columns():
     run = compare("naive-bayes", "demo:penguins", target="sex", columns=["body_mass_g", "species"], only="mle")
     found = study("classifiers", run, sizes=100, replicates=2, workers=1)
-    assert "bayes-classifier sees fewer columns, without species" in found.result["conclusion"][0]
+    assert "bayes-classifier cannot use species" in found.result["conclusion"][0]
     assert found.table.extra_bits.min() == 0
 
 

@@ -8,8 +8,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from reports.analysis.run import Run
+from reports.core.answer_records import Answer
 from reports.core.errors import InputError
-from reports.core.results import Answer
 from reports.models.capabilities import HasArms
 from reports.questions.answers import answers_to, sides_of
 from reports.questions.arrival.followed import Followed, NotFollowed

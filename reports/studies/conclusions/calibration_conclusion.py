@@ -42,12 +42,9 @@ def _describe_sampler(row: SamplerSummary) -> str:
     verb = {True: "passes", False: "fails", None: "is untested"}[row.calibrated]
     text = f"{SAMPLER_NAMES[row.method]} {verb} at n = {row.n:,}, on {row.ranked:,} replicates"
     if row.least_p_value is not None:
-        text += f"; the least p-value is {row.least_p_value:.2g}, for {row.lowest_for}"
-    unranked = []
+        text += f"; the smallest p-value is {row.least_p_value:.2g}, for {row.lowest_for}"
     if row.declined:
-        unranked.append(f"declined {row.declined:,}")
+        text += f". It handed {row.declined:,} more over to another sampler"
     if row.failures:
-        unranked.append(f"failed on {row.failures:,}")
-    if unranked:
-        text += f". It {' and '.join(unranked)} more"
+        text += f". It failed on {row.failures:,} more"
     return f"{text}."

@@ -12,10 +12,12 @@ import numpy as np
 from reports.core.wording import listed
 from reports.studies.monte_carlo import Average, average
 
-ERROR_RATE, BITS = range(2)  # the columns of a rule's scores
+BITS = 1  # the column of a rule's scores that follows the error rate
 
 
 class Rule(NamedTuple):
+    """A classifier, and the method by which it is fitted."""
+
     classifier: str
     method: str
 
@@ -56,11 +58,11 @@ def conclusion(by_size: dict[int, Scores], unseen: Mapping[str, Sequence[str]]) 
     headline = _describe_best(by_size[greatest], greatest)
     for classifier, columns in unseen.items():
         if columns:
-            headline += f" The contest is uneven: {classifier} sees fewer columns, without {listed(columns)}."
+            headline += f" The comparison is uneven: {classifier} cannot use {listed(columns)}."
     sentences = [headline]
     if least != greatest:
         sentences.append(_describe_best(by_size[least], least))
-    return sentences + [_describe_averaging(by_size[least], classifier, least) for classifier in unseen]
+    return sentences + [_mle_against_posterior(by_size[least], classifier, least) for classifier in unseen]
 
 
 def _describe_best(scores: Scores, n: int) -> str:
@@ -71,24 +73,27 @@ def _describe_best(scores: Scores, n: int) -> str:
     error_rate, bits = shared[best].mean(axis=0)
     text = f"With {n:,} training rows, {best} costs least: {bits:.3g} bits a row, with {error_rate:.1%} errors"
     if len(shared[best]) < len(scores[best]):
-        text += f", in the {len(shared[best]):,} replicates that its rivals answered too"
+        text += f", in the {len(shared[best]):,} replicates where the others also have an answer"
     differences = {rule: extra_bits(shared, rule, best) for rule in shared if rule != best}
     close = [str(rule) for rule, extra in differences.items() if extra.mean <= 2 * extra.mcse]
     return f"{text}. Within Monte Carlo error of it: {', '.join(close)}." if close else f"{text}."
 
 
-def _describe_averaging(scores: Scores, classifier: str, n: int) -> str:
+def _mle_against_posterior(scores: Scores, classifier: str, n: int) -> str:
     plug_in, predictive = (scores[Rule(classifier, method)][:, BITS] for method in ("mle", "posterior"))
     both = ~np.isnan(plug_in) & ~np.isnan(predictive)
-    answers = f"the MLE in {np.sum(~np.isnan(plug_in)):,}, and the posterior in {np.sum(~np.isnan(predictive)):,}"
+    with_mle, with_posterior = np.sum(~np.isnan(plug_in)), np.sum(~np.isnan(predictive))
+    answers = f"the MLE exists in {with_mle:,}, and the posterior in {with_posterior:,}"
     if not both.any():
-        return f"At n = {n:,}, {classifier} has both answers in none of {len(both):,} replicates: {answers}."
+        return (
+            f"At n = {n:,}, the two forms of {classifier} cannot be compared: of {len(both):,} replicates, {answers}."
+        )
     text = (
         f"At n = {n:,}, {classifier} has {_describe_cost(plug_in[both])} with the MLE plugged in, "
         f"and {_describe_cost(predictive[both])} with the posterior predictive."
     )
     if not both.all():
-        text += f" That is over the {both.sum():,} of {len(both):,} replicates that have both answers: {answers}."
+        text += f" That is over the {both.sum():,} of {len(both):,} replicates that have both ({answers})."
     return text
 
 

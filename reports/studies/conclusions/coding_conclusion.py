@@ -15,12 +15,14 @@ def conclusion(rows: list[CodingRow], n: int) -> list[str]:
 
     shortest, *others = sorted(CODERS, key=lambda coder: bits[coder])
     against = " and ".join(f"{bits[coder]:,.0f} for {NAMES[coder]}" for coder in others)
-    broken = [row.column for row in rows if not row.restored]
+    decoding = "Every message was decoded back to its column exactly."
+    if broken := [row.column for row in rows if not row.restored]:
+        decoding = f"Decoding did not give back column {broken[0]}."
     return [
         f"At n = {n:,}, {NAMES[shortest]} is the shortest: {bits[shortest]:,.0f} bits, against {against}.",
         f"The entropy is {entropy_bits:,.1f} bits, but a code that reaches it must first spend "
-        f"{model_bits:,.0f} on sending the MLE.",
+        f"{model_bits:,.0f} bits on sending the MLE.",
         f"The Bayesian code takes {bits['posterior']:,.1f} bits, and −log₂ of the marginal likelihood is "
         f"{marginal_bits:,.1f}.",
-        f"Column {broken[0]} was not restored." if broken else "Every message was decoded back to its column exactly.",
+        decoding,
     ]

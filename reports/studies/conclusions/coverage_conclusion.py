@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 
 from reports.core.results import ALTERNATIVE_LABELS, Alternative
-from reports.studies.conclusions import robust_conclusion
 from reports.studies.conclusions.coverage_summary import seldom_fails
 from reports.studies.monte_carlo import margin_of_difference
 from reports.studies.records.coverage_records import MeanGap, MethodSummary
@@ -18,7 +17,7 @@ INTERVALS = {
     "wald": "Wald's intervals",
 }
 NOTABLE_RATIO = 1.05  # of two RMSEs
-LARGEST_USEFUL_MCSE = 0.02  # of a coverage; above it, the absence of a shortfall says little
+LARGEST_USEFUL_MCSE = 0.02  # of a coverage; above it, finding no fault says little
 
 
 def conclusion(
@@ -36,11 +35,10 @@ def conclusion(
     """
     by_method = {row.method: row for row in summaries if row.n == n}
     if at_size := {row.method: row for row in coefficients if row.n == n}:
-        advice = robust_conclusion.advice(at_size) or f"for the coefficients, {_advice(at_size, level, fallback)}"
-        if any(
-            (row.short or 0) > (at_size[method].short or 0) for method, row in by_method.items() if method != "wald"
-        ):
-            advice += " Intervals of the other parameters fall short, and have no robust form."
+        advice = _robust_advice(at_size) or f"for the coefficients, {_advice(at_size, level, fallback)}"
+        judged = [method for method in at_size if method != "wald"]
+        if any((by_method[method].short or 0) > (at_size[method].short or 0) for method in judged):
+            advice += " The other parameters' intervals cover too seldom, and there are no robust ones for them."
     else:
         advice = _advice(by_method, level, fallback)
     sentences = [f"At n = {n:,}, {advice}"]
@@ -49,7 +47,7 @@ def conclusion(
             sentences.append(_describe_intervals(by_method[method], level))
     ratio = by_method["posterior"].rmse_ratio
     if ratio is not None:
-        sentences.append(f"For the median parameter, the posterior mean's RMSE is {ratio:.2f} times the MLE's.")
+        sentences.append(f"The posterior mean's RMSE is {ratio:.2f} times the MLE's (the median over the parameters).")
     sentences += _describe_other_sizes([row for row in summaries if row.n != n])
     return sentences + _describe_gaps(gaps)
 
@@ -62,13 +60,28 @@ def _worth_a_sentence(method: str, by_method: dict[str, MethodSummary]) -> bool:
     return True
 
 
+def _robust_advice(by_method: dict[str, MethodSummary]) -> str | None:
+    """Return what to quote if both usual intervals fall short, from one size's summaries of the coefficients alone."""
+    robust, posterior = by_method["robust"], by_method["posterior"]
+    usual = by_method.get("reported", by_method["mle"])
+    if not (usual.short and posterior.short and seldom_fails(robust) and robust.mean_coverage is not None):
+        return None
+    figures = (
+        f"cover {robust.mean_coverage:.1%} on average, where the usual confidence intervals cover "
+        f"{usual.mean_coverage:.1%} and the credible ones {posterior.mean_coverage:.1%}."
+    )
+    if not robust.short:
+        return f"quote the robust intervals for the coefficients: they {figures}"
+    return f"no interval for the coefficients is reliable: even the robust ones fall short. They {figures}"
+
+
 def _advice(by_method: dict[str, MethodSummary], level: float, fallback: Alternative | None) -> str:
     """Return which school to prefer. The frequentist one is judged by what a fit reports, with or without an MLE."""
     frequentist = by_method.get("reported", by_method["mle"])
     posterior = by_method["posterior"]
     if seldom_fails(by_method["mle"]) or not seldom_fails(frequentist):
         return _choice(frequentist, posterior, "MLE", level)
-    reported = f"{ALTERNATIVE_LABELS[fallback]}'s method" if fallback else "the finite limits"
+    reported = f"{ALTERNATIVE_LABELS[fallback]}'s method" if fallback else "the estimates that stay finite"
     choice = _choice(frequentist, posterior, "fallback", level)
     return f"the MLE is often missing, and a fit falls back on {reported}; {choice}"
 
@@ -77,21 +90,21 @@ def _choice(frequentist: MethodSummary, posterior: MethodSummary, frequentist_na
     frequentist_fault = _fault(frequentist, frequentist_name)
     posterior_fault = _fault(posterior, "posterior")
     if frequentist_fault and posterior_fault:
-        return "neither school can be taken at its word: each falls short of its coverage or often has no answer."
+        return "neither school is reliable: each has intervals that cover too seldom, or often has no answer."
     if frequentist_fault:
         return f"prefer the posterior: {frequentist_fault}."
     if posterior_fault:
         return f"prefer the {frequentist_name}: {posterior_fault}."
     mcse = math.sqrt(level * (1 - level) / frequentist.replicates)
     if mcse > LARGEST_USEFUL_MCSE:
-        return f"neither school shows a shortfall, but these few replicates measure coverage only to ±{mcse:.0%}."
+        return f"neither school clearly covers too seldom, but so few replicates give coverage only to ±{mcse:.0%}."
     if posterior.rmse_ratio is None:
-        return "both schools' intervals hold."
+        return "both schools' intervals cover as promised."
     if posterior.rmse_ratio < 1 / NOTABLE_RATIO:
-        return "both schools' intervals hold, and the posterior mean is closer to the truth."
+        return "both schools' intervals cover as promised, and the posterior mean is closer to the truth."
     if posterior.rmse_ratio > NOTABLE_RATIO:
-        return "both schools' intervals hold, and the MLE is closer to the truth."
-    return "both schools' intervals hold, and either will do."
+        return "both schools' intervals cover as promised, and the MLE is closer to the truth."
+    return "both schools' intervals cover as promised, and either will do."
 
 
 def _fault(row: MethodSummary, name: str) -> str | None:

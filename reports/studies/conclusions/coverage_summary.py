@@ -1,4 +1,4 @@
-"""A coverage study's rows, summed up over the parameters. A shortfall counts only if chance cannot explain it."""
+"""A coverage study's rows, summed up over the parameters. Low coverage counts only if chance cannot explain it."""
 
 from collections import defaultdict
 

@@ -19,7 +19,7 @@ def conclusion(rows: list[StartsRow], sizes: tuple[int, ...], nearest: int) -> l
         sentences += [
             f"At n = {n:,}, {_chances(plain)}.",
             f"Its {plain[-1].starts} starts end on {plain[0].optima:.1f} distinct maxima on average, and "
-            f"{plain[0].discarded:.0%} of them are discarded.",
+            f"{plain[0].discarded:.0%} of the starts are discarded.",
             f"From the same starts, {_chances(accelerated)}.",
             f"It takes {steps:,.0f} pairs of E and M steps, where plain EM takes {plain[0].iterations:,.0f}.",
         ]
@@ -33,5 +33,5 @@ def _chances(rows: list[StartsRow]) -> str:
     text = f"one start of {NAMES[one.method]} finds the best maximum {one.chance_of_best:.0%} of the time"
     enough = [row.starts for row in rows if row.chance_of_best is not None and row.chance_of_best >= 0.99]
     if not enough:
-        return f"{text}, and {most.starts} starts {most.chance_of_best:.0%}"
-    return f"{text}, and {enough[0]} starts 99% or more" if enough[0] > 1 else text
+        return f"{text}; with {most.starts} starts the chance is {most.chance_of_best:.0%}"
+    return f"{text}, and {enough[0]} starts raise that to 99% or more" if enough[0] > 1 else text

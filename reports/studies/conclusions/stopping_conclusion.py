@@ -34,33 +34,34 @@ def conclusion(rows: Mapping[Rule, StoppingRow], setting: Setting) -> list[str]:
         f"With {count(setting.plan.looks, 'look')} in {once.n:,} observations, stopping at the first p < "
         f"{setting.alpha:g} gives {_alarms(peeking)} false alarms, against {_alarms(once)} for one test at the end.",
         f"If the effect is {setting.plan.effect:g}, one test at the end has {once.power:.0%} power.",
-        f"Pocock's rule asks for p < {setting.pocock_level:.2g} at each look. It gives {_summary(pocock)}.",
+        f"Pocock's stricter rule stops at the first p < {setting.pocock_level:.2g}. It gives {_summary(pocock)}.",
     ]
     if posterior := rows.get("posterior"):
         sentences.append(f"Stopping once {_posterior_rule(setting)} gives {_summary(posterior)}.")
         if posterior.false_alarms - 2 * (posterior.false_alarms_mcse or 1) > setting.alpha:
-            sentences[-1] += " Peeking does not change a posterior, but a posterior promises no rate of false alarms."
+            sentences[-1] += " Peeking does not change a posterior, but a posterior does not limit false alarms."
     if "bayes-factor" in rows:
         sentences += _of_bayes_factors(rows["bayes-factor"], rows["bayes-factor-or-null"], setting)
         if rows["bayes-factor"].power < once.power / 2:
             sentences.append(
-                "A Bayes factor finds little if its prior expects much larger effects than the true one; you can give "
-                "the fit a narrower one with --prior."
+                "A Bayes factor has little power if its prior expects much larger effects than the true one; you can "
+                "give the fit a narrower prior with --prior."
             )
     return sentences
 
 
 def _of_bayes_factors(one_way: StoppingRow, both_ways: StoppingRow, setting: Setting) -> list[str]:
     threshold = setting.plan.threshold
-    bound = f"In theory its false alarms stay under 1/{threshold:g} however often you look"
+    bound = f"In theory its rate of false alarms stays under 1/{threshold:g}, however often you look"
     if len(setting.shares) == 2 and setting.sds is None:
         bound += ", on average over the rates that the arms might share"
+    also = f"Also stopping at 1/{threshold:g}, to conclude that there is no effect,"
     also_for_null = (
-        f"Stopping at 1/{threshold:g} too uses {both_ways.size_if_null:,.0f} observations on average if there is no "
-        f"effect, against {one_way.size_if_null:,.0f}, and has {both_ways.power:.0%} power."
+        f"{also} uses {both_ways.size_if_null:,.0f} observations on average if there is no effect, against "
+        f"{one_way.size_if_null:,.0f}, and has {both_ways.power:.0%} power."
     )
     if both_ways.size_if_null > 0.99 * one_way.size_if_null:
-        also_for_null = f"Stopping at 1/{threshold:g} too, for no effect, saves next to nothing with these looks."
+        also_for_null = f"{also} saves almost no observations with these looks."
     return [f"Stopping at a Bayes factor of {threshold:g} gives {_summary(one_way)}. {bound}.", also_for_null]
 
 
@@ -93,42 +94,46 @@ def notes(rows: Mapping[Rule, StoppingRow], setting: Setting) -> list[str]:
     if setting.effect_is_default:
         truth += " That effect was chosen for a power near 80%; give the one that matters to you with --effect."
     rules = [
-        f"p-at-end tests once, and p-any-look stops at the first p < {setting.alpha:g}; for a normal statistic, that "
-        f"gives {setting.in_theory:.1%} false alarms. pocock uses the one level, {setting.pocock_level:.3g}, that "
-        f"brings those to {percent(setting.alpha)}."
+        f"“p-at-end” tests once. “p-any-look” stops at the first p < {setting.alpha:g}, which for a normal statistic "
+        f"gives {setting.in_theory:.1%} false alarms. “pocock” stops at the first p < {setting.pocock_level:.3g}, the "
+        f"level that brings those back to {percent(setting.alpha)}."
     ]
     if "posterior" in rows:
-        rules.append(f"posterior stops once {_posterior_rule(setting)}.")
+        rules.append(f"“posterior” stops once {_posterior_rule(setting)}.")
     if "bayes-factor" in rows:
         rules.append(
-            f"bayes-factor stops at {plan.threshold:g} to 1 against the hypothesis, and bayes-factor-or-null also at "
-            f"{plan.threshold:g} to 1 for it."
+            f"“bayes-factor” stops once the data are {plan.threshold:g} times as probable with an effect as without "
+            "one. “bayes-factor-or-null” also stops once the reverse is true."
         )
     elif not setting.remarks:
         rules.append("There is no Bayes factor for a one-sided question, or under an improper prior.")
     columns = (
-        "False alarms and power are the shares of replicates that claim an effect, in either direction if the question "
-        "is two-sided. A size is the mean number of observations used. A rule that never stops uses them all, and "
-        "claims nothing. An estimate made on stopping early tends to overstate the effect, under any rule."
+        "A false alarm is a claim of an effect when there is none. Power is the share of replicates that claim an "
+        "effect when there is one, in either direction if the question is two-sided. A size is the mean number of "
+        "observations used. A rule that never stops uses them all, and claims nothing. An estimate made on stopping "
+        "early tends to overstate the effect, under any rule."
     )
     return [truth, " ".join(rules), columns, _simulation(setting), *setting.remarks]
 
 
 def _simulation(setting: Setting) -> str:
-    def both(values: np.ndarray) -> str:
+    def shown(values: np.ndarray) -> str:
         scale = np.abs(setting.means_if_effect - setting.means_if_null).max() / 10
         return " and ".join(show(value, scale) for value in values)
 
     is_one = len(setting.shares) == 1
-    noun = ("rate" if setting.sds is None else "mean") + (" is" if is_one else "s are")
+    noun = "rate" if setting.sds is None else "mean"
+    subject = f"The true {noun} is" if is_one else f"The true {noun}s are"
     sentences = [
-        f"The true {noun} {both(setting.means_if_null)} with no effect, and {both(setting.means_if_effect)} with it."
+        f"{subject} {shown(setting.means_if_null)} with no effect, and {shown(setting.means_if_effect)} with it."
     ]
     if setting.sds is not None:
         sds = " and ".join(dict.fromkeys(f"{sd:.4g}" for sd in setting.sds))
         sentences.append(f"The observations are normal, with the real rows' standard deviation, {sds}.")
     if not is_one:
         shares = " and ".join(f"{share:.0%}" for share in setting.shares)
-        sentences.append(f"The arms have {shares} of the observations at every look. The effect moves only the first.")
+        sentences.append(
+            f"The arms have {shares} of the observations at every look. The effect changes only the first."
+        )
     sentences.append("The looks are equally spaced. The tests and the priors are those of the run's report.")
     return " ".join(sentences)

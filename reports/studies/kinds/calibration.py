@@ -5,9 +5,9 @@ its rank among the sampler's draws is uniform:
 
     u = (#{f(draw) < f(θ)} + Uniform(0, 1)) / (draws + 1)  ~  Uniform(0, 1).
 
-That holds for each y, so leaving out data sets that a sampler declines does not spoil it. The rows come from the
-frequentist twin and the draws from PyMC, so a wrong likelihood on either side shows. The log-likelihood is ranked
-along with the parameters, because it also catches a posterior that ignores the data.
+That holds for each y, so it does no harm to leave out the data sets that a sampler hands over to another. The rows
+come from mle_reference and the draws from PyMC, so a wrong likelihood on either side shows. The log-likelihood is
+ranked along with the parameters, because it also catches a posterior that ignores the data.
 """
 
 from collections.abc import Iterator
@@ -15,8 +15,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from reports.analysis.bayesian import Bayesian
+from reports.core.json_numbers import finite
 from reports.core.parameters import Values, one_draw, thinned
-from reports.core.results import finite
 from reports.models.adapter import Adapter
 from reports.models.capabilities import HasComponents
 from reports.studies import replicate_fits
@@ -24,14 +24,14 @@ from reports.studies.conclusions import calibration_conclusion
 from reports.studies.experiment import Experiment, Measurements, Replicate
 from reports.studies.monte_carlo import FALSE_ALARMS
 from reports.studies.records.calibration_records import SAMPLER_NAMES, CalibrationResults, CalibrationRow, Ranks
-from reports.studies.source import Source
+from reports.studies.source import FROM_THE_PRIOR, Source
 from reports.studies.study_request import StudyRequest
 
 RANKED_DRAWS = 100  # no more than the least effective sample size, so that they are nearly independent
 
 
 class Calibration(Experiment):
-    """A replicate measures u for each quantity under each sampler, and whether that sampler declined."""
+    """A replicate measures u for each quantity under each sampler, and whether that sampler handed over."""
 
     largest_default = 50
     needs_truth = False
@@ -54,9 +54,9 @@ class Calibration(Experiment):
         measured: dict[str, np.ndarray | bool] = {}
         for sampler in SAMPLER_NAMES:
             fit = replicate_fits.bayesian(model, seed, sampler, self.prior_scales)
-            declined = _was_declined(sampler, fit)
-            measured[sampler] = fractional_ranks(model, truth, None if declined else fit, rng)
-            measured[f"declined.{sampler}"] = declined
+            handed_over = _was_handed_over(sampler, fit)
+            measured[sampler] = fractional_ranks(model, truth, None if handed_over else fit, rng)
+            measured[f"handed-over.{sampler}"] = handed_over
         return measured
 
     def summarise(self, by_size: dict[int, Measurements]) -> CalibrationResults:
@@ -88,7 +88,7 @@ class Calibration(Experiment):
         p_value = None
         if len(ranks.u) >= calibration_conclusion.LEAST_RANKS:
             p_value = finite(array_stats.uniformity_test(np.array(ranks.u))[0])
-        declined = int(measured[f"declined.{ranks.method}"].sum())
+        handed_over = int(measured[f"handed-over.{ranks.method}"].sum())
         return CalibrationRow(
             n=ranks.n,
             parameter=ranks.parameter,
@@ -96,26 +96,29 @@ class Calibration(Experiment):
             p_value=p_value,
             calibrated=None if p_value is None else p_value >= alarm_below,
             ranked=len(ranks.u),
-            declined=declined,
-            failures=self.replicates - len(ranks.u) - declined,
+            declined=handed_over,
+            failures=self.replicates - len(ranks.u) - handed_over,
             replicates=self.replicates,
         )
 
     def _notes(self, tests: int) -> list[str]:
         notes = [
-            "Each replicate draws its truth from the prior, frozen at the scales that the real rows gave it.",
+            FROM_THE_PRIOR,
             f"{replicate_fits.CONVERGENCE_NOTE} "
-            "A failure is a replicate that did not converge, or whose design was collinear. The default sampler "
-            "is whichever a fit would choose. The other two decline a posterior that they cannot sample well.",
-            f"The truth is ranked among {RANKED_DRAWS} draws, and the ranks are tested for uniformity with ArviZ. "
-            f"Each of the {tests:,} tests is held to {FALSE_ALARMS:.0%} divided by their number.",
+            "A failure is a replicate that did not converge, or whose predictors were collinear.",
+            "The method auto is whichever sampler a fit would choose. The other two, independence Metropolis and "
+            "NUTS (the No-U-Turn Sampler), hand a posterior over to another sampler if they cannot sample it well. "
+            "Such replicates are counted, but not ranked.",
+            f"The true value is ranked among {RANKED_DRAWS} posterior draws. If the posterior is right, every rank is "
+            f"equally likely, and ArviZ tests that. There are {tests:,} tests, so one fails only if its p-value is "
+            f"under {FALSE_ALARMS:.0%} divided by {tests:,}.",
         ]
         if isinstance(self.model, HasComponents):
-            notes.append("Components have no names of their own, so here they are numbered by increasing weight.")
+            notes.append(replicate_fits.ORDER_OF_SIZE_NOTE)
         return notes
 
 
-def _was_declined(sampler: str, fit: Bayesian | None) -> bool:
+def _was_handed_over(sampler: str, fit: Bayesian | None) -> bool:
     """Return whether a sampler that was asked for by name handed the posterior to another."""
     if sampler == "auto" or fit is None or fit.raw.sample is None:
         return False

@@ -42,7 +42,7 @@ class Classifiers(Experiment):
         if not isinstance(model, Classifies) or not source.origin.predictors:
             raise InputError(
                 f"{model.request.model} here does not predict a class from features; this study takes "
-                "naive-bayes, bayes-classifier, logistic or softmax, with at least one predictor."
+                "naive-bayes, bayes-classifier, logistic or softmax, with at least one predictor and no --trials."
             )
         self.rivals = rivals(model, source.origin)
         self.class_count = len(model.classes)
@@ -100,18 +100,21 @@ class Classifiers(Experiment):
     def _notes(self) -> list[str]:
         notes = [
             f"Each replicate trains on n of the real rows, chosen at random, and scores up to {HELD_OUT} others.",
-            "The method mle plugs in the maximum likelihood estimate, smoothed adds pseudo-counts first, firth plugs "
-            "in Firth's estimate, and posterior averages over the draws. Infinite counts the replicates in which a "
-            "held-out row's class was given probability zero. A failure is a training set with no estimate (a class "
-            "absent, separation, a singular covariance) or no convergence; the scores are over the rest. So "
-            "compare rules by their extra bits: what each costs beyond the best one, where both have an answer.",
-            f"{replicate_fits.CONVERGENCE_NOTE} "
-            "The replicates share their rows, so Monte Carlo errors say how well these rows' curves are "
-            "known, and not how they would differ on other data.",
+            "The method “mle” predicts with the maximum likelihood estimate, and “smoothed” adds pseudo-counts first. "
+            "“firth” uses Firth's penalised estimate, which is finite even under separation. “posterior” averages "
+            "the predictions of the posterior draws.",
+            "A held-out row costs −log₂ of the probability that was given to its class, in bits. If that probability "
+            "is zero the cost is infinite, and the column “infinite” counts the replicates in which that happened.",
+            "A failure is a training set with no estimate (a class absent, separation, a singular covariance) or no "
+            "convergence. The scores leave failures out, which makes a method that often fails look too good. So "
+            "compare by “extra bits”: the cost beyond the best method's, in the replicates where both have an answer.",
+            replicate_fits.CONVERGENCE_NOTE,
+            "All the replicates come from the same real rows. So a Monte Carlo error says how precisely a score is "
+            "known for this table, and not how much it would change with other data.",
         ]
         notes += [rival.note for rival in self.rivals if rival.note]
         if self.has_gaps:
-            notes.append("Only the complete rows are used, since the other classifiers cannot sum out a missing value.")
+            notes.append("Only the complete rows are used, since the other classifiers need every value.")
         if len(self.rivals) < 3:
             notes.append("The Bayes classifier is left out: its table would have too many cells.")
         return notes

@@ -31,7 +31,7 @@ class Agreed(NamedTuple):
 def write_counts(counts: list[int], agreed: Agreed) -> str:
     """Return the header: this split's number, in binary.
 
-    Lay n stars and k − 1 bars in a row. Bars at places b₁ < b₂ < … have the number Σ C(bᵢ, i).
+    Write the counts as n stars, divided by k − 1 bars. Bars at places b₁ < b₂ < … have the number Σ C(bᵢ, i).
     """
     number = sum(math.comb(stars + i - 1, i) for i, stars in enumerate(accumulate(counts[:-1]), 1))
     return f"{number:0{agreed.header_bits}b}"

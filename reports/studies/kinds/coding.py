@@ -1,7 +1,8 @@
 """Learning as compression: each categorical column is coded three ways, decoded, and compared with what was sent.
 
 Under the MLE the symbols cost n times their entropy, but the MLE must be sent too. The sequential Bayesian code
-sends nothing else, and its length is −log₂ of the marginal likelihood: the price of learning is built in.
+sends nothing else, and its length is −log₂ of the marginal likelihood. That is longer than the entropy, because its
+first predictions are poor.
 """
 
 import math
@@ -36,7 +37,7 @@ class Coding(Experiment):
         if not self.columns:
             raise InputError(
                 f"{model.request.model} here models only numbers, and coding needs a column of categories; "
-                "this study takes categorical, latent-class, a classifier or logistic."
+                "this study takes categorical, latent-class, a classifier or logistic, with no --trials."
             )
         self.gaps = source.origin.rows.gaps
         super().__init__(source, request)
@@ -70,12 +71,13 @@ class Coding(Experiment):
     def summarise(self, by_size: dict[int, Measurements]) -> CodingResults:
         rows = [row for n, measured in by_size.items() for row in self._rows(n, measured)]
         notes = [
-            "The real size codes the real columns, and other sizes simulated ones. " + self.source.truth_note,
-            "Bits is the length of the whole message, with the model bits that send the counts. Huffman's code and "
-            "the arithmetic code under the MLE (mle) need those; the sequential Bayesian code (posterior) does not. "
-            "The receiver knows the number of rows and the levels.",
-            "Entropy bits is n times the entropy of the column's own proportions. Marginal bits is −log₂ of the "
-            f"marginal likelihood. Each column is coded alone, under a Dirichlet({self.alpha:g}) prior.",
+            self.source.real_or_simulated_note,
+            "The receiver knows only the number of rows and the levels. Huffman's code and the arithmetic code under "
+            "the MLE (“mle”) are built from the counts, so the counts are sent first, in the “model bits”. The "
+            "Bayesian code (“posterior”) sends no counts: both ends predict each row from the rows before it.",
+            "“Bits” is the length of the whole message, with any model bits. “Entropy bits” is n times the entropy of "
+            "the column's own proportions. “Marginal bits” is −log₂ of the marginal likelihood, which is the "
+            f"probability of the whole column under a Dirichlet({self.alpha:g}) prior. Each column is coded alone.",
         ]
         if self.gaps:
             notes.append("A missing answer is coded as one more level of its column.")

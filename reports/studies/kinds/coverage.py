@@ -13,7 +13,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from reports.models.capabilities import HasComponents, HasSandwich
+from reports.models.capabilities import CountsSuccesses, HasComponents, HasSandwich
 from reports.studies import replicate_fits, truths
 from reports.studies.conclusions import coverage_conclusion, coverage_summary
 from reports.studies.experiment import Experiment, Measurements, Replicate
@@ -24,6 +24,18 @@ from reports.studies.records.coverage_records import CoverageResults, CoverageRo
 from reports.studies.replicate_fits import ALTERNATIVES
 from reports.studies.source import Source
 from reports.studies.study_request import StudyRequest
+
+METHODS_NOTE = (
+    "The method “mle” is the maximum likelihood estimate with the confidence interval that a fit prints. “wald” is "
+    "that estimate ± z standard errors. “map” is the posterior mode, and “posterior” is the posterior mean with the "
+    "credible interval."
+)
+COLUMNS_NOTE = (
+    "Coverage is the share of replicates whose interval holds the true value; an estimate with no interval counts as "
+    "a miss. “Lowest” is the lowest coverage of any parameter. “Parameters short” counts those whose coverage is "
+    "clearly below the promised level. RMSE is the root mean squared error. A failure is a replicate with no "
+    "estimate or no convergence, and the other numbers leave failures out."
+)
 
 
 class Coverage(Experiment):
@@ -118,19 +130,21 @@ class Coverage(Experiment):
         return mcse
 
     def _notes(self, has_reported: bool) -> list[str]:
-        scaling = "Each replicate scales its default priors to its own rows. "
-        notes = [
-            self.population.caveat,
-            ("" if self._truth_is_a_draw else scaling) + replicate_fits.CONVERGENCE_NOTE,
-            "A failure is a replicate with no estimate or no convergence; the other numbers are over the rest. "
-            "An estimate that has no interval counts as a miss.",
-        ]
+        methods = [METHODS_NOTE]
         if has_reported:
-            notes.append("The method reported is mle where that exists, and elsewhere what a fit prints in its place.")
+            methods.append(
+                "“reported” is the same as “mle” if the MLE exists, and otherwise what a fit prints instead."
+            )
         if self.compares_robust:
-            notes.append("The method robust is the MLE with the sandwich's interval, which only coefficients have.")
+            methods.append("“robust” is the MLE with a robust (sandwich) interval, which only coefficients have.")
+        caveat = self.population.caveat
+        if isinstance(self.model, CountsSuccesses):
+            caveat += " n counts rows, not trials: each row has as many trials as one of the real rows."
+        notes = [caveat, " ".join(methods), COLUMNS_NOTE, replicate_fits.CONVERGENCE_NOTE]
+        if not self._truth_is_a_draw:
+            notes.append("Each replicate scales its default priors to its own rows.")
         if self._truth_is_a_draw and isinstance(self.model, HasComponents):
-            notes.append("Components have no names of their own, so here they are numbered by increasing weight.")
+            notes.append(replicate_fits.ORDER_OF_SIZE_NOTE)
         return notes
 
 

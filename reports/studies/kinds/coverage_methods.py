@@ -28,7 +28,7 @@ class Scoring(NamedTuple):
 
     model: Adapter
     truth: Values
-    by_size: bool  # by their order of size, which treats the truth like any draw; or else by the rows that they hold
+    by_size: bool  # True pairs them in order of size, and False by the rows that they hold
 
 
 def answers(scoring: Scoring, estimate: Estimate | None, fit: Bayesian | None) -> dict[str, np.ndarray]:
@@ -77,7 +77,7 @@ def _confidence_intervals(scoring: Scoring, estimate: Estimate | None) -> tuple[
 
 
 def _without_maximum(scoring: Scoring, estimate: Estimate | None) -> np.ndarray:
-    """Return the answer that `fit` prints when there is no MLE: the model's fallback, or else the finite limits."""
+    """Return the answer that `fit` prints when there is no MLE: the model's fallback, or what stays finite."""
     fallback = replicate_fits.alternative_values(estimate, scoring.model.fallback)
     if estimate and fallback:
         estimate = replace(estimate, values=fallback)

@@ -112,17 +112,20 @@ class Descent(Experiment):
         )
 
     def _notes(self) -> list[str]:
-        real = "The real size uses the real rows, and other sizes simulated ones. " if self.source.mle else ""
         return [
-            real + self.source.truth_note,
-            f"A run has reached the maximum once its log-likelihood is within {CLOSE} of it, which is a tenth of a "
-            f"standard error; it has {EPOCHS} epochs to do so. Epochs, updates and the final shortfall are medians. "
-            "A failure is a data set with no maximum. Replicates on the real rows differ only in SGD's shuffling.",
+            self.source.real_or_simulated_note if self.source.mle else self.source.truth_note,
+            "An epoch is one pass over the rows, and the shortfall is how far the log-likelihood is below its maximum. "
+            f"A solver has reached the maximum once the shortfall is under {CLOSE}, which puts every coefficient "
+            f"within about a tenth of a standard error of the MLE. It has {EPOCHS} epochs to get there.",
+            "The table gives medians over the replicates: of the epochs and updates needed, and of the shortfall at "
+            "the end. A failure is a data set with no maximum. Replicates on the real rows differ only in the order "
+            "in which SGD visits the rows.",
             "The plain solvers take the textbook's steps on the columns as they are, as with fit --learning-rate. "
             "Gradient descent's middle rate is small enough that no step on the real rows can raise the loss. "
             "If the columns have large means or very different scales, no rate does well: write scale(x) for x.",
-            "The adaptive solvers move on uncorrelated columns of mean square 1, and choose their own rates. "
-            "Gradient descent follows Barzilai and Borwein's rule. SGD shrinks its rate, and averages its steps.",
+            "The adaptive solvers first make the columns uncorrelated and of equal scale, and choose their own "
+            "rates. Gradient descent chooses each rate from how the gradient changed in the last step (Barzilai and "
+            "Borwein's rule). SGD lowers its rate as it goes, and reports an average of the points that it visited.",
         ]
 
 

@@ -1,5 +1,7 @@
 """Where EM's starts end, and what a picture of those maxima needs."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 from msgspec import UNSET, UnsetType
 
@@ -30,6 +32,14 @@ def distinct_maxima(runs: list[em.Run]) -> list[list[em.Run]]:
     return [group for group in groups if any(run.status == "converged" for run in group)]
 
 
+class _End(NamedTuple):
+    """A maximum, and the number of starts that reached it."""
+
+    log_likelihood: float
+    starts: int
+    params: Any
+
+
 def maxima_of(model: Adapter, n: int, starts: int, seed: int) -> Maxima | UnsetType:
     """Return the maxima that plain EM ends on, on the model's rows or a sample of n. UNSET if it ends on none."""
     if n < model.size:
@@ -39,18 +49,18 @@ def maxima_of(model: Adapter, n: int, starts: int, seed: int) -> Maxima | UnsetT
     if usual_fit is None or np.isnan(usual_fit.log_likelihood):
         return UNSET
     groups = distinct_maxima(model.each_start(starts, seed, accelerate=False))
-    ends = [(group[0].log_likelihood, len(group), group[0].state) for group in groups]
-    if not ends or ends[0][0] < usual_fit.log_likelihood - CLOSE:  # no start found the best
-        ends.insert(0, (usual_fit.log_likelihood, 0, model.params(usual_fit.values)))
+    ends = [_End(group[0].log_likelihood, len(group), group[0].state) for group in groups]
+    if not ends or ends[0].log_likelihood < usual_fit.log_likelihood - CLOSE:  # no start found the best
+        ends.insert(0, _End(usual_fit.log_likelihood, 0, model.params(usual_fit.values)))
 
-    most_reached = sorted(range(1, len(ends)), key=lambda k: -ends[k][1])[: MOST_SHOWN - 1]
-    best_log_likelihood, _, best_params = ends[0]
-    labels, _, _, covariances = model.components(best_params)
+    best, *poorer = ends
+    most_reached = sorted(poorer, key=lambda end: -end.starts)[: MOST_SHOWN - 1]
+    labels, _, _, covariances = model.components(best.params)
     labels = labels[:MOST_LEVELS] if covariances is None else labels[:2]
-    shown = []
-    for k in [0, *sorted(most_reached)]:
-        log_likelihood, reached_by, params = ends[k]
-        shown.append(_maximum(model.components(params), len(labels), best_log_likelihood - log_likelihood, reached_by))
+    shown = [
+        _maximum(model.components(end.params), len(labels), best.log_likelihood - end.log_likelihood, end.starts)
+        for end in sorted([best, *most_reached], key=lambda end: -end.log_likelihood)
+    ]
     if covariances is None:
         return Maxima(n, starts, len(ends), labels, [], [], shown)
     counts, edges = np.histogramdd(model.data[0][:, :2], BINS[len(labels)], weights=model.weights)

@@ -23,7 +23,7 @@ ITERATIONS = 100  # from each start that are kept for the figure
 class EmStarts(Experiment):
     """A replicate measures each of the METHODS, along the first axis of its arrays.
 
-    "climbs" holds the log-likelihoods as (method, start, iteration), and "endings" positions in ENDINGS.
+    "paths" holds the log-likelihoods as (method, start, iteration), and "endings" positions in ENDINGS.
     """
 
     default_replicates = (5, 100)
@@ -47,7 +47,7 @@ class EmStarts(Experiment):
                 "endings": np.full((len(METHODS), STARTS), np.nan),
                 "optima": np.full(len(METHODS), np.nan),
                 "iterations": np.full(len(METHODS), np.nan),
-                "climbs": [_padded([]) for _ in METHODS],
+                "paths": [_padded([]) for _ in METHODS],
             }
         seed = replicate_fits.draw_seed(rng)
         by_method = [model.each_start(STARTS, seed, accelerate=method == "accelerated-em") for method in METHODS]
@@ -58,7 +58,7 @@ class EmStarts(Experiment):
             "endings": [[ENDINGS.index(ending(run, best)) for run in runs] for runs in by_method],
             "optima": [len(distinct_maxima(runs)) for runs in by_method],
             "iterations": [np.median([len(run.history) - 1 for run in runs]) for runs in by_method],
-            "climbs": [_padded([run.history for run in runs]) for runs in by_method],
+            "paths": [_padded([run.history for run in runs]) for runs in by_method],
         }
 
     def summarise(self, by_size: dict[int, Measurements]) -> StartsResults:
@@ -74,13 +74,14 @@ class EmStarts(Experiment):
 
     def _notes(self) -> list[str]:
         return [
-            "The real size uses the real rows, and other sizes simulated ones. " + self.source.truth_note,
+            self.source.real_or_simulated_note,
             "An iteration of plain EM is one E-step and one M-step. An iteration of accelerated EM, which fit uses, is "
             f"{em.STEPS_IN_ITERATION} such pairs and an extrapolation along their path (SQUAREM). In each replicate, "
             f"both run from the same {STARTS} fresh starts, for at most {em.MAX_ITERATIONS:,} pairs of steps.",
-            f"A start finds the best maximum known if its log-likelihood ends within {CLOSE} of it. The chance of the "
-            "best is the chance that at least one of so many starts does. A start is discarded if a component "
-            "collapses onto a few rows. A failure is a data set with no maximum.",
+            f"A start finds the best maximum known if its log-likelihood ends within {CLOSE} of it. “Chance of best” "
+            "is the chance that at least one start does, out of the number in that row. A start is discarded if a "
+            f"component collapses onto a few rows. “Optima” counts the different maxima that all {STARTS} starts end "
+            "on. A failure is a data set with no maximum.",
         ]
 
     def _row(self, n: int, method: Method, starts: int, measured: Measurements) -> StartsRow:
@@ -127,4 +128,4 @@ def _first_paths(n: int, method: Method, measured: Measurements) -> StartPaths:
     first = np.isnan(measured["best"]).argmin()
     position = METHODS.index(method)
     endings = [ENDINGS[int(code)] for code in measured["endings"][first, position]]
-    return StartPaths(n, measured["best"][first], measured["climbs"][first, position].tolist(), method, endings)
+    return StartPaths(n, measured["best"][first], measured["paths"][first, position].tolist(), method, endings)

@@ -52,7 +52,10 @@ class Stopping(Experiment):
         self.stopping_plan = StoppingPlan(self.design.question, self.looks, self.threshold, self.effect)
 
     def _effect(self, question: Expression, given: float | None) -> tuple[float, float]:
-        """Return the effect in the question's own units, and the value that it gives the question's core."""
+        """Return the effect in the question's own units, and the value that it gives the question's core.
+
+        The core is what is left inside any monotone functions: beta[x] in exp(beta[x]) = 1.
+        """
         design, peeled = self.design, question.peeled
         tested = peeled.from_core(design.tested)
         if given is None:
@@ -74,17 +77,13 @@ class Stopping(Experiment):
     # Sizes
 
     @property
-    def base_size(self) -> int:
-        return min(self.design.observations, self.largest_default)
+    def real_size(self) -> int:
+        return self.design.observations
 
     @property
     def least_size(self) -> int:
         """Every look must add an observation, and the first needs enough in each arm."""
         return self.design.fewest() + self.looks - 1
-
-    @property
-    def nearest_size(self) -> int:
-        return min(self.sizes, key=lambda n: abs(math.log(n / self.design.observations)))
 
     def _looks_up_to(self, n: int) -> np.ndarray:
         """Return the equally spaced numbers of observations. The first may have to wait until the arms have enough."""
@@ -130,12 +129,14 @@ class Stopping(Experiment):
         }
         if "posterior" in self.rules:
             below = hypothesis.posterior(totals).below(tested).reshape(2, -1)
-            doubt = {1: below, -1: 1 - below, 0: 2 * np.minimum(below, 1 - below)}[side]
-            verdicts["posterior"] = doubt < self.alpha
+            tail = {1: below, -1: 1 - below, 0: 2 * np.minimum(below, 1 - below)}[side]
+            verdicts["posterior"] = tail < self.alpha
         if "bayes-factor" in self.rules:
-            log_factor, bar = hypothesis.log_bayes_factor(totals, tested).reshape(2, -1), math.log(self.threshold)
-            verdicts["bayes-factor"] = log_factor >= bar
-            verdicts["bayes-factor-or-null"] = np.select([log_factor >= bar, log_factor <= -bar], [1, -1])
+            log_factor = hypothesis.log_bayes_factor(totals, tested).reshape(2, -1)
+            for_effect = log_factor >= math.log(self.threshold)
+            for_none = log_factor <= -math.log(self.threshold)
+            verdicts["bayes-factor"] = for_effect
+            verdicts["bayes-factor-or-null"] = np.select([for_effect, for_none], [1, -1])
         return verdicts
 
     # The records

@@ -23,7 +23,7 @@ USUAL_POWER = 0.8
 
 @dataclass(frozen=True)
 class Design:
-    """Arrays have an entry for each arm. Values are those of the question's core."""
+    """Arrays have an entry for each arm. Values are of the question's core, such as beta[x] in exp(beta[x]) = 1."""
 
     question: str
     hypothesis: Hypothesis
@@ -43,7 +43,7 @@ class Design:
         real = stream.totals(np.array([stream.sizes.shape[1]]))
         n, means = real.n[:, 0], real.mean[:, 0]
         if n.min() < hypothesis.least_in_arm:
-            raise InputError(f"An arm of {question.text!r} has too few rows to take a design from; add rows to it.")
+            raise InputError(f"An arm of {question.text!r} has too few rows to base a simulation on; add rows to it.")
         if hypothesis.is_binary:  # a rate of 0 or 1 would make every replicate the same
             means = means.clip(0.5 / (n + 1), 1 - 0.5 / (n + 1))
         tested, side = _tested(question)
@@ -74,7 +74,7 @@ class Design:
         return math.ceil(self.hypothesis.least_in_arm / self.shares.min() - 1e-9)
 
     def simulated(self, value: float, looks: np.ndarray, rng: np.random.Generator) -> Totals:
-        """Return new totals at these looks. Those of the rows between two looks are drawn whole, so n costs nothing."""
+        """Return new totals at these looks. Only the totals between two looks are drawn, so any n is as quick."""
         n = np.diff(self.arm_sizes(looks), prepend=0)
         means, sds = self.means(value)[:, None], self.sds[:, None]
         if self.hypothesis.is_binary:
@@ -94,8 +94,8 @@ class Design:
         for sign in (direction,) if self.side else (direction, -direction):
             means = self._moved(sign * z, n)
             if not np.isnan(means[0]):
-                endless = np.full((len(means), 1), 1e12)  # observations, whose estimate is the true value
-                return float(self.hypothesis.estimate(Totals(endless, means[:, None], endless))[0])
+                huge = np.full((len(means), 1), 1e12)  # so many observations that their estimate is the true value
+                return float(self.hypothesis.estimate(Totals(huge, means[:, None], huge))[0])
         raise InputError(
             f"With {n:,} observations, no possible effect would be detected {USUAL_POWER:.0%} of the time, so there is "
             "no default; give --effect, or larger --sizes."

@@ -35,15 +35,16 @@ def _sampler_figure(results: CalibrationResults, group: SamplerSummary) -> Capti
     rows = [row for row in results.rows if row.n == group.n and row.method == group.method]
     ranks = {one.parameter: one.u for one in results.ranks if one.n == group.n and one.method == group.method}
     caption = (
-        f"{SAMPLER_NAMES[group.method]} at n = {group.n:,}: the ECDF of the truth's ranks, minus the uniform's. "
-        f"A calibrated curve stays wholly inside the grey band {BAND:.0%} of the time. "
-        "A hump or a dip means bias, and a wave the wrong width. "
+        f"{SAMPLER_NAMES[group.method]} at n = {group.n:,}: the cumulative distribution (ECDF) of the truth's ranks "
+        "among the draws, minus that of uniform ranks. "
+        f"If the posterior is right, the whole curve stays inside the grey band {BAND:.0%} of the time. "
+        "A hump or a dip means that the posterior is biased, and a wave that it is too wide or too narrow. "
         f"Points are marked where a test fails (p < {results.alarm_below:.2g})."
     )
     if len(rows) > grid.MOST_PANELS:
         least = sorted(rows, key=by_p_value)[: grid.MOST_PANELS]
         rows = [row for row in rows if row in least]
-        caption += f" These are the {grid.MOST_PANELS} least p-values."
+        caption += f" These are the {grid.MOST_PANELS} with the smallest p-values."
     if group.ranked > MOST_POINTS:
         caption += f" The first {MOST_POINTS:,} replicates are drawn."
     drawn = [np.array(ranks[row.parameter][:MOST_POINTS]) for row in rows]

@@ -20,7 +20,7 @@ def figures(results: ClassifierResults, request: StudyPlan) -> Iterator[Captione
         figure = _by_classifier(results.rows, request, "extra bits for each row", _draw_extra_bits)
         figure.axes[0].set_yscale("symlog", linthresh=0.1)
         grid.plain_tick_labels(figure.axes[0].yaxis)
-        yield figure, "What each rule costs beyond the best at that size, on the replicates that both answer."
+        yield figure, "The cost beyond the best method's at that size, in the replicates where both have an answer."
 
     figure = _by_classifier(results.rows, request, "error rate", _draw_error_rate)
     yield figure, "The share of held-out rows that are misclassified. Bars span two Monte Carlo errors each way."
@@ -28,13 +28,17 @@ def figures(results: ClassifierResults, request: StudyPlan) -> Iterator[Captione
     figure = _by_classifier(results.rows, request, "bits for each row", _draw_bits)
     if any(row.bits for row in results.rows):
         _log_y_axis(figure.axes[0])
-    yield figure, "The cost of a held-out row's class; ∞ marks an infinite mean."
-
-    figure = _by_classifier(results.rows, request, "failed replicates", _draw_failures)
     yield (
         figure,
-        "Training sets with no answer, which the last two figures omit. That flatters a rule that often fails.",
+        "The mean cost of a held-out row: −log₂ of the probability given to its class. ∞ marks an infinite one.",
     )
+
+    figure = _by_classifier(results.rows, request, "failed replicates", _draw_failures)
+    caption = (
+        "Training sets with no answer. The error rates and costs above leave them out, so a method that often fails "
+        "looks better there than it is."
+    )
+    yield figure, caption
 
 
 def _by_classifier(rows: list[ClassifierRow], request: StudyPlan, label: str, draw: DrawMethod) -> Figure:

@@ -24,7 +24,7 @@ def figures(results: CodingResults, request: StudyPlan) -> Iterator[Captioned]:
         bound_name="entropy",
     )
     figure.supylabel("bits for each row", fontsize=10)
-    yield finish(figure, request.sizes), "The whole message's length for each row, beside the entropy."
+    yield finish(figure, request.sizes), "The message's length divided by the number of rows, beside the entropy."
 
     figure = _by_column(
         results.rows,
@@ -37,7 +37,10 @@ def figures(results: CodingResults, request: StudyPlan) -> Iterator[Captioned]:
         ax.set_yscale("symlog", linthresh=10)
         ax.set_ylim(0, max(ax.get_ylim()[1], 10))
         grid.plain_tick_labels(ax.yaxis)
-    caption = "What each message spends beyond the entropy: the price of learning, and Huffman's of whole bits."
+    caption = (
+        "How much longer each message is than the entropy. Every code pays for not knowing the proportions in "
+        "advance. Huffman's also pays for giving each row a whole number of bits."
+    )
     yield finish(figure, request.sizes), caption
 
 

@@ -28,17 +28,17 @@ def figures(results: CoverageResults, request: StudyPlan) -> Iterator[Captioned]
         lowest = _lowest_coverage_first(results.rows)[: grid.MOST_PANELS]
         names = [name for name in names if name in lowest]
         caption += f" These are the {grid.MOST_PANELS} parameters with the lowest coverage."
-    caption += " Bars are Wilson's intervals for the share of hits."
+    caption += " A bar shows how precisely the replicates measure that share (Wilson's interval)."
     rows = [row for row in results.rows if row.parameter in names]
     estimates = [row for row in rows if row.method not in ("wald", "robust")]  # their estimate is the MLE
 
     yield _by_parameter(rows, request, "coverage", _coverage, ideal=request.level, sharey=True), caption
     yield (
         _by_parameter(estimates, request, "bias", _bias, ideal=0),
-        "Bias: the mean of estimate minus truth, in the data's units.",
+        "Bias: the mean of estimate minus truth, in each parameter's units.",
     )
-    yield _by_parameter(estimates, request, "RMSE", _rmse), "Root mean squared error, in the data's units."
-    yield _by_parameter(rows, request, "width", _width), "The mean width of the intervals, in the data's units."
+    yield _by_parameter(estimates, request, "RMSE", _rmse), "Root mean squared error, in each parameter's units."
+    yield _by_parameter(rows, request, "width", _width), "The mean width of the intervals, in each parameter's units."
 
 
 def _lowest_coverage_first(rows: list[CoverageRow]) -> list[str]:
@@ -57,7 +57,7 @@ def _overview(results: CoverageResults, request: StudyPlan) -> Captioned:
         caption += " Robust intervals are for the coefficients alone."
     if has_gaps:
         titles.append("gap, in posterior sds")
-        caption += " The gap is between the MLE and the posterior mean."
+        caption += " The gap is the distance between the MLE and the posterior mean, in posterior standard deviations."
     figure, axes = grid.panel_grid(titles)
     _draw_mean_coverage(axes[0], results.summary, request.level)
     if has_failures:

@@ -23,8 +23,11 @@ def figures(results: DescentResults, request: StudyPlan) -> Iterator[Captioned]:
         curves = [curve for curve in results.curves if curve.n == n]
         if curves[0].shortfall[0] is None:
             continue
-        shown = f"At n = {n:,}: the median shortfall of the log-likelihood below its maximum"
-        yield _solvers(curves, results.close), f"{shown}. Under the thin line, a solver has reached it."
+        shown = f"At n = {n:,}: how far the log-likelihood is below its maximum, in the median replicate"
+        yield (
+            _solvers(curves, results.close),
+            f"{shown}. A solver under the thin line counts as having reached the maximum.",
+        )
         yield _learning_rates(curves, results.close), f"{shown}, for each learning rate."
 
 
@@ -32,11 +35,12 @@ def _solvers(curves: list[DescentCurve], close: float) -> Figure:
     figure, (by_epoch, by_update, by_time) = grid.panel_grid(
         ["by epoch", "by update", "by time, in seconds"], sharey=True
     )
-    own_rules = [curve for curve in curves if curve.learning_rate is None]
-    for curve, line in zip(own_rules, LINES, strict=False):
-        _draw_shortfall(by_epoch, np.arange(len(curve.shortfall)), curve, algorithm_name(curve.method, None), line)
-        _draw_shortfall(by_update, floats(curve.updates), curve, algorithm_name(curve.method, None), line)
-        _draw_shortfall(by_time, floats(curve.seconds), curve, algorithm_name(curve.method, None), line)
+    without_fixed_rate = [curve for curve in curves if curve.learning_rate is None]
+    for curve, line in zip(without_fixed_rate, LINES, strict=False):
+        name = algorithm_name(curve.method, None)
+        _draw_shortfall(by_epoch, np.arange(len(curve.shortfall)), curve, name, line)
+        _draw_shortfall(by_update, floats(curve.updates), curve, name, line)
+        _draw_shortfall(by_time, floats(curve.seconds), curve, name, line)
     _label_axes(figure, close)
     grid.shared_legend(figure)
     return figure
@@ -58,7 +62,7 @@ def _learning_rates(curves: list[DescentCurve], close: float) -> Figure:
 def _rate_label(curve: DescentCurve) -> str:
     if curve.learning_rate is None:
         return "adaptive"
-    kind = "plain" if curve.algorithm else "whitened"
+    kind = "plain" if curve.algorithm else "whitened"  # as in a study of release 0.1.0
     return f"{kind}, rate {curve.learning_rate:g}"
 
 

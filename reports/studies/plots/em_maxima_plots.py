@@ -42,8 +42,8 @@ def figure(maxima: Maxima) -> Captioned:
 
 
 def _title(maximum: Maximum, starts: int) -> str:
-    height = f"{maximum.below_best:.3g} lower" if maximum.below_best else "the best"
-    return f"{height}: {maximum.starts} of {starts} starts"
+    distance = f"{maximum.below_best:.3g} lower" if maximum.below_best else "the best"
+    return f"{distance}: {maximum.starts} of {starts} starts"
 
 
 def _draw_densities(ax: Axes, maxima: Maxima, maximum: Maximum, colour: str) -> None:

@@ -33,7 +33,7 @@ def figures(results: StartsResults, request: StudyPlan) -> Iterator[Captioned]:
     if results.maxima:
         yield em_maxima_plots.figure(results.maxima)
     if rows := [row for row in results.rows if row.chance_of_best is not None]:
-        yield _chances(rows), "The chance that at least one of so many starts ends on the best maximum known."
+        yield _chances(rows), "The chance that at least one start ends on the best maximum known, by their number."
     replicates = [replicate for replicate in results.climbs if replicate.best is not None]
     for n in sorted({replicate.n for replicate in replicates}):
         caption = (

@@ -30,7 +30,7 @@ def figures(results: StoppingResults, request: StudyPlan) -> Iterator[Captioned]
         rows = [row for row in results.rows if row.n == n]
         caption = (
             f"Stopping within {n:,} observations. The curves are the shares of replicates that have claimed an effect "
-            "by each look, and the thin line is the rate that one test promises. Bars span two Monte Carlo errors."
+            "by each look, and the thin line is the false alarm rate of one test. Bars span two Monte Carlo errors."
         )
         yield _figure(curves, rows, 1 - request.level), caption
 

@@ -3,7 +3,7 @@
 import math
 from typing import Annotated, Literal
 
-from reports.core.results import Count, Number
+from reports.core.json_numbers import Count, Number
 from reports.studies.records.common import NOT_EMPTY, Positive, Record, Results, Share
 
 type Sampler = Literal["auto", "independence", "nuts"]
@@ -16,7 +16,7 @@ SAMPLER_NAMES: dict[Sampler, str] = {
 
 
 class CalibrationRow(Record, frozen=True):
-    """The test that one quantity's ranks are uniform. Ranked, declined and failed replicates add up to them all."""
+    """The test that one quantity's ranks are uniform. Each replicate is ranked, handed over, or a failure."""
 
     n: Positive
     parameter: str
@@ -24,7 +24,7 @@ class CalibrationRow(Record, frozen=True):
     p_value: Number | None  # None, like `calibrated`, if there were too few ranks to test
     calibrated: bool | None
     ranked: Count
-    declined: Count
+    declined: Count  # replicates that this sampler handed over to another
     failures: Count
     replicates: Positive
 

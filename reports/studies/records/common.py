@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from reports.core.results import Number, finite
+from reports.core.json_numbers import Number, finite
 
 NOT_EMPTY = Meta(min_length=1)
 

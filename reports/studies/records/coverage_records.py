@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from reports.core.results import Count, Number
+from reports.core.json_numbers import Count, Number
 from reports.studies.records.common import NOT_EMPTY, Positive, Record, Results, Share, Truth
 
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import UNSET, UnsetType
 
-from reports.core.results import Count, Number
+from reports.core.json_numbers import Count, Number
 from reports.studies.records.common import NOT_EMPTY, Positive, Record, Results
 
 type ByEpoch = Annotated[list[Number | None], NOT_EMPTY]  # begins with the start, before the first epoch
@@ -15,9 +15,7 @@ class DescentRow(Record, frozen=True, kw_only=True):
 
     n: Positive
     method: str
-    algorithm: str | UnsetType = (
-        UNSET  # such as "plain SGD"; unset in release 0.1.0, whose rates were on whitened columns
-    )
+    algorithm: str | UnsetType = UNSET  # such as "plain SGD"; unset in release 0.1.0, which whitened the columns
     learning_rate: Number | None  # None for Newton's method and the adaptive solvers
     reached: Number | None  # the share of the replicates in which it came close
     epochs: Number | None  # None, like `updates`, if the median replicate never came close

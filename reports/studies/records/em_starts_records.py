@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import UNSET, UnsetType
 
-from reports.core.results import Count, Number
+from reports.core.json_numbers import Count, Number
 from reports.studies.records.common import NOT_EMPTY, Positive, Record, Results
 
 type Method = Literal["plain-em", "accelerated-em", "em"]
@@ -16,7 +16,7 @@ ENDINGS: tuple[Ending, ...] = ("best", "poorer", "unfinished", "discarded")
 
 
 class StartsRow(Record, frozen=True):
-    """The chance that so many starts find the best maximum. The other means are over all of a replicate's starts."""
+    """The chance that `starts` starts find the best maximum. The other means are over all of a replicate's starts."""
 
     n: Positive
     method: Method  # release 0.1.0 ran only accelerated EM, and called it "em"

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from reports.core.results import Number
+from reports.core.json_numbers import Number
 from reports.studies.records.common import NOT_EMPTY, Positive, Record, Results, Share
 
 type Rule = Literal["p-at-end", "p-any-look", "pocock", "posterior", "bayes-factor", "bayes-factor-or-null"]
