@@ -1,26 +1,37 @@
 """Roots and maxima of functions of one number."""
 
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import numpy as np
 
 from mle_reference.numerics.arrays import Array, Matrix, Vector
 
+MOST_STEPS = 100
 TOLERANCE = 1e-12  # of the root's own size
 ZOOM_POINTS = 9  # so each round narrows the range to a quarter
 ZOOM_ROUNDS = 9
 
 
 def root(function: Callable[[float], float], a: float, b: float) -> float:
-    """Where the function is zero, between two points at which it has opposite signs, by Brent's method."""
-    from scipy.optimize import brentq  # slow to import
+    """Where the function is zero, between two points at which it has opposite signs.
 
-    function = cache(function)
-    if np.sign(function(a)) == np.sign(function(b)):  # one end is the root, and rounding has changed its sign
-        return min(a, b, key=lambda end: abs(function(end)))
-    return brentq(function, a, b, xtol=np.finfo(float).tiny, rtol=TOLERANCE, disp=False)
+    Each step goes to the root of the line through both ends. The value at an end that is kept is halved, which stops
+    that end from staying for ever (the Illinois rule).
+    """
+    at_a = function(a)
+    at_b = function(b)
+    for _ in range(MOST_STEPS):
+        if at_b == 0 or abs(b - a) <= TOLERANCE * abs(b):
+            break
+        new = (a * at_b - b * at_a) / (at_b - at_a)
+        at_new = function(new)
+        if np.sign(at_new) == np.sign(at_b):
+            at_a /= 2
+        else:
+            a, at_a = b, at_b
+        b, at_b = new, at_new
+    return b
 
 
 def bisect(is_past: Callable[[Any], Any], before: Array | float, past: Array | float, steps: int) -> Any:
