@@ -97,7 +97,7 @@ def _choice(frequentist: MethodSummary, posterior: MethodSummary, frequentist_na
         return f"prefer the {frequentist_name}: {posterior_fault}."
     mcse = math.sqrt(level * (1 - level) / frequentist.replicates)
     if mcse > LARGEST_USEFUL_MCSE:
-        return f"neither school clearly covers too seldom, but so few replicates give coverage only to ±{mcse:.0%}."
+        return f"there are too few replicates to choose a school: they measure coverage only to ±{mcse:.0%}."
     if posterior.rmse_ratio is None:
         return "both schools' intervals cover as promised."
     if posterior.rmse_ratio < 1 / NOTABLE_RATIO:
