@@ -31,14 +31,15 @@ def drawable(run: Run, draws: Mapping[str, np.ndarray]) -> list[ParameterRow]:
 def main_parameters(run: Run, rows: list[ParameterRow]) -> list[ParameterRow]:
     """At most `MOST_DRAWN` of the rows, the most important first.
 
-    Those are the ones that the user named, then those with no MLE, then those on which the schools differ most, and
-    then the rest by kind. A minor parameter is drawn only for one of the first three reasons.
+    Those are the ones that the user named, then those with no usable MLE, then those on which the schools differ most,
+    and then the rest by kind. A minor parameter is drawn only for one of the first three reasons.
     """
     layout, request = run.model.layout, run.model.request
     typed = " ".join([*request.ask, *request.prior])
 
     def importance(row: ParameterRow) -> tuple[bool, bool, float]:
-        return row.name in typed, row.mle is None and row.ci_low is not None, max(gap.excess(row), 0)
+        has_no_usable_mle = (row.mle is None and row.ci_low is not None) or _is_below_its_interval(row)
+        return row.name in typed, has_no_usable_mle, max(gap.excess(row), 0)
 
     by_kind = sorted(rows, key=lambda row: KINDS.index(layout.block_of(row.name).kind))
     ranked = sorted(by_kind, key=importance, reverse=True)
@@ -110,6 +111,8 @@ def _values(row: ParameterRow, prior: MarginalPrior | None, support: Range) -> n
     ends = [(row.ci_low, row.ci_high), (row.cri_low, row.cri_high), (row.robust_low, row.robust_high)]
     intervals = [_widened(low, high, MARGIN) for low, high in ends if low is not None and high is not None]
     others = [value for value in (row.mle, row.firth, row.mean) if value is not None]
+    if row.mle is not None and row.se and _is_below_its_interval(row):
+        others.append(row.mle - 3 * row.se)  # so that both sides of the likelihood's peak are seen
     window = _covering([*np.ravel(intervals), *others], support)
     if prior and prior.bulk:
         with_prior = _covering([*window, *_widened(*prior.bulk, 0.25)], support)
@@ -117,6 +120,11 @@ def _values(row: ParameterRow, prior: MarginalPrior | None, support: Range) -> n
             window = with_prior
     stretches = [np.linspace(*_covering(stretch, support), POINTS) for stretch in (window, *intervals)]
     return np.unique(np.concatenate([*stretches, [] if row.mle is None else [row.mle]]))
+
+
+def _is_below_its_interval(row: ParameterRow) -> bool:
+    """Whether the MLE is so biased, as that of a spread can be, that its own confidence interval excludes it."""
+    return row.mle is not None and row.ci_low is not None and row.mle < row.ci_low
 
 
 def _widened(low: float, high: float, share: float) -> Range:

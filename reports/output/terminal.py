@@ -45,7 +45,11 @@ def grid(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
 
 
 def _estimates[R](rows: Sequence[R], columns: Sequence[Field[R]]) -> Table:
-    table = grid([field.header for field in columns], ([f.cell(row) for f in columns] for row in rows[:MOST_ROWS]))
+    """A long table loses rows before its last one, which in a regression is `sigma`."""
+    cells = [[field.cell(row) for field in columns] for row in [*rows[:-1][: MOST_ROWS - 1], *rows[-1:]]]
+    if len(rows) > MOST_ROWS:
+        cells.insert(-1, ["…" for _ in columns])
+    table = grid([field.header for field in columns], cells)
     if len(rows) > MOST_ROWS:
         table.caption = f"… and {len(rows) - MOST_ROWS:,} more, on the page and in result.json"
     return table

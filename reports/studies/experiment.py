@@ -115,11 +115,14 @@ class Experiment(ABC):
             tasks += [Task(n, start, min(start + step, self.replicates)) for start in range(0, self.replicates, step)]
         return tasks
 
+    def generator(self, n: int, index: int) -> np.random.Generator:
+        """Return a replicate's random numbers, which depend on the seed, n and its index alone."""
+        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(n, index)))
+
     def perform(self, task: Task) -> Measurements:
-        """Return a task's measurements. A replicate's random numbers depend on the seed, n and its index alone."""
+        """Return a task's measurements."""
         replicates = []
         for index in range(task.start, task.stop):
-            rng = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(task.n, index)))
             with np.errstate(all="ignore"):
-                replicates.append(self.replicate(task.n, index, rng))
+                replicates.append(self.replicate(task.n, index, self.generator(task.n, index)))
         return {name: np.array([one[name] for one in replicates], dtype=float) for name in replicates[0]}

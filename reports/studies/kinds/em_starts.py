@@ -69,7 +69,8 @@ class EmStarts(Experiment):
                 rows += [self._row(n, method, starts, measured) for starts in FEWER_STARTS]
                 if not np.isnan(measured["best"]).all():
                     paths.append(_first_paths(n, method, measured))
-        maxima = maxima_of(self.model, self.base_size, STARTS, self.seed)
+        seed = replicate_fits.draw_seed(self.generator(self.base_size, 0))  # the first replicate's starts
+        maxima = maxima_of(self.model, self.base_size, STARTS, seed)
         return StartsResults(conclusion(rows, self.sizes, self.nearest_size), self._notes(), rows, paths, maxima)
 
     def _notes(self) -> list[str]:

@@ -1,21 +1,32 @@
 """Figures of a classifiers study."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from msgspec import UNSET
 
 from reports.figures import grid
-from reports.studies.plots.over_sizes import STYLES, Captioned, distinct, finish, floats, two_errors
+from reports.figures.canvas import PRIOR
+from reports.studies.plots.over_sizes import PURPLE, STYLES, Captioned, distinct, finish, floats, two_errors
 from reports.studies.records.classifiers_records import ClassifierResults, ClassifierRow
 from reports.studies.records.common import StudyPlan
 
 type DrawMethod = Callable[[Axes, list[ClassifierRow], str], None]  # takes one method's rows, and its name
 
+CLASSIFIER_STYLES: list[dict[str, Any]] = [
+    {"color": PRIOR, "linestyle": "-.", "marker": "^"},
+    {"color": PURPLE, "linestyle": ":", "marker": "v"},
+    {"color": "black", "marker": "o"},
+]
+
 
 def figures(results: ClassifierResults, request: StudyPlan) -> Iterator[Captioned]:
-    """Yield the paired differences in cost, the learning curves of error rate and cost, and the failures."""
+    """Yield the classifiers side by side; then each one's differences in cost, learning curves and failures."""
+    caption = "The share of held-out rows that each classifier's posterior gets wrong, with two Monte Carlo errors."
+    yield _together(results.rows, request), caption
+
     if any(row.extra_bits for row in results.rows):
         figure = _by_classifier(results.rows, request, "extra bits for each row", _draw_extra_bits)
         figure.axes[0].set_yscale("symlog", linthresh=0.1)
@@ -41,6 +52,18 @@ def figures(results: ClassifierResults, request: StudyPlan) -> Iterator[Captione
     yield figure, caption
 
 
+def _together(rows: list[ClassifierRow], request: StudyPlan) -> Figure:
+    """Return one panel with a learning curve for each classifier. The posterior answers even where the MLE cannot."""
+    figure, (ax,) = grid.panel_grid([""])
+    figure.set_figheight(4)
+    for name, style in zip(distinct(row.classifier for row in rows), CLASSIFIER_STYLES, strict=False):
+        _draw_error_rates(
+            ax, [row for row in rows if row.classifier == name and row.method == "posterior"], name, style
+        )
+    ax.set_ylabel("error rate")
+    return finish(figure, request.sizes, "training rows")
+
+
 def _by_classifier(rows: list[ClassifierRow], request: StudyPlan, label: str, draw: DrawMethod) -> Figure:
     """Return a panel for each classifier, with a curve for each of its methods."""
     names = distinct(row.classifier for row in rows)
@@ -54,9 +77,13 @@ def _by_classifier(rows: list[ClassifierRow], request: StudyPlan, label: str, dr
 
 
 def _draw_error_rate(ax: Axes, rows: list[ClassifierRow], method: str) -> None:
+    _draw_error_rates(ax, rows, method, STYLES[method])
+
+
+def _draw_error_rates(ax: Axes, rows: list[ClassifierRow], label: str, style: dict[str, Any]) -> None:
     rates = floats(row.error_rate for row in rows)
     ends = two_errors(rates, (row.error_rate_mcse for row in rows)).clip(0, 1)
-    grid.curve_with_bars(ax, [row.n for row in rows], rates, ends, method, STYLES[method])
+    grid.curve_with_bars(ax, [row.n for row in rows], rates, ends, label, style)
 
 
 def _draw_extra_bits(ax: Axes, rows: list[ClassifierRow], method: str) -> None:

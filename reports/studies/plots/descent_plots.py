@@ -49,6 +49,7 @@ def _solvers(curves: list[DescentCurve], close: float) -> Figure:
 def _learning_rates(curves: list[DescentCurve], close: float) -> Figure:
     solvers = ["gd", "sgd"]
     figure, axes = grid.panel_grid(["gradient descent", "stochastic gradient descent (SGD)"], sharey=True)
+    figure.set_figheight(4.2)
     for ax, solver in zip(axes, solvers, strict=True):
         own = [curve for curve in curves if curve.method == solver]
         for curve, line in zip(own, LINES, strict=False):

@@ -27,6 +27,8 @@ def figure(maxima: Maxima) -> Captioned:
         1: (_draw_densities, "A curve is one component's density, times its weight."),
         2: (_draw_ellipses, f"An ellipse holds {LEVEL:.0%} of one component, in the first two columns."),
     }[len(maxima.edges)]
+    if len(axes) < grid.COLUMNS:  # wider panels need more height
+        drawn.set_figheight(4.2)
     for ax, maximum in zip(axes, maxima.shown, strict=True):
         draw(ax, maxima, maximum, MLE if maximum.below_best else POSTERIOR)
     if maxima.edges:
