@@ -23,7 +23,8 @@ from reports.inputs.all_columns import all_columns
 from reports.inputs.bundled import BUNDLED, located
 from reports.models.adapter import Adapter, adapter_class
 from reports.models.capabilities import Classifies, Predicts
-from reports.models.origin import Origin, read_origin
+from reports.models.origin import Origin
+from reports.models.read_origin import read_origin
 from reports.models.roles import roles_of
 from reports.questions.parsing import parse_all
 from reports.storage import data_path, run_folder

@@ -8,7 +8,8 @@ import numpy as np
 from ppl_models.summaries import averaging
 from reports.core.parameters import Values
 from reports.models.adapter import Adapter
-from reports.models.capabilities import HasComponents, HasDesign
+from reports.models.capabilities import HasComponents
+from reports.models.design_capabilities import HasDesign
 
 
 class Expected(NamedTuple):

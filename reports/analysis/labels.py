@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from reports.analysis.run import Run
 from reports.inputs.labels import labels
 from reports.models.capabilities import Classifies
-from reports.models.origin import FormulaOrigin
+from reports.models.formula_origins import FormulaOrigin
 
 
 def labelled(run: Run) -> Run:

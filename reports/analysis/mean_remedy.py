@@ -6,7 +6,7 @@ from mle_reference.hypotheses.coefficients import Coefficients, covariance_root
 from reports.analysis import remedies
 from reports.analysis.advice import advice_of
 from reports.analysis.run import Run
-from reports.models.capabilities import HasDesign
+from reports.models.design_capabilities import HasDesign
 from reports.models.fits import Remedy
 
 

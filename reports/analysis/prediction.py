@@ -17,7 +17,8 @@ from reports.core.request import Request
 from reports.inputs import Column, Reading, Rows, Table, read_table, select_like
 from reports.inputs.bundled import located
 from reports.inputs.distinct import distinct
-from reports.models.capabilities import TOO_LARGE, CountsEvents, HasDesign, Predicts
+from reports.models.capabilities import TOO_LARGE, CountsEvents, Predicts
+from reports.models.design_capabilities import HasDesign
 
 DOUBTS = {  # by the code of the finding that raises them
     "unconverged": "the fit did not converge, so this may be wrong",

@@ -11,9 +11,10 @@ from reports.core.parameters import Values
 from reports.core.results import DerivedRow, ParameterRow
 from reports.inputs.meanings import Meaning, meanings
 from reports.models.adapter import Adapter
-from reports.models.capabilities import HasDesign
+from reports.models.design_capabilities import HasDesign
 from reports.models.fits import derived
-from reports.models.origin import FormulaOrigin, Origin
+from reports.models.formula_origins import FormulaOrigin
+from reports.models.origin import Origin
 
 
 def ratio_rows(

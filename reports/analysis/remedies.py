@@ -11,7 +11,7 @@ from reports.analysis.run import Run
 from reports.core.json_numbers import finite
 from reports.core.parameters import mean_of
 from reports.core.results import DerivedRow, ParameterRow, Result, RobustSummary
-from reports.models.capabilities import HasSandwich
+from reports.models.design_capabilities import HasSandwich
 
 WIDER = 1.15  # if the true standard error is this many times the usual one, a 95% interval covers 91%
 ALARM = 0.05  # over all the coefficients

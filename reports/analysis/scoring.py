@@ -17,7 +17,8 @@ from reports.core.errors import InputError
 from reports.core.parameters import thinned
 from reports.inputs import Table, select_like
 from reports.models.adapter import PREDICTIVE_DRAWS
-from reports.models.capabilities import Classifies, CountsSuccesses, HasDesign, Predicts
+from reports.models.capabilities import Classifies, CountsSuccesses, Predicts
+from reports.models.design_capabilities import HasDesign
 from reports.models.totals import is_not_count, whole_if_rounded
 
 TINY = 1e-30  # a smaller probability may have underflowed, so its logarithm is found afresh

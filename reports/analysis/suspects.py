@@ -11,7 +11,7 @@ import numpy as np
 
 from reports.analysis.run import Run
 from reports.core.counts import rows_holding
-from reports.models.capabilities import HasDesign
+from reports.models.design_capabilities import HasDesign
 
 GAP = 1.5  # the ratio of the nearest such row's distance to the next row's
 WIDE_GAP = 8  # that ratio for a slipped decimal point, and hardly ever for a long tail

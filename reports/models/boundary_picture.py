@@ -9,7 +9,7 @@ from reports.figures import boundaries
 from reports.figures.labels import label
 from reports.figures.sheet import MLE, POSTERIOR, Sheet, varied
 from reports.inputs import Column
-from reports.models.capabilities import HasDesign
+from reports.models.design_capabilities import HasDesign
 from reports.models.fits import Fits
 from reports.models.slices import Slices
 

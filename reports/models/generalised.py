@@ -20,7 +20,7 @@ from reports.core.results import Finding, SolverSummary
 from reports.core.wording import listed
 from reports.models import descent_report
 from reports.models.adapter import SolverPath
-from reports.models.capabilities import HasSandwich
+from reports.models.design_capabilities import HasSandwich
 from reports.models.fits import Estimate, Fits
 from reports.models.regression import Regression
 

@@ -16,9 +16,9 @@ from reports.core.errors import InputError
 from reports.core.parameters import Block, Values
 from reports.core.results import Finding, SolverSummary
 from reports.inputs import Rows
-from reports.models.capabilities import HasSandwich
 from reports.models.closed_form_profiles import ClosedFormProfiles
 from reports.models.decisions import limits
+from reports.models.design_capabilities import HasSandwich
 from reports.models.fits import Estimate, Fits, Remedy
 from reports.models.origin import Data
 from reports.models.regression import Regression

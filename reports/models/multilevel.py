@@ -21,8 +21,8 @@ from reports.core.request import Request
 from reports.core.results import SolverSummary
 from reports.inputs import Column, Rows
 from reports.models import multilevel_groups
-from reports.models.capabilities import PooledMeans, PoolsGroups
 from reports.models.decisions import limits
+from reports.models.design_capabilities import PooledMeans, PoolsGroups
 from reports.models.fits import Estimate, Extras, Fits, Remedy
 from reports.models.origin import Data, Origin
 from reports.models.regression import Regression

@@ -11,7 +11,7 @@ from reports.core.parameters import Values, thinned
 from reports.core.request import Request
 from reports.core.results import GROUP_EFFECT, Finding
 from reports.inputs import Column, Rows
-from reports.models.capabilities import PooledMeans
+from reports.models.design_capabilities import PooledMeans
 from reports.models.fits import Extras, derived
 
 MOST_LISTED = 1000

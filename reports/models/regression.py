@@ -18,7 +18,8 @@ from reports.core.parameters import Block, Values
 from reports.core.results import Finding, SolverSummary
 from reports.core.wording import listed
 from reports.inputs import Column, Rows
-from reports.models.capabilities import TOO_LARGE, HasDesign
+from reports.models.capabilities import TOO_LARGE
+from reports.models.design_capabilities import HasDesign
 from reports.models.fits import Estimate, Fits, Remedy
 from reports.models.origin import Data, Origin
 

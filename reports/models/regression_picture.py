@@ -9,7 +9,8 @@ from reports.figures import boundaries, curves
 from reports.figures.sheet import Sheet
 from reports.inputs import Column
 from reports.models import boundary_picture
-from reports.models.capabilities import Classifies, HasDesign, ResponseKind
+from reports.models.capabilities import Classifies
+from reports.models.design_capabilities import HasDesign, ResponseKind
 from reports.models.fits import Fits
 from reports.models.origin import Origin
 from reports.models.slices import Slices

@@ -19,7 +19,8 @@ from reports.figures.canvas import POSTERIOR, PRIOR
 from reports.figures.panels import Panel
 from reports.figures.parameter_figures import Draws
 from reports.inputs import Column
-from reports.models.capabilities import Classifies, HasDesign
+from reports.models.capabilities import Classifies
+from reports.models.design_capabilities import HasDesign
 from reports.output import tables
 
 MOST_PANELS = 12

@@ -11,7 +11,7 @@ from mle_reference.hypotheses.pivots import Pivot, Student
 from mle_reference.hypotheses.profile_pivots import Inverted
 from mle_reference.hypotheses.rates import Ratio
 from mle_reference.uncertainty.delta_method import standard_errors
-from reports.models.capabilities import HasDesign
+from reports.models.design_capabilities import HasDesign
 from reports.questions import trees
 from reports.questions.expressions import is_positive
 from reports.questions.sides import Sides

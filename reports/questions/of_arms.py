@@ -19,7 +19,7 @@ from reports.core.answer_records import Answer
 from reports.core.json_numbers import finite
 from reports.inputs import Column
 from reports.models.capabilities import HasArms
-from reports.models.origin import ArmOrigin
+from reports.models.column_origins import ArmOrigin
 from reports.questions import evidence
 from reports.questions.parsing import AtLevels
 from reports.questions.sides import Sides

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from mle_reference.hypotheses.pivots import Student
 from reports.core.answer_records import Answer
 from reports.core.json_numbers import finite
-from reports.models.capabilities import PooledMeans, PoolsGroups
+from reports.models.design_capabilities import PooledMeans, PoolsGroups
 from reports.questions.parsing import OfGroups
 from reports.questions.sides import Sides
 

@@ -12,8 +12,10 @@ from reports.inputs import Column
 from reports.inputs.levels import number_label
 from reports.inputs.names import fold
 from reports.models.adapter import Adapter
-from reports.models.capabilities import HasArms, HasDesign, PoolsGroups
-from reports.models.origin import FormulaOrigin, Origin
+from reports.models.capabilities import HasArms
+from reports.models.design_capabilities import HasDesign, PoolsGroups
+from reports.models.formula_origins import FormulaOrigin
+from reports.models.origin import Origin
 from reports.questions import expressions
 from reports.questions.expressions import Expression
 from reports.questions.trees import FUNCTIONS

@@ -7,8 +7,8 @@ from mle_reference.numerics.arrays import row_weights
 from reports.core.answer_records import RegressionSummary
 from reports.core.json_numbers import finite
 from reports.inputs import Design
-from reports.models.capabilities import HasDesign
-from reports.models.origin import FormulaOrigin
+from reports.models.design_capabilities import HasDesign
+from reports.models.formula_origins import FormulaOrigin
 from reports.questions.of_terms import TermTests
 from reports.questions.sides import Sides
 

@@ -15,8 +15,8 @@ from reports.analysis.run import Run
 from reports.core.json_numbers import finite
 from reports.core.parameters import Values
 from reports.core.results import ParameterRow
-from reports.models.capabilities import HasDesign
-from reports.models.origin import FormulaOrigin
+from reports.models.design_capabilities import HasDesign
+from reports.models.formula_origins import FormulaOrigin
 
 MOST_COVARIED = 5000  # parameters, for the covariance matrix of them all
 STEP = 1e-4  # in standard errors, for the derivatives of a derived parameter

@@ -21,7 +21,8 @@ from reports.core.request import Request
 from reports.core.results import FORMAT, Result
 from reports.inputs import Rows
 from reports.models.adapter import Adapter, adapter_class
-from reports.models.origin import Origin, restore_origin
+from reports.models.origin import Origin
+from reports.models.read_origin import restore_origin
 from reports.storage import data_path, files, posterior_file
 
 RESULT = "result.json"

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from reports.core.errors import InputError
-from reports.models.capabilities import HasDesign
+from reports.models.design_capabilities import HasDesign
 from reports.studies.records.common import Results, StoppingPlan
 from reports.studies.source import Source
 from reports.studies.study_request import StudyRequest

@@ -8,7 +8,8 @@ from reports.core.catalogue import MODELS
 from reports.core.request import Request
 from reports.inputs import Column
 from reports.models.adapter import adapter_class
-from reports.models.capabilities import HasDesign, HasGroups, Predicts
+from reports.models.capabilities import HasGroups, Predicts
+from reports.models.design_capabilities import HasDesign
 
 
 def test_a_regression_from_arrays_and_labels():

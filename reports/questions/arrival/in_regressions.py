@@ -7,7 +7,7 @@ from ppl_models.priors import LOG_ODDS_INTERCEPT_SD, Prior
 from ppl_models.summaries.bayes_factors import DIFFERENCE_SCALE
 from ppl_models.summaries.running_posteriors import MeanPrior
 from reports.models.adapter import Adapter
-from reports.models.capabilities import HasDesign
+from reports.models.design_capabilities import HasDesign
 from reports.questions import evidence, trees
 from reports.questions.arrival.followed import Followed, NotFollowed, no_difference
 from reports.questions.arrival.hypothesis import Hypothesis

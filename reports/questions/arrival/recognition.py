@@ -1,7 +1,8 @@
 """Whether a question is a hypothesis about a proportion, a mean or two arms; and if so, its rows and its methods."""
 
 from reports.core.numbers import show
-from reports.models.capabilities import CountsCells, HasArms, HasDesign
+from reports.models.capabilities import CountsCells, HasArms
+from reports.models.design_capabilities import HasDesign
 from reports.questions.arrival.followed import Followed, no_difference
 from reports.questions.arrival.in_regressions import in_regression, in_sample, lone_mean
 from reports.questions.arrival.in_tables import in_table

@@ -13,7 +13,8 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from reports.models.capabilities import CountsSuccesses, HasComponents, HasSandwich
+from reports.models.capabilities import CountsSuccesses, HasComponents
+from reports.models.design_capabilities import HasSandwich
 from reports.studies import replicate_fits, truths
 from reports.studies.conclusions import coverage_conclusion, coverage_summary
 from reports.studies.experiment import Experiment, Measurements, Replicate

@@ -16,7 +16,8 @@ from mle_reference.numerics.errors import NoEstimate
 from reports.analysis.bayesian import Bayesian
 from reports.core.parameters import Values, mean_of
 from reports.models.adapter import Adapter
-from reports.models.capabilities import HasComponents, HasSandwich
+from reports.models.capabilities import HasComponents
+from reports.models.design_capabilities import HasSandwich
 from reports.models.fits import Estimate
 from reports.studies import replicate_fits
 
