@@ -22,7 +22,7 @@ from reports.figures.panels import Panel, panel, small_axes
 from reports.figures.parameter_figures import Draws
 from reports.figures.sheet import Sheet
 from reports.output import answer_tables, arrival_section, criticism, gap_sentences, tables
-from reports.output.document import document, load_templates
+from reports.output.document import load_templates, page_with_glossary
 from reports.output.summary_html import opening
 
 MOST_EXPLAINED = 3
@@ -56,7 +56,7 @@ def render(run: Run, checks: ModelChecks, late: Callable[[], Late]) -> str:
         mixing = sorted((row for row in result.parameters if row.name in draws), key=_least_ess)
         worst_mixing = {row.name: draws[row.name] for row in mixing[:RANK_PANELS]}
         in_doubt = _computation_in_doubt(result)
-        return document(
+        return page_with_glossary(
             "report.html",
             **opening(result),
             **early,

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from reports.figures.canvas import data_uri, styled
-from reports.output.document import document
+from reports.output.document import page_with_glossary
 from reports.studies.plots import (
     calibration_plots,
     classifiers_plots,
@@ -44,7 +44,7 @@ def render(header: Header, results: Results) -> str:
         drawn = PLOTS[type(results)](results, header.request)
         figures = [(data_uri(figure), caption) for figure, caption in drawn]
     details = results.details()
-    return document(
+    return page_with_glossary(
         "study.html",
         title=header.title,
         header=header,

@@ -124,3 +124,16 @@ def test_the_data_come_first_and_a_section_with_nothing_to_report_is_one_line(vi
     tab.emulate_media(media="print")
     assert "the sampler passed its checks" in tab.inner_text("main")
     assert "R-hat" not in tab.inner_text("main")
+
+
+def test_a_term_opens_its_definition_by_pointer_and_by_keyboard(visit, flat_logistic):
+    tab = visit(flat_logistic.page())
+    term, definition = tab.locator(".terms >> text=MLE").first, tab.locator("#term-mle")
+    assert not definition.is_visible()
+    term.click()
+    assert definition.is_visible()
+    tab.keyboard.press("Escape")
+    assert not definition.is_visible()
+    term.press("Enter")
+    definition.locator("text=Close").click()
+    assert not definition.is_visible()
