@@ -121,4 +121,7 @@ BENCHMARKS = [
     Benchmark("compare-logistic", "`compare`, logistic, 100,000 × 10", GOAL, partial(regression, "logistic", 100_000)),
     Benchmark("compare-poisson", "`compare`, poisson, 100,000 × 10", GOAL, partial(regression, "poisson", 100_000)),
     Benchmark("compare-mixture", "`compare`, gaussian-mixture, 10,000 × 2, K = 3", GOAL, partial(mixture, 10_000, 400)),
+    Benchmark(
+        "compare-mixture-large", "`compare`, gaussian-mixture, 200,000 × 2, K = 3", GOAL, partial(mixture, 200_000, 250)
+    ),
 ]
