@@ -51,7 +51,7 @@ def shifted(result: dict, rng: np.random.Generator) -> dict:
     """The draws of one parameter moved, and nothing else: the MLE and MAP would give a change of data away."""
     result = copy.deepcopy(result)
     row = result["parameters"][rng.integers(len(result["parameters"]))]
-    step = rng.choice([-SHIFT, SHIFT]) * row["sd"]
+    step = float(rng.choice([-SHIFT, SHIFT])) * row["sd"]
     row.update({field: row[field] + step for field in ("mean", "cri_low", "cri_high")})
     return result
 
