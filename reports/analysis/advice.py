@@ -1,7 +1,7 @@
 """Which interval to quote, and why. This is the one place where that is decided.
 
 The questions come in order of how much they spoil: is there an answer at all, do a few rows decide it, does the model
-hold, and only then whether the two schools agree. docs/report.md has them as a table.
+hold, and only then whether the two schools agree. docs/advice.md has them as a table.
 """
 
 from collections.abc import Sequence
