@@ -13,6 +13,7 @@ from ppl_models.arrays import Array
 
 PRESETS = ("default", "flat", "jeffreys")
 LOG_ODDS_INTERCEPT_SD = 10.0  # of the default prior, with the predictors at their means
+LOG_ODDS_LEVEL_SD = 2.0  # of each level's effect under the default prior, the reference's included
 
 # PyMC's names and argument order. After "=" stands PyMC's default; "+" marks what must be positive.
 SIGNATURES = {

@@ -16,10 +16,9 @@ from ppl_models.parts.custom import custom_priors
 from ppl_models.preparation.compression import distinct_rows
 from ppl_models.preparation.regression import coefficient_scales, column_sizes, intercept_column, require_scalable
 from ppl_models.preparation.triangular import triangular_root
-from ppl_models.priors import LOG_ODDS_INTERCEPT_SD, PriorError, Priors
+from ppl_models.priors import LOG_ODDS_INTERCEPT_SD, LOG_ODDS_LEVEL_SD, PriorError, Priors
 
 JEFFREYS = "Jeffreys: √det(information)"
-LEVEL_SD = 2.0  # of each level's effect, the reference's included
 LEAST_TOTAL_SCALE = 2.5  # of the linear predictor, so that one or two slopes get a wider prior than many do
 TWO_VALUED_SCALE = 3.0  # the most, for the step from one value to the other
 
@@ -54,7 +53,7 @@ def log_odds_scales(X: Array, weights: Array, priors: Priors, intercept_sd: floa
     for factor in factors:
         kept = [j for j in factor if j not in own]
         differences = np.linalg.cholesky(np.eye(len(kept)) + 1)  # each level's effect, less the reference's
-        root[np.ix_(kept, np.searchsorted(levels, kept))] = LEVEL_SD * differences / steps[kept, None]
+        root[np.ix_(kept, np.searchsorted(levels, kept))] = LOG_ODDS_LEVEL_SD * differences / steps[kept, None]
 
     joint = [j for j in slopes if j not in own and j not in levels]
     t_root = np.zeros((columns, len(joint)))

@@ -13,6 +13,7 @@ import numpy as np
 from scipy import special
 
 from ppl_models.arrays import Array
+from ppl_models.priors import LOG_ODDS_LEVEL_SD, Prior
 from ppl_models.summaries.densities import Curve, Density
 
 # The grid of `OnLogOdds`, in standard errors: fine near the estimate, and reaching far.
@@ -98,6 +99,16 @@ class MeanPrior(NamedTuple):
 
     shares: Array
     sd: float
+
+
+def priors_without_intercept() -> tuple[Prior, MeanPrior]:
+    """The default priors of the difference and the mean of two arms' log odds, if each arm has its own coefficient.
+
+    Those are e₁ − e₀ and e₂ − e₀, for independent effects of variance s². So the difference has the variance 2s², the
+    mean has 3s²/2, and the two are independent.
+    """
+    difference = Prior("Normal", {"mu": 0.0, "sigma": LOG_ODDS_LEVEL_SD * 2**0.5})
+    return difference, MeanPrior(np.full(2, 0.5), LOG_ODDS_LEVEL_SD * 1.5**0.5)
 
 
 class OnLogOdds:

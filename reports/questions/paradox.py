@@ -40,7 +40,7 @@ def _in_numbers(answer: Answer) -> list[str]:
             f"{answer.tested:g}, a distance of {gap:.2g}."
         )
     sentences.append(f"The Bayes factor is under {answer.prior}.")
-    narrowest = answer.log_bayes_factor_by_width[0]
+    narrowest = next(iter(answer.log_bayes_factor_by_width), None)  # a test of arms has no other widths
     if narrowest is not None:
         side = "against" if narrowest > 0 else "for"
         sentences.append(

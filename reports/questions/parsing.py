@@ -138,6 +138,8 @@ def _of_column(text: str, column: Column, origin: Origin, compares: bool) -> AtL
                 f"means at; did you mean 'effect({column.name})'?"
             )
         labels = tuple(map(number_label, values.tolist()))
+    if compares and len(values) < 2:
+        raise InputError(f"{column.name!r} is {labels[0]!r} in every row used, so effect has no levels to compare.")
     if compares and len(values) > MOST_COMPARED:
         raise InputError(
             f"{column.name!r} has {len(values):,} levels, and effect compares at most {MOST_COMPARED}; "

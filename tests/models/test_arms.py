@@ -204,3 +204,11 @@ def test_a_plain_table_shows_its_conditional_rates(demo):
 def test_bad_requests_name_their_cause(options, message):
     with pytest.raises(InputError, match=message):
         compare("categorical", TOTALS, columns=["arm"], **options)
+
+
+def test_lindleys_paradox_in_the_test_of_a_term_is_explained():
+    rows = pd.DataFrame({"arm": list("aabb"), "y": ["no", "yes"] * 2, "n": [50_000, 50_000, 49_500, 50_500]})
+    asked = compare("categorical", rows, columns="arm", target="y", counts="n").ask("terms")
+    assert asked.p_value[0] < 0.05
+    assert asked.log_bayes_factor[0] < -np.log(3)
+    assert [finding["code"] for finding in asked.attrs["findings"]] == ["tests-conflict"]

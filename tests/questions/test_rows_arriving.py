@@ -37,6 +37,8 @@ CASES = [
     ("linear", {"formula": "y ~ arm"}, ["effect(arm)", "terms", "beta[arm[T.b]] = 0.1", "-2 * beta[arm[T.b]] < 0"]),
     ("linear", {"formula": "uneven ~ dose"}, ["beta[dose] = 0"]),
     ("logistic", {"formula": "z ~ arm"}, ["effect(arm)", "terms", "exp(beta[arm[T.b]]) = 2"]),
+    ("logistic", {"formula": "only_in_b ~ 0 + arm"}, ["effect(arm)", "beta[arm[a]] = beta[arm[b]]"]),
+    ("logistic", {"formula": "only_in_b ~ C(arm, Treatment('b'))"}, ["effect(arm)"]),
     ("logistic", {"formula": "only_in_b ~ dose"}, ["beta[dose] = 0"]),
     ("categorical", {"columns": ["z"]}, ["p[yes] = 0.3", "p[yes] = p[no]", "p[yes] < 0.3"]),
     ("categorical", {"columns": ["arm", "z"]}, [f"{IN_B_LESS_A} = 0.1", f"{IN_B_LESS_A} > 0.1"]),
@@ -115,6 +117,23 @@ def test_an_order_with_no_meaning_gets_a_line_and_no_figure(trial, change, optio
     assert reason in section["reasons"][0]
     with pytest.raises(InputError, match=reason):
         fitted.as_rows_arrive()
+
+
+def test_a_default_prior_with_no_simple_form_gets_a_note_for_its_missing_band(trial):
+    fitted = compare("logistic", trial.assign(other=5 - trial.dose), formula="z ~ 0 + dose + other")
+    (found,) = series.series_of(["beta[dose] = beta[other]"], fitted.run)
+    assert found.table.cri_low.isna().all()
+    assert "no credible band" in found.notes[0]
+
+
+def test_what_the_rows_cannot_estimate_is_not_followed(trial):
+    rows = trial.assign(twice=2 * trial.dose, site=trial.arm + " site", country="here")
+    options = {"formula": "k ~ 0 + dose + twice", "prior": ["beta=Normal(0, 1)"], "only": "mle"}
+    assert not series.series_of(["beta[dose] = 0"], compare("linear", rows, **options).run)
+    confounded = compare("categorical", rows, columns=["arm", "site", "country"], target="z", only="mle")
+    assert not series.series_of(["effect(arm)"], confounded.run)
+    with pytest.raises(InputError, match="no levels to compare"):
+        confounded.ask("effect(country)")
 
 
 def test_sorting_is_told_from_chance():

@@ -5,13 +5,13 @@ import numpy as np
 from mle_reference.numerics.arrays import row_weights
 from ppl_models.priors import LOG_ODDS_INTERCEPT_SD, Prior
 from ppl_models.summaries.bayes_factors import DIFFERENCE_SCALE
-from ppl_models.summaries.running_posteriors import MeanPrior
+from ppl_models.summaries.running_posteriors import MeanPrior, priors_without_intercept
 from reports.models.adapter import Adapter
 from reports.models.design_capabilities import HasDesign
 from reports.questions import evidence, trees
 from reports.questions.arrival.followed import Followed, NotFollowed, no_difference
 from reports.questions.arrival.hypothesis import Hypothesis
-from reports.questions.arrival.of_log_odds import OfLogOdds, RiskDifference
+from reports.questions.arrival.of_log_odds import LogOddsPriors, OfLogOdds, RiskDifference
 from reports.questions.arrival.of_means import OfMeans
 from reports.questions.arrival.stream import Stream
 from reports.questions.expressions import Expression
@@ -64,7 +64,7 @@ def _what_the_priors_allow(core: Tree, sides: Sides) -> dict:
 
 def in_regression(question: Question, sides: Sides) -> Followed | None:
     model = sides.regression
-    if model.link not in ("identity", "logit") or model.dependent_groups is not None:
+    if model.link not in ("identity", "logit") or model.dependent_groups is not None or model.is_unidentified:
         return None
     if (arms := _arms(model.data[0])) is None:
         return None
@@ -123,23 +123,39 @@ def _of_coefficients(
         return _of_means(core, factors, scale, sides)
     if sides.is_robust:
         raise NotFollowed("the answer uses the robust covariance, which the arms' totals do not give")
-    preset, own = sides.run.result.request.priors, evidence.own_priors(sides)
-    prior = evidence.recorded_prior(core, sides) if isinstance(core, str) else None
+    priors = _log_odds_priors(linear, factors[0], stream, sides)
     allowed = _what_the_priors_allow(core, sides)
-    if prior is None and preset == "default":  # the difference's prior is not on record
-        allowed["has_posterior"] = False
+    if priors is None and allowed["has_posterior"]:
+        note = "There is no credible band, because with this formula the default prior would need a fit at every look."
+        allowed |= {"has_posterior": False, "notes": (note,)}
     kind = RiskDifference if is_effect else OfLogOdds
     return kind(
         factor=factors[0],
         testing_scale=scale * testing_prior.unit,
-        prior=_proper(prior),
-        prior_is_own=isinstance(core, str) and core in own,
-        pseudo_count=0.5 if preset == "jeffreys" else 0.0,
-        mean_prior=_of_centred_intercept(stream, sides) if preset == "default" and len(factors) == 2 else None,
+        priors=priors or LogOddsPriors(),
+        prior_is_own=isinstance(core, str) and core in evidence.own_priors(sides),
         **allowed,
     )
 
 
-def _of_centred_intercept(stream: Stream, sides: Sides) -> MeanPrior:
-    sizes = stream.sizes @ row_weights(sides.run.model.weights, stream.sizes.shape[1])
-    return MeanPrior(sizes / sizes.sum(), LOG_ODDS_INTERCEPT_SD)
+def _log_odds_priors(linear: Linear, factor: float, stream: Stream, sides: Sides) -> LogOddsPriors | None:
+    """The run's priors, where the function `linear` is factor × ψ; None if the default ones have no simple form."""
+    model, preset = sides.run.model, sides.run.result.request.priors
+    if preset == "jeffreys":
+        return LogOddsPriors(pseudo_count=0.5)
+    (name, times), *others = linear.factors.items()
+    recorded = None if others else evidence.recorded_prior(name, sides)
+    priors = LogOddsPriors(_proper(recorded), factor / abs(times))  # `times` is 1 unless the prior is symmetric
+    if preset == "flat":
+        return priors
+    X = model.data[0]
+    if X.shape[1] == 2 and (X.sum(axis=1) == 1).all() and not X.prod(axis=1).any():  # each column marks an arm
+        of_difference, of_mean = priors_without_intercept()
+        return LogOddsPriors(of_difference, of_mean=of_mean)
+    has_intercept = np.ptp(X[:, 0]) == 0
+    if recorded is None or not has_intercept:
+        return None
+    if X.shape[1] == 1:
+        return priors
+    sizes = stream.sizes @ row_weights(model.weights, len(X))
+    return priors._replace(of_mean=MeanPrior(sizes / sizes.sum(), LOG_ODDS_INTERCEPT_SD))  # the centred intercept's

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -17,16 +18,23 @@ from reports.questions.arrival.hypothesis import Hypothesis
 from reports.questions.arrival.stream import Totals
 
 
+class LogOddsPriors(NamedTuple):
+    """The fit's priors, in terms of the arms' log odds. One that is None is flat."""
+
+    of_multiple: Prior | None = None  # that of multiple × ψ, which is usually a coefficient
+    multiple: float = 1.0  # positive
+    of_mean: MeanPrior | None = None
+    pseudo_count: float = 0.0  # Jeffreys' prior adds ½ to every count
+
+
 @dataclass(frozen=True, kw_only=True)
 class OfLogOdds(Hypothesis):
     """The quantity is factor × ψ, where ψ is the first arm's log odds, less the second's if there is one."""
 
     factor: float  # positive
     testing_scale: float  # of the Cauchy testing prior, in the quantity's units
-    prior: Prior | None  # the quantity's, in the fit; None if it is flat
+    priors: LogOddsPriors
     prior_is_own: bool
-    pseudo_count: float = 0.0  # Jeffreys' prior adds ½ to every count
-    mean_prior: MeanPrior | None = None  # the centred intercept's; None if it is flat
 
     @property
     def seconds_per_look(self) -> float:
@@ -43,12 +51,14 @@ class OfLogOdds(Hypothesis):
 
     @property
     def _prior_of_psi(self) -> Density | None:
-        density = self.prior and densities.of_prior_once(*self.prior)
-        return density.divided_by(self.factor) if density else None
+        prior = self.priors.of_multiple
+        density = prior and densities.of_prior_once(*prior)
+        return density.divided_by(self.priors.multiple) if density else None
 
     def _on_grid(self, totals: Totals, quantity: Callable[..., np.ndarray] | None = None) -> OnLogOdds:
-        events, others = totals.events + self.pseudo_count, totals.n - totals.events + self.pseudo_count
-        return OnLogOdds(events, others, self._prior_of_psi, self.mean_prior, quantity)
+        events = totals.events + self.priors.pseudo_count
+        others = totals.n - totals.events + self.priors.pseudo_count
+        return OnLogOdds(events, others, self._prior_of_psi, self.priors.of_mean, quantity)
 
     def log_bayes_factor(self, totals: Totals, value: float) -> np.ndarray:
         psi, profile = value / self.factor, _profile(totals)

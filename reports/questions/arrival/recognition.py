@@ -24,12 +24,7 @@ def recognised(question: Question, sides: Sides) -> Followed | None:
     model = sides.run.model
     if isinstance(model, HasDesign):
         return in_regression(question, sides)
-    if (
-        isinstance(model, HasArms)
-        and isinstance(question, AtLevels)
-        and question.compares
-        and model.counts.shape == (2, 2)
-    ):
+    if isinstance(model, HasArms) and _compares_two_arms(question, model, sides):
         second, first = model.layout.names[model.event :: 2]
         question = no_difference(question.text, Call("-", (first, second)))
     if not isinstance(question, Expression):
@@ -37,6 +32,13 @@ def recognised(question: Question, sides: Sides) -> Followed | None:
     if isinstance(model, CountsCells):
         return in_table(question, sides)
     return in_sample(question, sides) if question.peeled.core == lone_mean(model) else None
+
+
+def _compares_two_arms(question: Question, model: HasArms, sides: Sides) -> bool:
+    """Whether it is the `effect` of the one column in which two arms differ, on an outcome of two levels."""
+    varying = [column for column in sides.run.origin.predictors if len(column.levels or ()) > 1]
+    is_effect = isinstance(question, AtLevels) and question.compares and varying == [question.column]
+    return is_effect and model.counts.shape == (2, 2)
 
 
 def usual_question(sides: Sides) -> str | None:
