@@ -51,16 +51,16 @@ def test_examples_run(page):
 
 
 def without_sampled_columns(output):
-    """Each line as its cells. Monte Carlo error moves the last columns of a table from one processor to another."""
-    lines, kept = [], None
+    """The words, however wrapped. Monte Carlo error moves the last columns of a table from one processor to another."""
+    words, kept = [], None
     for line in output.strip().splitlines():
         cells = re.split(r"\s{2,}", line.strip("─ "))
         if not line.strip():
             kept = None
         elif cells[-1] in SAMPLED:
             kept = sum(cell not in SAMPLED for cell in cells)
-        lines.append(cells[:kept])
-    return lines
+        words += " ".join(cells[:kept]).split()
+    return words
 
 
 def test_the_readme_quotes_what_its_command_prints(capsys):
