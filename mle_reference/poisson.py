@@ -57,9 +57,14 @@ def log_likelihood(params: Params, X: ArrayLike, y: ArrayLike, exposure: ArrayLi
     return np.where(is_code(y, np.inf), y * log_mean - np.exp(log_mean) - gammaln(y + 1), -np.inf)
 
 
+def log_probability(y: Vector, mean: Vector) -> Vector:
+    """Each row's term of (3), from its mean count. That may be exactly 0, which no finite β gives."""
+    return xlogy(y, mean) - mean - gammaln(y + 1)
+
+
 def saturated_log_likelihood(y: Vector, exposure: Vector) -> Vector:
     """Each row's term of (3) if its mean were its own count, whatever the exposure. A deviance is measured from it."""
-    return xlogy(y, y) - y - gammaln(y + 1)
+    return log_probability(y, y)
 
 
 def simulate(params: Params, X: ArrayLike, rng: np.random.Generator, exposure: ArrayLike | None = None) -> Vector:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from scipy.special import ndtri
 
+from reports.analysis.monte_carlo_noise import error_of_an_end
 from reports.core.answer_records import Answer
 
 CLOSE = 1e-3  # standard errors; for a p-value, a statistic or a log Bayes factor, the number's own size
@@ -27,12 +28,10 @@ def tolerances(a: Answer, b: Answer, level: float, effective_draws: float, z: fl
     per_sd = z * math.sqrt(2 / effective_draws)
     p = ((a.probability or 0) + (b.probability or 0)) / 2
     yield "probability", per_sd * math.sqrt(p * (1 - p)) + z / effective_draws
-    tail = (1 - level) / 2
-    normal = -ndtri(tail)
+    normal = ndtri((1 + level) / 2)
     below, above = (max(_reach(row, end) for row in (a, b)) / normal for end in ("cri_low", "cri_high"))
     yield "median", per_sd * math.sqrt(math.pi / 2) * (below + above) / 2
-    # A normal quantile's error is √(p(1 - p)/draws) sd over the density there. It is doubled, for longer tails.
-    of_end = 2 * per_sd * math.sqrt(tail * (1 - tail) * 2 * math.pi) * math.exp(normal**2 / 2)
+    of_end = per_sd * error_of_an_end(level)
     yield "cri_low", of_end * below
     yield "cri_high", of_end * above
 

@@ -10,21 +10,20 @@ comparisons fails is at most FALSE_ALARMS. Student's distribution allows for the
 
 import math
 from collections.abc import Iterator, Sequence
-from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from scipy.special import ndtri, stdtrit
 
 from reports.analysis import answer_changes, arm_numbers
+from reports.analysis.monte_carlo_noise import error_of_an_end, noise
 from reports.analysis.sensitivity import is_prior_sensitive
 from reports.analysis.verdict import compare_intervals
-from reports.core.results import ALTERNATIVE_LABELS, DerivedRow, ParameterRow, Result, Row
+from reports.core.results import ALTERNATIVE_LABELS, DerivedRow, Result, Row
 
 FALSE_ALARMS = 0.001
 CLOSE = 1e-5  # standard errors, for a closed form or Newton's method
 CLOSE_AFTER_A_SEARCH = 1e-3  # for EM and the MAP, which can creep towards a boundary
 ROUNDING = 1e-12  # of a number's own size
-DEGREES = 50  # of freedom of an error that rests on an estimated effective sample size: it is good to about 10%
 
 # The fields that are watched, and how. A kind of row is held to those of them that it has.
 DETERMINISTIC = ("mle", "se", "ci_low", "ci_high", *ALTERNATIVE_LABELS, "map")
@@ -48,13 +47,6 @@ class Change(NamedTuple):
     old: Any
     new: Any
     allowed: float | None = None  # how far a number could have moved
-
-
-class Noise(NamedTuple):
-    """The standard error of a difference between two runs, and the degrees of freedom of that estimate."""
-
-    error: float
-    degrees: float
 
 
 def find_changes(old: Result, new: Result) -> list[Change]:
@@ -86,6 +78,10 @@ def _watched(row: Row, fields: Sequence[str]) -> list[str]:
 def _moved(name: str, field: str, old: Any, new: Any, allowed: float) -> Iterator[Change]:
     """The change in one field of two records, if there is one. A record that is None has no numbers."""
     a, b = (None if record is None else getattr(record, field) for record in (old, new))
+    return _moved_number(name, field, a, b, allowed)
+
+
+def _moved_number(name: str, field: str, a: Any, b: Any, allowed: float) -> Iterator[Change]:
     if a is None or b is None:
         if a != b:
             yield Change(name, field, a, b)
@@ -178,11 +174,8 @@ def _robust(old: Result, new: Result) -> Iterator[Change]:
             yield from _moved(a.name, field, a, b, CLOSE * (a.robust_se or 0))
     if not (old.robust.draws and new.robust.draws):
         return
-    # A normal quantile's error is √(p(1 - p)/draws) sd over the density there. It is doubled, for longer tails.
-    tail = (1 - old.request.level) / 2
-    z = -ndtri(tail)
-    density = math.exp(-(z**2) / 2) / math.sqrt(2 * math.pi)
-    error = 2 * math.sqrt(tail * (1 - tail) * (1 / old.robust.draws + 1 / new.robust.draws)) / density
+    z = ndtri((1 + old.request.level) / 2)
+    error = error_of_an_end(old.request.level) * math.sqrt(1 / old.robust.draws + 1 / new.robust.draws)
     allowed = float(-ndtri(FALSE_ALARMS / (4 * len(pairs))) * error)
     for a, b in pairs:
         sd = ((a.bootstrap_high or 0) - (a.bootstrap_low or 0)) / (2 * float(z))
@@ -218,46 +211,11 @@ def _arms(old: Result, new: Result) -> Iterator[Change]:
             yield Change("arms", field, getattr(old.arms, field), getattr(new.arms, field))
     after = {arm.rate.level: arm_numbers.without_chance(arm) for arm in new.arms.arms}
     for arm in old.arms.arms:
-        before, name = arm_numbers.without_chance(arm), arm.rate.level
-        a, b = SimpleNamespace(**before), SimpleNamespace(**after.get(name, {}))
-        for field in filter(after.get(name, {}).__contains__, before):
-            yield from _moved(f"arm {name}", field, a, b, CLOSE * min(abs(before[field] or 0), 1) + ROUNDING)
-
-
-def noise(a: Row, b: Row, field: str, level: float, least_ess: float) -> Noise:
-    """The Monte Carlo error of the difference in one summary.
-
-    A derived quantity has no effective sample size of its own, so the least of any parameter stands in for it.
-    """
-    if isinstance(a, ParameterRow) and isinstance(b, ParameterRow):
-        return _parameter_noise(a, b, field, level)
-    widths = [row.cri_high - row.cri_low for row in (a, b) if row.cri_low is not None and row.cri_high is not None]
-    if field != "median" or len(widths) < 2:
-        return Noise(math.inf, DEGREES)
-    sds = (width / (2 * ndtri((1 + level) / 2)) for width in widths)
-    return Noise(2 * math.hypot(*sds) / math.sqrt(least_ess), DEGREES)
-
-
-def _parameter_noise(a: ParameterRow, b: ParameterRow, field: str, level: float) -> Noise:
-    if not a.sd or not b.sd:
-        return Noise(0.0, DEGREES)
-    errors = [_monte_carlo_error(row, field) for row in (a, b)]
-    if field == "sd":  # compare variances, which are averages: one wild draw then inflates its own error enough
-        errors = [error * 2 * sd / (a.sd + b.sd) for error, sd in zip(errors, (a.sd, b.sd), strict=True)]
-    degrees = [_tail_degrees(row, level) if field.startswith("cri") else DEGREES for row in (a, b)]
-    total = math.hypot(*errors)
-    if not total:
-        return Noise(0.0, DEGREES)
-    return Noise(total, 1 / sum((e / total) ** 4 / d for e, d in zip(errors, degrees, strict=True)))  # Satterthwaite
-
-
-def _monte_carlo_error(row: ParameterRow, field: str) -> float:
-    return {"mean": row.mcse, "sd": row.mcse_sd, "cri_low": row.mcse_low, "cri_high": row.mcse_high}[field] or 0.0
-
-
-def _tail_degrees(row: ParameterRow, level: float) -> float:
-    """The degrees of freedom of a quantile's error: half of the 4 √(ESS p (1 - p)) gaps that it is measured over."""
-    return max(math.sqrt((row.ess_tail or 1) * (1 - level**2)), 1.0)
+        new_numbers = after.get(arm.rate.level, {})
+        for field, a in arm_numbers.without_chance(arm).items():
+            if field in new_numbers:
+                allowed = CLOSE * min(abs(a or 0), 1) + ROUNDING
+                yield from _moved_number(f"arm {arm.rate.level}", field, a, new_numbers[field], allowed)
 
 
 def _conclusions(old: Result, new: Result, numbers_moved: bool) -> Iterator[Change]:

@@ -90,10 +90,9 @@ def has_several_peaks(row: ParameterRow) -> bool:
 
 def averaging_causes(run: Run, found: Sequence[Gap], draws: Mapping[str, np.ndarray]) -> dict[str, AveragingCause]:
     """What averaging reflects in each of these gaps, by the parameter's name. `draws` holds each one's draws."""
-    rows = {row.name: row for row in run.result.parameters}
     causes = {}
     for gap in found:
-        row = rows[gap.name]
+        row = run.rows[gap.name]
         expected = expected_averaging(run.model, gap.name, row.map or 0.0, run.mle)
         causes[gap.name] = averaging_cause(row, gap, expected, draws[gap.name])
     return causes

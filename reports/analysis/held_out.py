@@ -14,6 +14,7 @@ from reports.core.errors import InputError
 from reports.core.numbers import count
 from reports.inputs import Column, Rows, Table, select_like
 from reports.inputs.levels import read_labels
+from reports.inputs.new_rows import UNSEEN
 from reports.models.capabilities import Classifies
 from reports.models.totals import is_not_count
 
@@ -50,7 +51,7 @@ class HeldOut:
         positions, is_found = self._positions_in(found.lines)
         values = {name: np.where(is_found, column[positions], np.nan) for name, column in found.values.items()}
         is_unseen = np.zeros(len(found), bool)
-        is_unseen[[position for position, cause in causes.items() if cause.endswith("never saw")]] = True
+        is_unseen[[position for position, cause in causes.items() if cause.endswith(UNSEEN)]] = True
         for column in columns:
             lacks = np.isnan(values[column.name])
             if column.levels:

@@ -67,7 +67,7 @@ def find_influence(run: Run, shifts: np.ndarray | None) -> Influence | None:
     """The rows that decide an estimate, and the fit without them; None if no few rows do."""
     model, result = run.model, run.result
     could_mend = result.frequentist.searches  # a far row can be what makes every start of EM collapse
-    if result.frequentist.aic is None and not could_mend:
+    if not run.has_finite_maximum and not could_mend:
         return None
     if all(column.levels for column in run.origin.rows.columns):
         return None
@@ -109,7 +109,7 @@ def _distinct(found: list[Suspects]) -> list[Suspects]:
 def _are_a_group(run: Run, rows: np.ndarray) -> bool:
     """Whether these are most of a small, distant class or component, which the model is there to describe."""
     model = run.model
-    if not isinstance(model, HasGroups) or run.result.frequentist.aic is None:
+    if not isinstance(model, HasGroups) or not run.has_finite_maximum:
         return False
     X = model.data[0][rows]
     if len(np.unique(X, axis=0)) < 3:

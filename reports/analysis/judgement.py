@@ -22,8 +22,7 @@ MOST_LINES = 1000
 
 def checks_of(run: Run) -> ModelChecks:
     """The checks of the run's model against data simulated from it."""
-    has_mle = run.result.frequentist.aic is not None
-    return check_model(run.model, run.mle if has_mle else None, run.draws)
+    return check_model(run.model, run.mle if run.has_finite_maximum else None, run.draws)
 
 
 def judged(run: Run, checks: ModelChecks, mode: Values | None = None) -> Run:

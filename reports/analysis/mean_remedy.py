@@ -1,8 +1,5 @@
 """What a regression's intervals for a mean rest on. They follow the run's advice, as the answers to questions do."""
 
-import numpy as np
-
-from mle_reference.hypotheses.coefficients import Coefficients, covariance_root
 from reports.analysis import remedies
 from reports.analysis.advice import advice_of
 from reports.analysis.run import Run
@@ -12,17 +9,11 @@ from reports.models.fits import Remedy
 
 def remedy_of(run: Run) -> Remedy | None:
     """Firth's fit if there is no MLE, the robust covariance if that is the advice, and otherwise None."""
-    model, result = run.model, run.result
-    if not isinstance(model, HasDesign):
+    if run.uses_firth:
+        return Remedy("firth", remedies.usual_coefficients(run))
+    if advice_of(run.result).quote != "robust" or not (coefficients := remedies.robust_coefficients(run)):
         return None
-    if not result.frequentist.exists and result.parameters[0].firth is not None:
-        firth = model.layout.unflatten(np.array([row.firth for row in result.parameters], dtype=float))
-        return Remedy("firth", model.coefficients(run, firth))
-    if advice_of(result).quote != "robust" or not (sandwich := remedies.sandwich_of(run)):
-        return None
-    coefficients = Coefficients(sandwich.estimate.ravel(), covariance_root(sandwich.covariance), sandwich.df, "robust")
-    uses_bootstrap = run.draws is not None and not result.request.prior  # it would ignore a prior of the user's
-    return Remedy("robust", coefficients, remedies.bootstrap_draws(run) if uses_bootstrap else None)
+    return Remedy("robust", coefficients, remedies.bootstrap_draws(run) if remedies.can_use_bootstrap(run) else None)
 
 
 def remedy_notes(run: Run, remedy: Remedy | None, rows: int) -> list[str]:

@@ -3,15 +3,16 @@
 import numpy as np
 from msgspec.structs import replace
 
+from mle_reference.hypotheses.coefficients import Coefficients, covariance_root
 from mle_reference.numerics.errors import NoEstimate
 from mle_reference.numerics.one_thread import one_thread
 from mle_reference.uncertainty.sandwich import Sandwich, widening_p_values
 from reports.analysis.misfit import ModelChecks
 from reports.analysis.run import Run
 from reports.core.json_numbers import finite
-from reports.core.parameters import mean_of
+from reports.core.parameters import credible_interval, mean_of
 from reports.core.results import DerivedRow, ParameterRow, Result, RobustSummary
-from reports.models.design_capabilities import HasSandwich
+from reports.models.design_capabilities import HasDesign, HasSandwich
 
 WIDER = 1.15  # if the true standard error is this many times the usual one, a 95% interval covers 91%
 ALARM = 0.05  # over all the coefficients
@@ -20,12 +21,34 @@ CHEAP = 1e9  # rows × coefficients², up to which the sandwich is found before 
 
 def sandwich_of(run: Run) -> Sandwich | None:
     """The run's sandwich; None if its model has none, or there is no estimate."""
-    if not isinstance(run.model, HasSandwich) or run.result.frequentist.aic is None:
+    if not isinstance(run.model, HasSandwich) or not run.has_finite_maximum:
         return None
     try:
         return run.model.sandwich(run.mle, run.origin.clusters)
     except NoEstimate:
         return None
+
+
+def robust_coefficients(run: Run) -> Coefficients | None:
+    """The coefficients with the sandwich's covariance; None if the run has no sandwich."""
+    if not (sandwich := sandwich_of(run)):
+        return None
+    root, is_clustered = covariance_root(sandwich.covariance), run.origin.clusters is not None
+    return Coefficients(sandwich.estimate.ravel(), root, sandwich.df, "robust", is_from_few_units=is_clustered)
+
+
+def usual_coefficients(run: Run) -> Coefficients:
+    """A regression's coefficients with their covariance under the model. They are Firth's if there is no MLE."""
+    assert isinstance(run.model, HasDesign)
+    if not run.uses_firth:
+        return run.model.coefficients(run, run.mle)
+    firth = np.array([row.firth for row in run.result.parameters], dtype=float)
+    return run.model.coefficients(run, run.model.layout.unflatten(firth))
+
+
+def can_use_bootstrap(run: Run) -> bool:
+    """Whether the Bayesian bootstrap can stand in for the run's posterior. It would ignore a prior of the user's."""
+    return run.draws is not None and not run.result.request.prior
 
 
 def is_cheap(run: Run) -> bool:
@@ -71,7 +94,7 @@ def with_remedies(run: Run, sandwich: Sandwich, only_for_formula: bool) -> Resul
     draws = None
     if run.draws:
         draws = bootstrap_draws(run)
-        ends = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0)
+        ends = credible_interval(draws, level)
         columns["bootstrap_low"], columns["bootstrap_high"] = np.where(np.isnan(interval.se), np.nan, ends)
 
     parameters = list(result.parameters)

@@ -66,7 +66,7 @@ def _of_components(model: Predicts, predicted: Predicted, held: HeldOut) -> Scor
     """A mixture is scored by the density that it gives each row."""
     held.leave_out(np.isnan(predicted.X).all(axis=1)[predicted.places], "no column has a value to score")
     logs = _by_side(predicted, "log_density")
-    if held.run.result.frequentist.aic is not None:  # so a row with all its values, and no answer, was ruled out
+    if held.run.has_finite_maximum:  # so a row with all its values, and no answer, was ruled out
         is_usable = model.skips_missing | ~np.isnan(predicted.X).any(axis=1)[predicted.places]
         logs["mle"] = np.where(np.isnan(logs["mle"]) & is_usable, -np.inf, logs["mle"])
     sides, sample = held.answered(logs)
@@ -169,7 +169,7 @@ def _of_density(held: HeldOut) -> Scored:
     held.require_rows()
     data = model.data_of(replace(run.origin, rows=rows.take(np.flatnonzero(held.kept))))
     logs = {}
-    if run.result.frequentist.aic is not None:
+    if run.has_finite_maximum:
         logs["mle"] = np.full(len(rows), np.nan)
         logs["mle"][held.kept] = model.log_likelihood(run.mle, data)
     if run.draws:

@@ -44,7 +44,7 @@ def find_suspects(run: Run, shifts: np.ndarray | None) -> list[Suspects]:
             for far, distance, gap in _far_values(rows.values[column.name], sample, model.weights):
                 found.append(Suspects(far, distance, column.name, column.name not in given, gap >= WIDE_GAP))
     screens = [] if shifts is None else [shifts / FAR_SHIFT]
-    if run.result.frequentist.aic is not None:
+    if run.has_finite_maximum:
         terms = model.log_likelihood(run.mle, model.data)
         deficit = np.maximum(np.median(terms[sample]) - terms, 0)  # z²/2 for a normal variable
         screens.append(np.sqrt(2 * deficit) / FAR_FROM_FIT)

@@ -4,7 +4,7 @@ import re
 
 from ppl_models.priors import PriorError, Priors, parse
 from reports.core.errors import InputError
-from reports.core.wording import closest
+from reports.core.wording import closest, loosely
 from reports.models.adapter import Adapter
 
 type Target = str | tuple[str, int]  # a whole block, or a position in one
@@ -43,12 +43,8 @@ def _find(name: str, targets: dict[str, Target]) -> Target:
     """The target of that name, or else of one that differs only in spaces and letter case."""
     if name in targets:
         return targets[name]
-    loose = {_loosely(other): target for other, target in targets.items()}
-    if _loosely(name) in loose:
-        return loose[_loosely(name)]
+    loose = {loosely(other): target for other, target in targets.items()}
+    if loosely(name) in loose:
+        return loose[loosely(name)]
     close = closest(name, targets, cutoff=0)
     raise InputError(f"This model has no parameter {name!r} to put a prior on; did you mean {close}?")
-
-
-def _loosely(name: str) -> str:
-    return "".join(name.split()).casefold()

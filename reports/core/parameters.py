@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from reports.core.errors import InputError
+from reports.core.json_numbers import finite
 
 type Values = dict[str, Any]  # an array for each parameter: one value, or with axes of draws in front
 
@@ -182,3 +183,14 @@ def thinned(draws: Values, most: int) -> Values:
     """At most `most` evenly spaced draws, from arrays (draw, …)."""
     step = math.ceil(draw_count(draws) / most)
     return {name: values[::step] for name, values in draws.items()}
+
+
+def credible_interval(draws: np.ndarray, level: float) -> np.ndarray:
+    """The ends of the equal-tailed interval as an array (2, …), from draws (draw, …)."""
+    return np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0)
+
+
+def median_and_interval(draws: np.ndarray, level: float) -> list[float | None]:
+    """The median of one quantity's draws, and the ends of its equal-tailed interval. None is for what is not finite."""
+    with np.errstate(invalid="ignore"):
+        return [finite(value) for value in np.quantile(draws, [0.5, (1 - level) / 2, (1 + level) / 2])]

@@ -10,6 +10,11 @@ def listed(names: Sequence[str], most: int = 4) -> str:
     return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
 
 
+def loosely(name: str) -> str:
+    """A parameter's name without its spaces and letter case, for matching what a user typed."""
+    return "".join(name.split()).casefold()
+
+
 def closest(typed: str, names: Iterable[str], cutoff: float = 0.6) -> str | None:
     """The name most like the typed one, or None if none is at least `cutoff` alike, on a scale from 0 to 1."""
     matches = difflib.get_close_matches(typed, list(names), n=1, cutoff=cutoff)

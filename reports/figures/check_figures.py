@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
+from reports.core.choosing import largest
 from reports.figures.canvas import DATA, MLE
 from reports.figures.kernel_density import kernel_density
 from reports.figures.labels import label
@@ -56,7 +57,7 @@ def _distribution_function(values: np.ndarray, low: float, high: float) -> np.nd
 
 def _shares(levels: Sequence[str], sets: np.ndarray, colour: str) -> Axes:
     shares = np.array([np.bincount(codes, minlength=len(levels)) for codes in sets.astype(int)]) / sets.shape[1]
-    shown = np.sort(np.argsort(-shares[0], kind="stable")[:MOST_LEVELS])
+    shown = largest(shares[0], MOST_LEVELS)
     which = f" ({len(shown)} commonest of {len(levels):,} levels)" if len(shown) < len(levels) else ""
     axes = small_axes(0.6 + 0.3 * len(shown), f"share of rows{which}")
     y = -np.arange(len(shown))

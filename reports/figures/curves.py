@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 
-from reports.figures.labels import label
+from reports.core.choosing import largest
+from reports.figures.labels import label, name_the_ticks
 from reports.figures.sheet import BAND, MLE, POINTS, POSTERIOR, Sheet, varied, whiskers
 
 GRID = 100
@@ -29,7 +30,7 @@ def grid_for(x: np.ndarray, levels: Sequence[str] | None, points: int = GRID) ->
     """Where to evaluate the fits: across the range of a number, or at the commonest levels."""
     if not levels:
         return np.linspace(x.min(), x.max(), points)
-    return np.sort(np.argsort(-np.bincount(x, minlength=len(levels)), kind="stable")[:MOST_LEVELS])
+    return largest(np.bincount(x, minlength=len(levels)), MOST_LEVELS)
 
 
 def draw(sheet: Sheet, curves: Sequence[Curve], mean_name: str, binary: bool, height: float) -> None:
@@ -68,12 +69,7 @@ def _at_levels(sheet: Sheet, axes: Axes, curve: Curve, levels: Sequence[str], bi
         whiskers(axes, places + 0.1, curve.mle, MLE, upright=True)
     if curve.posterior is not None:
         whiskers(axes, places + 0.25, curve.posterior, POSTERIOR, upright=True)
-    names = [label(levels[k], 16) for k in kept]
-    if len(kept) * max(map(len, names)) > 36:
-        axes.set_xticks(places, names, rotation=45, ha="right", rotation_mode="anchor")
-    else:
-        axes.set_xticks(places, names)
-    axes.set_xlim(-0.6, len(kept) - 0.4)
+    name_the_ticks(axes, [levels[k] for k in kept], room=36)
     if len(kept) < len(levels):
         sheet.sentences.append(f"Only {len(kept)} common levels of the {len(levels)} in {curve.name} are drawn.")
 

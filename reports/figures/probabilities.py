@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.patches import Patch
 
+from reports.core.choosing import largest
 from reports.figures.labels import label
 from reports.figures.sheet import BARS, MLE, POSTERIOR, Sheet, whiskers
 
@@ -50,4 +51,4 @@ def _chosen(sheet: Sheet, p: np.ndarray) -> np.ndarray:
     if p.shape[1] > most:
         which = "are most probable" if len(p) == 1 else "differ most between the groups"
         sheet.sentences.append(f"Of {p.shape[1]:,} cells, these {most} {which}.")
-    return np.sort(np.argsort(-(p[0] if len(p) == 1 else np.ptp(p, axis=0)), kind="stable")[:most])
+    return largest(p[0] if len(p) == 1 else np.ptp(p, axis=0), most)

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.patches import Patch
 
+from reports.core.choosing import evenly_spaced
 from reports.figures.sheet import Sheet
 
 COLOURS = ["#009E73", "#CC79A7", "#B8A000", "#555555", "#882255", "#88CCAA"]  # orange and blue are the two fits'
@@ -46,7 +47,7 @@ def draw(sheet: Sheet, by_fit: dict[str, np.ndarray], names: Sequence[str]) -> N
         sheet.sentences.append(verdict)
         return
     order = np.lexsort((-first.max(axis=1), first.argmax(axis=1)))
-    order = order[np.linspace(0, len(order) - 1, min(len(order), MOST_COLUMNS)).round().astype(int)]
+    order = order[evenly_spaced(len(order), MOST_COLUMNS)]
     edges = np.linspace(0, 100, len(order) + 1)
     panels = sheet.panels(len(by_fit), 1.7)
     for axes, (title, r) in zip(panels, by_fit.items(), strict=True):

@@ -13,7 +13,7 @@ from rich.cells import cell_len
 
 from reports.core.counts import rows_holding
 from reports.core.numbers import percent
-from reports.core.parameters import Values, thinned
+from reports.core.parameters import Values, credible_interval, thinned
 from reports.figures import canvas
 
 WIDTH = 7.5  # inches
@@ -59,7 +59,7 @@ class Sheet:
 
     def tails(self, draws: np.ndarray) -> np.ndarray:
         """Both ends of the credible interval, along the first axis."""
-        return np.quantile(draws, [(1 - self.level) / 2, (1 + self.level) / 2], axis=0)
+        return credible_interval(draws, self.level)
 
     def has_mle(self, numbers: np.ndarray) -> bool:
         """Whether these numbers from the MLE leave anything to draw. The key and the caption follow the answer."""

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.lines import Line2D
 
 from reports.figures import canvas
-from reports.figures.labels import label
+from reports.figures.labels import label, name_the_ticks
 from reports.figures.sheet import MLE, POSTERIOR, Sheet, whiskers
 
 UNPOOLED: dict[str, Any] = {"color": canvas.DATA, "linewidth": 1.4, "zorder": 3}
@@ -34,9 +34,5 @@ def draw_groups(sheet: Sheet, levels: Levels, group_name: str, response_name: st
         whiskers(axes, places, levels.plug_in, MLE, upright=True)
     if levels.posterior is not None:
         whiskers(axes, places + APART, levels.posterior, POSTERIOR, upright=True)
-    names = [label(name, 16) for name in levels.names]
-    if len(names) * max(map(len, names)) > 72:
-        axes.set_xticks(places, names, rotation=45, ha="right", rotation_mode="anchor")
-    else:
-        axes.set_xticks(places, names)
-    axes.set(xlim=(-0.6, len(places) - 0.4), xlabel=label(group_name, 70), ylabel=label(response_name, 32))
+    name_the_ticks(axes, levels.names, room=72)
+    axes.set(xlabel=label(group_name, 70), ylabel=label(response_name, 32))

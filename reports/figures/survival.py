@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from reports.core.choosing import evenly_spaced
 from reports.core.parameters import Values
 from reports.figures.canvas import DATA
 from reports.figures.labels import label
@@ -20,11 +21,11 @@ def draw(sheet: Sheet, name: str, steps: tuple[np.ndarray, np.ndarray], censored
     """`steps` holds the times and the heights of Kaplan and Meier's curve, and `censored` the times to mark on it."""
     (axes,) = sheet.panels(1, 3.4)
     times, shares = steps
-    shown = _spaced(len(times), MOST_STEPS)
+    shown = evenly_spaced(len(times), MOST_STEPS)
     (sheet.key["Kaplan–Meier"],) = axes.step(np.r_[0, times[shown]], np.r_[1, shares[shown]], where="post", color=DATA)
     marked = np.unique(censored)
     if len(marked):
-        marked = marked[_spaced(len(marked), MOST_TICKS)]
+        marked = marked[evenly_spaced(len(marked), MOST_TICKS)]
         (sheet.key["censored"],) = axes.plot(marked, shares[times.searchsorted(marked)], "|", color=DATA, ms=8)
     grid = np.linspace(0, times[-1], GRID)
     if sheet.mle and sheet.has_mle(curve := lasting(sheet.mle, grid)[0]):
@@ -39,8 +40,3 @@ def draw(sheet: Sheet, name: str, steps: tuple[np.ndarray, np.ndarray], censored
         axes.fill_between(grid, *sheet.tails(drawn), **BAND)
         sheet.sentences.append(f"The posterior's line is the mean over its draws, within a {sheet.percent} band.")
     axes.set(xlabel=label(name, 70), ylabel="share still waiting", xlim=(0, None), ylim=(0, 1.03))
-
-
-def _spaced(count: int, most: int) -> np.ndarray:
-    """At most `most` evenly spaced positions, the first and the last among them."""
-    return np.unique(np.linspace(0, count - 1, most).round().astype(int))

@@ -13,6 +13,8 @@ from reports.inputs.rows import Column, Rows
 from reports.inputs.table import Cells, Table
 from reports.inputs.values import checked_numbers
 
+UNSEEN = "which the fit never saw"  # how the note on such a level ends
+
 type Causes = dict[int, str]  # why a cell cannot be used, by position
 
 
@@ -62,4 +64,4 @@ def _levels_like(cells: Cells, levels: tuple[str, ...], keep_na: bool) -> tuple[
     recode = [index.find_label(labels, code) for code in range(len(labels.texts))]
     values = np.array([*recode, None], float)[labels.codes]
     unseen = np.flatnonzero(np.isnan(values) & (labels.codes >= 0)).tolist()
-    return values, {i: f"has the level {show(labels.label(labels.codes[i]))}, which the fit never saw" for i in unseen}
+    return values, {i: f"has the level {show(labels.label(labels.codes[i]))}, {UNSEEN}" for i in unseen}

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -23,6 +23,7 @@ from reports.core.request import Request
 from reports.core.results import Alternative
 from reports.inputs import Column, Kind, Rows
 from reports.inputs.names import resolve
+from reports.models.faults import refuse_constant
 from reports.models.fits import Estimate, Extras, Fits
 from reports.models.origin import Data, Origin
 
@@ -86,24 +87,11 @@ class Adapter(ABC):
             raise InputError(
                 f"Too few rows: {names} has only one complete row, and this model needs at least two.{rows.loss}"
             )
-        self._refuse_constant(rows, rows.columns)
+        refuse_constant(rows.columns, rows, self.request)
 
     def refusal(self, error: NoEstimate, origin: Origin) -> InputError:
         """Why the solver found no estimate, and what to do about it, in the user's terms."""
         return origin.refusal(error)
-
-    def _refuse_constant(self, rows: Rows, columns: Iterable[Column]) -> None:
-        for column in columns:
-            values = rows.values[column.name]
-            if np.nanmin(values) == np.nanmax(values) and len(column.levels or ()) < 2:
-                value = repr(column.levels[0]) if column.levels else f"{np.nanmin(values):.15g}"
-                way_out = "add rows where it differs"
-                if column.levels and self.request.formula is None and column.name != self.request.target:
-                    way_out += ", or name its other levels with --levels"
-                raise InputError(
-                    f"Column {column.name!r} is constant ({value} in every row used), so there is nothing to "
-                    f"estimate from it; leave it out, or {way_out}.{rows.loss}"
-                )
 
     # The data
 

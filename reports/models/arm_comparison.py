@@ -8,6 +8,7 @@ from mle_reference.hypotheses.rates import Ratio, holm
 from ppl_models.summaries import best_arm
 from reports.core.answer_records import Arm, Contrast, Rate, Versus
 from reports.core.json_numbers import finite
+from reports.core.parameters import median_and_interval
 
 
 def compared(
@@ -53,7 +54,7 @@ def _contrast(pivot: TwoSamples | Ratio, draws: np.ndarray | None, level: float,
         low, high = map(finite, pivot.interval(1 - (1 - level) / comparisons))
         contrast = replace(contrast, adjusted_low=low, adjusted_high=high)
     if draws is not None:
-        median, low, high = map(finite, np.quantile(draws, [0.5, (1 - level) / 2, (1 + level) / 2]))
+        median, low, high = median_and_interval(draws, level)
         contrast = replace(contrast, median=median, cri_low=low, cri_high=high)
     return contrast
 

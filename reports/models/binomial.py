@@ -7,22 +7,20 @@ from mle_reference import binomial, logistic
 from mle_reference.numerics.arrays import row_weights
 from mle_reference.regression import plain_descent
 from ppl_models.summaries import class_probabilities, families
-from ppl_models.summaries.linear_predictor import LinearPredictor
 from reports.core.errors import InputError
-from reports.core.parameters import Values, thinned
+from reports.core.parameters import Values
 from reports.inputs import Rows
-from reports.models.capabilities import CountsSuccesses, Descends, DescentPath
+from reports.models.capabilities import CountsSuccesses, DescentPath
 from reports.models.decisions import limits
 from reports.models.fits import Estimate, Extras, Fits, Remedy
-from reports.models.logistic import PREDICTIVE_DRAWS
+from reports.models.log_odds import LogOdds
 from reports.models.totals import Totals, check_successes
 
 
-class Model(Totals, CountsSuccesses, Descends):
+class Model(Totals, LogOdds, CountsSuccesses):
     response_kind = "proportion"
     size_option = "trials"
     scale_name = "log odds"
-    ratio_name = "odds ratio"
     bootstrap_family = staticmethod(families.binomial)
     derivation = (
         ("The log odds of a success are linear in the predictors:", r"p_i = \frac{1}{1 + \exp(-x_i^\top \beta)}"),
@@ -77,22 +75,13 @@ class Model(Totals, CountsSuccesses, Descends):
         """A single trial's variance follows from its mean."""
         return bool((sizes > 1).any())
 
-    def mean(self, X: np.ndarray, values: Values) -> np.ndarray:
-        return expit(self.linear_predictor(X, values))
-
-    def mean_interval(self, X: np.ndarray, fits: Fits) -> np.ndarray:
-        """Under separation there is only the limit of the probability, with no interval."""
-        if np.isnan(fits.mle["beta"]).any():
-            return np.outer([1, np.nan, np.nan], logistic.predict(self._newton_fit, X))
-        return np.array(logistic.mean_interval(self.params(fits.mle), fits.state["covariance"], X, self.request.level))
-
     def _predict_known(self, X: np.ndarray, fits: Fits, remedy: Remedy | None) -> dict[str, np.ndarray]:
         columns = {"mle_p": logistic.predict(self._newton_fit, X)}
         if remedy and remedy.kind == "firth":
             columns["firth_p"] = expit(X @ remedy.coefficients.estimate)
         columns |= limits("mle_p", expit(self._confidence_limits(X, fits, remedy)))
         if fits.draws:
-            log_odds = LinearPredictor(X, thinned(fits.draws, PREDICTIVE_DRAWS)["beta"])
+            log_odds = self._posterior_log_odds(X, fits.draws)
             columns["posterior_p"] = class_probabilities.logistic(log_odds)[1]
             columns |= limits("posterior_p", expit(self._credible_limits(X, log_odds, remedy)))
         return columns

@@ -11,12 +11,11 @@ from mle_reference import categorical
 from reports.core.answer_records import ArmsSummary
 from reports.core.errors import InputError
 from reports.core.parameters import Block, Values
-from reports.core.results import Finding
-from reports.core.wording import listed
 from reports.inputs import Column, Rows
 from reports.inputs.expressions import find_level
 from reports.models.arm_comparison import compared
 from reports.models.capabilities import HasArms
+from reports.models.categories import MOST_CELLS, empty_cell_findings
 from reports.models.closed_form_profiles import ClosedFormProfiles
 from reports.models.fits import Estimate, Extras, Fits
 from reports.models.independence import tests_of_arms
@@ -27,7 +26,6 @@ if TYPE_CHECKING:
     from reports.figures.sheet import Sheet
 
 MOST_ARMS = 1000
-MOST_CELLS = 5000
 
 
 class ByArm(HasArms, ClosedFormProfiles):
@@ -103,12 +101,10 @@ class ByArm(HasArms, ClosedFormProfiles):
 
     def estimate(self) -> Estimate:
         found = self._estimate_at(self._solver.fit(*self.data, weights=self.weights, levels=self.levels))
-        findings = []
-        if empty := self.layout.zeros_in("p", found.values):
-            message = f"No row falls in {listed(empty)}, so the MLE calls that impossible; the posterior does not."
-            findings.append(Finding("zero-count", message))
         smoothed = categorical.conditional(categorical.with_pseudo_counts(self.counts, self.request.smoothing), 0)
-        return replace(found, findings=findings, alternatives={"smoothed": {"p": smoothed}})
+        return replace(
+            found, findings=empty_cell_findings(self.layout, found.values), alternatives={"smoothed": {"p": smoothed}}
+        )
 
     # What the report shows
 

@@ -12,11 +12,10 @@ import numpy as np
 from mle_reference import categorical, information
 from reports.core.errors import InputError
 from reports.core.parameters import Block, Values
-from reports.core.results import DerivedRow, Finding
-from reports.core.wording import listed
+from reports.core.results import DerivedRow
 from reports.inputs import Rows
 from reports.models.capabilities import CountsCells
-from reports.models.categories import Categories
+from reports.models.categories import MOST_CELLS, Categories, empty_cell_findings
 from reports.models.closed_form_profiles import ClosedFormProfiles
 from reports.models.fits import Estimate, Extras, Fits, derived
 from reports.models.independence import both_tests
@@ -26,7 +25,6 @@ from reports.models.rates import rates_of_table
 if TYPE_CHECKING:
     from reports.figures.sheet import Sheet
 
-MOST_CELLS = 5000
 MOST_CONTRASTS = 12
 
 
@@ -92,12 +90,10 @@ class Model(Categories, ClosedFormProfiles, CountsCells):
 
     def estimate(self) -> Estimate:
         found = self._estimate_at(categorical.fit(self.data[0], weights=self.weights, levels=self.levels))
-        findings = []
-        if empty := self.layout.zeros_in("p", found.values):
-            message = f"No row falls in {listed(empty)}, so the MLE calls that impossible; the posterior does not."
-            findings.append(Finding("zero-count", message))
         smoothed = {"p": categorical.smoothed(self.counts, self.request.smoothing)}
-        return replace(found, findings=findings, alternatives={"smoothed": smoothed})
+        return replace(
+            found, findings=empty_cell_findings(self.layout, found.values), alternatives={"smoothed": smoothed}
+        )
 
     def extras(self, estimate: Estimate, draws: Values | None, scales: Values | None) -> Extras:
         p = estimate.values["p"]

@@ -88,8 +88,13 @@ class Model(exponential.Model):
             raise InputError(f"Column {self.names[0]!r} is 0 in every row used, so the rate has no finite estimate.")
         self._refuse_negative(rows)
 
+    @property
+    def robust_stand_in(self) -> None:
+        """Censored times have no plain mean, so linear cannot stand in."""
+        return None
+
     def extras(self, estimate: Estimate, draws: Values | None, scales: Values | None) -> Extras:
-        events = round(weighted_sum(self.data[1], self.weights))
+        events = round(self._events)
         statement = f"The event is {self.event}: it was seen in {count(events, 'wait')} of {self.size:,}"
         return Extras(statements=[statement + (", and the rest are censored." if events < self.size else ".")])
 

@@ -1,8 +1,11 @@
 """Refusals of values that a model cannot take, which name the column and the row."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from reports.core.errors import InputError
+from reports.core.request import Request
 from reports.inputs import Column, Rows
 
 
@@ -11,6 +14,21 @@ def refuse_any(is_bad: np.ndarray, name: str, values: np.ndarray, rows: Rows, ca
     if is_bad.any():
         row = int(is_bad.argmax())
         raise InputError(f"Column {name!r} holds {values[row]:.15g} in row {rows.lines[row]}, but {cause}.")
+
+
+def refuse_constant(columns: Iterable[Column], rows: Rows, request: Request) -> None:
+    """Raise InputError for the first of these columns that has only one value, and no other declared level."""
+    for column in columns:
+        values = rows.values[column.name]
+        if np.nanmin(values) == np.nanmax(values) and len(column.levels or ()) < 2:
+            value = repr(column.levels[0]) if column.levels else f"{np.nanmin(values):.15g}"
+            way_out = "add rows where it differs"
+            if column.levels and request.formula is None and column.name != request.target:
+                way_out += ", or name its other levels with --levels"
+            raise InputError(
+                f"Column {column.name!r} is constant ({value} in every row used), so there is nothing to "
+                f"estimate from it; leave it out, or {way_out}.{rows.loss}"
+            )
 
 
 def refuse_totals(response: Column, X: np.ndarray, y: np.ndarray, rows: Rows, counts: str | None) -> None:

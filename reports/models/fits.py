@@ -11,7 +11,7 @@ from mle_reference.hypotheses.coefficients import Coefficients
 from mle_reference.uncertainty.interval import Interval
 from reports.core.answer_records import ArmsSummary, Independence, Rate
 from reports.core.json_numbers import finite
-from reports.core.parameters import Values, pooled
+from reports.core.parameters import Values, median_and_interval, pooled
 from reports.core.results import Alternative, DerivedRow, Finding, ParameterRow, Result, SolverSummary
 
 
@@ -62,6 +62,16 @@ class Fits:
         """Both sides' numbers for each parameter, by its name."""
         return {row.name: row for row in self.result.parameters}
 
+    @property
+    def has_finite_maximum(self) -> bool:
+        """Whether the MLE exists and describes a distribution. That of a perfect fit, with σ = 0, does not."""
+        return self.result.frequentist.aic is not None
+
+    @property
+    def uses_firth(self) -> bool:
+        """Whether there is no MLE, and Firth's estimate stands in for it."""
+        return not self.result.frequentist.exists and self.result.parameters[0].firth is not None
+
     def estimates_of(self, positions: Sequence[int]) -> np.ndarray:
         """The MLE and the posterior mean of some parameters, each with its interval, as (side, 3, parameter)."""
         rows = (self.result.parameters[j] for j in positions)
@@ -90,10 +100,7 @@ def derived(
     """The row of a function of the parameters. If it is `signed`, the probability that it is positive is given too."""
     median = low = high = positive = None
     if draws is not None:
-        with np.errstate(invalid="ignore"):
-            median, low, high = np.quantile(draws, [0.5, (1 - level) / 2, (1 + level) / 2])
+        median, low, high = median_and_interval(draws, level)
         positive = np.mean(draws > 0) if signed else None
     ci_low, ci_high = interval
-    return DerivedRow(
-        name, finite(mle), finite(ci_low), finite(ci_high), finite(median), finite(low), finite(high), finite(positive)
-    )
+    return DerivedRow(name, finite(mle), finite(ci_low), finite(ci_high), median, low, high, finite(positive))

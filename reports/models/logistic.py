@@ -10,32 +10,28 @@ from mle_reference import logistic
 from mle_reference.numerics.arrays import row_weights
 from mle_reference.regression import plain_descent
 from ppl_models.summaries import class_probabilities, families
-from ppl_models.summaries.linear_predictor import LinearPredictor
 from reports.checks.regression import mean_statistics
 from reports.checks.statistic import Statistic
 from reports.core.counts import weighted_sum
 from reports.core.errors import InputError
-from reports.core.parameters import Values, thinned
+from reports.core.parameters import Values
 from reports.core.request import Request
 from reports.inputs import Column
 from reports.inputs.expressions import find_level
 from reports.inputs.names import listing
-from reports.models.capabilities import Classifies, Descends, DescentPath
+from reports.models.capabilities import Classifies, DescentPath
 from reports.models.decisions import class_limits, decisions
 from reports.models.faults import refuse_totals
 from reports.models.fits import Estimate, Extras, Fits, Remedy
-from reports.models.generalised import Generalised
+from reports.models.log_odds import LogOdds
 from reports.models.origin import Data, Origin
 
-PREDICTIVE_DRAWS = 4000
 
-
-class Model(Generalised, Classifies, Descends):
+class Model(LogOdds, Classifies):
     """The response has two levels, and the second is the event."""
 
     response_kind = "binary"
     bootstrap_family = staticmethod(families.bernoulli)
-    ratio_name = "odds ratio"
     derivation = (
         ("The log odds of the event are linear in the predictors:", r"p_i = \frac{1}{1 + \exp(-x_i^\top \beta)}"),
         (
@@ -107,7 +103,7 @@ class Model(Generalised, Classifies, Descends):
         return expit(np.outer(self.linear_predictor(X, values), [-1, 1]))
 
     def predictive_probabilities(self, X: np.ndarray, draws: Values) -> np.ndarray:
-        return class_probabilities.logistic(LinearPredictor(X, thinned(draws, PREDICTIVE_DRAWS)["beta"])).T
+        return class_probabilities.logistic(self._posterior_log_odds(X, draws)).T
 
     def _predict_known(self, X: np.ndarray, fits: Fits, remedy: Remedy | None) -> dict[str, np.ndarray]:
         """Only the event's probability has limits, since the other's are 1 minus those."""
@@ -117,16 +113,7 @@ class Model(Generalised, Classifies, Descends):
             columns[f"firth_p[{event[0]}]"] = expit(X @ remedy.coefficients.estimate)
         columns |= class_limits("mle", event, expit(self._confidence_limits(X, fits, remedy))[:, None])
         if fits.draws:
-            log_odds = LinearPredictor(X, thinned(fits.draws, PREDICTIVE_DRAWS)["beta"])
+            log_odds = self._posterior_log_odds(X, fits.draws)
             columns |= decisions("posterior", self.classes, class_probabilities.logistic(log_odds).T)
             columns |= class_limits("posterior", event, expit(self._credible_limits(X, log_odds, remedy))[:, None])
         return columns
-
-    def mean(self, X: np.ndarray, values: Values) -> np.ndarray:
-        return expit(self.linear_predictor(X, values))
-
-    def mean_interval(self, X: np.ndarray, fits: Fits) -> np.ndarray:
-        """Under separation there is only the limit of the probability, with no interval."""
-        if np.isnan(fits.mle["beta"]).any():
-            return np.outer([1, np.nan, np.nan], self.class_probabilities(X, fits.mle)[:, 1])
-        return np.array(logistic.mean_interval(self.params(fits.mle), fits.state["covariance"], X, self.request.level))

@@ -5,6 +5,7 @@ import numpy as np
 from mle_reference import multilevel
 from mle_reference.uncertainty.interval import Interval
 from ppl_models.summaries import group_effects
+from reports.core.choosing import largest
 from reports.core.errors import InputError
 from reports.core.numbers import percent, show
 from reports.core.parameters import Values, thinned
@@ -58,7 +59,7 @@ def effects(
 ) -> Extras:
     """A derived row for each group's effect or, if they are very many, for those of the best-measured groups."""
     labels = group.levels or ()
-    listed = np.sort(np.argsort(-means.precision, kind="stable")[:MOST_LISTED])
+    listed = largest(means.precision, MOST_LISTED)
     no_predictors = np.zeros((len(listed), len(fit.params.beta)))
     estimates, *ends = multilevel.plug_in_interval(fit, no_predictors, listed, request.level)
     intervals = np.transpose(ends) if fit.params.tau else np.full((len(listed), 2), np.nan)

@@ -5,6 +5,7 @@ import numpy as np
 from mle_reference import multilevel
 from ppl_models.summaries import group_effects
 from ppl_models.summaries.group_effects import GroupMeans
+from reports.core.choosing import evenly_spaced
 from reports.core.parameters import Values
 from reports.figures import shrinkage
 from reports.figures.sheet import Sheet
@@ -19,7 +20,7 @@ def draw_groups(
     centre = np.average(means.X, axis=0, weights=means.precision)
     alone = multilevel.unpooled_interval(fit, centre, sheet.level)
     in_order = np.argsort(alone[0], kind="stable")
-    shown = in_order[np.linspace(0, len(labels) - 1, min(len(labels), MOST_GROUPS)).round().astype(int)]
+    shown = in_order[evenly_spaced(len(labels), MOST_GROUPS)]
     plug_in = multilevel.plug_in_interval(fit, np.tile(centre, (len(shown), 1)), shown, sheet.level)
     posterior = None
     if draws:

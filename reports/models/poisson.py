@@ -1,7 +1,6 @@
 """Adapter for Poisson regression."""
 
 import numpy as np
-from scipy.special import gammaln, xlogy
 
 from mle_reference import poisson
 from mle_reference.regression import overdispersion
@@ -160,8 +159,7 @@ class Model(Totals, CountsEvents):
 
     def plug_in_log_likelihood(self, mle: Values, data: Data) -> np.ndarray:
         X, y, exposure = data
-        mean = poisson.predict(self._newton_fit, X) * exposure
-        return xlogy(y, mean) - mean - gammaln(y + 1)
+        return poisson.log_probability(y, poisson.predict(self._newton_fit, X) * exposure)
 
     def log_predictive(self, draws: Values, data: Data) -> np.ndarray:
         X, y, exposure = data

@@ -7,6 +7,7 @@ import numpy as np
 from mle_reference.uncertainty.proportions import wilson
 from reports.core.answer_records import Rate
 from reports.core.json_numbers import finite
+from reports.core.parameters import credible_interval
 from reports.inputs import Column
 
 
@@ -26,7 +27,7 @@ def rates(
         if draws is not None:
             shares = draws[:, a] / draws[:, a].sum(axis=1, keepdims=True)
             mean = shares.mean(axis=0)
-            cri_low, cri_high = np.quantile(shares, [(1 - level) / 2, (1 + level) / 2], axis=0)
+            cri_low, cri_high = credible_interval(shares, level)
         for j in outcomes:
             rate = Rate(
                 given=given.name,

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.special import expit, logit
 
+from reports.core.choosing import largest
 from reports.core.parameters import Values
 from reports.core.wording import listed
 from reports.figures import boundaries, curves
@@ -88,8 +89,7 @@ def _classes_to_draw(sheet: Sheet, model: HasDesign) -> dict[int, str]:
         return {}
     if len(model.classes) > MOST_CLASSES:
         sheet.sentences.append(f"Only the {MOST_CLASSES} commonest of the {len(model.classes)} classes are drawn.")
-    commonest = np.argsort(-model.class_sizes, kind="stable")[:MOST_CLASSES]
-    return {k: model.classes[k] for k in sorted(commonest)}
+    return {k: model.classes[k] for k in largest(model.class_sizes, MOST_CLASSES)}
 
 
 def _of_class(curve: curves.Curve, k: int) -> curves.Curve:

@@ -32,8 +32,6 @@ class SingleColumn(Adapter):
 
     @property
     def robust_stand_in(self) -> str | None:
-        if len(self.data) > 1:  # censored values have no plain mean
-            return None
         name = self.names[0] if self.names[0].isidentifier() else f"`{self.names[0]}`"
         return f"For the mean alone, linear with --formula '{name} ~ 1' needs no such assumption."
 

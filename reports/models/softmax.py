@@ -15,11 +15,13 @@ from ppl_models.summaries.row_blocks import by_blocks
 from reports.checks.design import FittedDesign
 from reports.checks.regression import mean_statistics
 from reports.checks.statistic import Statistic
+from reports.core.choosing import largest
 from reports.core.counts import weighted_sum
 from reports.core.errors import InputError
 from reports.core.parameters import Block, Values, thinned
 from reports.core.request import Request
 from reports.inputs import Column, Rows
+from reports.models.adapter import PREDICTIVE_DRAWS
 from reports.models.capabilities import Classifies
 from reports.models.decisions import class_limits, decisions
 from reports.models.faults import refuse_any, refuse_totals
@@ -28,7 +30,6 @@ from reports.models.generalised import Generalised
 from reports.models.origin import Data, Origin
 from reports.models.regression import uses_unknown
 
-PREDICTIVE_DRAWS = 1000
 MOST_CHECKED = 8  # classes
 MOST_COEFFICIENTS = 1000
 
@@ -113,7 +114,7 @@ class Model(Generalised, Classifies):
         X = sets[0][0]
         labels = np.array([data[1] for data in sets])
         probabilities = self.mean(X, values)
-        commonest = np.sort(np.argsort(-self.class_sizes, kind="stable")[:MOST_CHECKED])
+        commonest = largest(self.class_sizes, MOST_CHECKED)
         for k in commonest if len(self.classes) > 2 else [1]:
             p = probabilities[:, k].clip(1e-12, 1 - 1e-12)
             design = FittedDesign(X, self.columns[:-1], logit(p), p * (1 - p))

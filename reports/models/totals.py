@@ -13,7 +13,7 @@ from reports.core.errors import InputError
 from reports.core.parameters import Values
 from reports.core.request import Request
 from reports.inputs import Column, Rows
-from reports.models.faults import refuse_any
+from reports.models.faults import refuse_any, refuse_constant
 from reports.models.generalised import Generalised
 from reports.models.origin import Data, Origin
 
@@ -50,7 +50,7 @@ class Totals(Generalised):
     def _check_variation(self, rows: Rows) -> None:
         """Only the predictors must vary. Equal counts, and equal sizes, are as informative as any others."""
         names = {name for term in self.columns[:-1] for name in term.variables}
-        self._refuse_constant(rows, [c for c in rows.columns if c.name in names or c.levels])
+        refuse_constant([c for c in rows.columns if c.name in names or c.levels], rows, self.request)
 
     @property
     def discrete(self) -> bool:

@@ -134,13 +134,17 @@ def _of_proportions(core: Tree, sides: Sides) -> Binomial | Difference | None:
 
 
 def _of_ratio_of_proportions(core: Tree, sides: Sides) -> Ratio | None:
-    """The ratio of two proportions of different rows, such as a relative risk."""
+    pair = [as_binomial(one, sides) for one in proportions_in_ratio(core, sides)]
+    return Ratio(*pair) if pair and all(one.n for one in pair) else None
+
+
+def proportions_in_ratio(core: Tree, sides: Sides) -> list[Proportion]:
+    """The two proportions of different rows that the function is the ratio of, as a relative risk is; or else none."""
     if isinstance(core, Call) and core.operation == "/":
         match proportions_in(Call("-", core.arguments), sides):
             case [first, second] if first.cells != second.cells:
-                pair = as_binomial(first, sides), as_binomial(second, sides)
-                return Ratio(*pair) if pair[0].n and pair[1].n else None
-    return None
+                return [first, second]
+    return []
 
 
 def proportions_in(core: Tree, sides: Sides) -> list[Proportion]:

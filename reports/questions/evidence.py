@@ -9,6 +9,7 @@ from ppl_models.priors import Prior, PriorError, parse
 from ppl_models.summaries.bayes_factors import STATED
 from reports.analysis.user_priors import priors_of
 from reports.core.json_numbers import finite
+from reports.questions.choice_of_pivot import Proportion
 from reports.questions.sides import Sides
 
 
@@ -77,6 +78,11 @@ def pseudo_counts(names: Iterable[str], sides: Sides) -> float:
     """The sum of these probabilities' parameters in their Dirichlet prior; NaN if one was given, and has none."""
     priors = [recorded_prior(name, sides) for name in names]
     return sum(next(iter(prior.arguments.values())) if prior else np.nan for prior in priors)
+
+
+def beta_priors(proportions: Iterable[Proportion], sides: Sides) -> np.ndarray:
+    """The parameters of each proportion's Beta prior, as an array (proportion, success or failure)."""
+    return np.array([[pseudo_counts(cells, sides) for cells in one] for one in proportions])
 
 
 def effective_draws(sides: Sides) -> float:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from reports.core.errors import InputError
 from reports.core.parameters import Layout
-from reports.core.wording import closest
+from reports.core.wording import closest, loosely
 from reports.questions import trees
 from reports.questions.trees import FUNCTIONS, Peeled, Tree
 
@@ -110,7 +110,7 @@ def _parameter(text: str, word: re.Match, names: Sequence[str]) -> tuple[str, in
     start, ends = word.start(), [word.end()]
     if text[word.end() :].lstrip().startswith("["):
         ends = [at + 1 for at in range(word.end(), len(text)) if text[at] == "]"] or [len(text)]
-    for key in (str, _loosely):
+    for key in (str, loosely):
         known = {key(name): name for name in names}
         for end in reversed(ends):
             if key(text[start:end]) in known:
@@ -120,10 +120,6 @@ def _parameter(text: str, word: re.Match, names: Sequence[str]) -> tuple[str, in
     holding = [name for name in names if f"[{typed.casefold()}" in name.casefold()]
     close = closest(typed, holding or names, cutoff=0) or names[0]
     raise InputError(f"This model has no parameter {typed!r}; did you mean {_replaced(text, start, end, close)!r}?")
-
-
-def _loosely(name: str) -> str:
-    return "".join(name.split()).casefold()
 
 
 def _replaced(text: str, start: int, end: int, new: str) -> str:

@@ -19,8 +19,7 @@ def answer(question: Expression, sides: Sides) -> Answer:
     text, tree, peeled, equals, within = question
     names = trees.names_in(tree)
     pivot = pivot_of(peeled.core, sides)
-    ends = peeled.from_core(np.array(pivot.interval(sides.level)))
-    low, high = map(finite, ends if peeled.is_increasing else ends[::-1])
+    low, high = map(finite, peeled.sorted_from_core(pivot.interval(sides.level)))
     drawn = sides.draws_of(names)
     draws = None if drawn is None else trees.evaluate(tree, drawn)
     notes = _notes(names, pivot, (low, high), draws, sides)

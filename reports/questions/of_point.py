@@ -55,7 +55,7 @@ def _of_probabilities(core: Tree, value: float, pivot: Pivot, sides: Sides) -> E
         return none_because("it is neither a proportion nor the difference of two")
     binomials = [as_binomial(one, sides) for one in proportions]
     counts = np.array([(one.k, one.n - one.k) for one in binomials])
-    alpha = np.array([[evidence.pseudo_counts(cells, sides) for cells in one] for one in proportions])
+    alpha = evidence.beta_priors(proportions, sides)
     priors = " and ".join(f"Beta({a:g}, {b:g})" for a, b in alpha)
     if len(proportions) == 2:
         return Evidence(

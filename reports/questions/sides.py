@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from mle_reference.hypotheses.coefficients import Coefficients, covariance_root
+from mle_reference.hypotheses.coefficients import Coefficients
 from mle_reference.numerics import flat
 from mle_reference.numerics.errors import NoEstimate
 from reports.analysis import remedies
 from reports.analysis.run import Run
-from reports.core.json_numbers import finite
-from reports.core.parameters import Values
+from reports.core.parameters import Values, median_and_interval
 from reports.core.results import ParameterRow
 from reports.models.design_capabilities import HasDesign
 from reports.models.formula_origins import FormulaOrigin
@@ -31,9 +30,9 @@ class Sides:
     def level(self) -> float:
         return self.run.result.request.level
 
-    @cached_property
+    @property
     def rows(self) -> dict[str, ParameterRow]:
-        return {row.name: row for row in self.run.result.parameters}
+        return self.run.rows
 
     @property
     def regression(self) -> HasDesign:
@@ -51,10 +50,9 @@ class Sides:
 
     # The frequentist side
 
-    @cached_property
+    @property
     def uses_firth(self) -> bool:
-        """Whether there is no MLE, and Firth's estimate stands in for it."""
-        return not self.run.result.frequentist.exists and self.run.result.parameters[0].firth is not None
+        return self.run.uses_firth
 
     @property
     def is_unidentified(self) -> bool:
@@ -71,21 +69,15 @@ class Sides:
         return {name: np.float64(row.firth) for name, row in self.rows.items()} if self.uses_firth else self.mle
 
     @cached_property
-    def _centre_values(self) -> Values:
-        layout = self.run.model.layout
-        return layout.unflatten(np.array(list(self.centre.values()))) if self.uses_firth else self.run.mle
-
-    @cached_property
     def usual_coefficients(self) -> Coefficients:
         """A regression's coefficients, with their covariance under the model."""
-        return self.regression.coefficients(self.run, self._centre_values)
+        return remedies.usual_coefficients(self.run)
 
     @cached_property
     def coefficients(self) -> Coefficients:
         """The same, with the covariance that the answers are to use."""
-        if self.is_robust and (sandwich := remedies.sandwich_of(self.run)):
-            root, is_clustered = covariance_root(sandwich.covariance), self.run.origin.clusters is not None
-            return Coefficients(sandwich.estimate.ravel(), root, sandwich.df, "robust", is_from_few_units=is_clustered)
+        if self.is_robust and (robust := remedies.robust_coefficients(self.run)):
+            return robust
         return self.usual_coefficients
 
     def function_of_coefficients(self, factors: dict[str, float]) -> np.ndarray:
@@ -140,8 +132,8 @@ class Sides:
 
     @property
     def uses_bootstrap(self) -> bool:
-        """Whether the Bayesian bootstrap stands in for the posterior. It would ignore a prior of the user's."""
-        return self.is_robust and self.run.draws is not None and not self.run.result.request.prior
+        """Whether the Bayesian bootstrap stands in for the posterior."""
+        return self.is_robust and remedies.can_use_bootstrap(self.run)
 
     @cached_property
     def coefficient_draws(self) -> np.ndarray | None:
@@ -161,7 +153,7 @@ class Sides:
         """The median and the credible interval, as fields of an answer."""
         if draws is None:
             return {}
-        median, low, high = map(finite, np.quantile(draws, [0.5, (1 - self.level) / 2, (1 + self.level) / 2]))
+        median, low, high = median_and_interval(draws, self.level)
         return {"median": median, "cri_low": low, "cri_high": high}
 
     # What a reader must know of both

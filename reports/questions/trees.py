@@ -1,6 +1,6 @@
 """A function of the parameters, as a small tree that is walked and never given to `eval`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -150,6 +150,11 @@ class Peeled(NamedTuple):
             for step in reversed(self.steps):
                 value = step.forward(value)
         return value
+
+    def sorted_from_core(self, values: Iterable[Any]) -> np.ndarray:
+        """The function at some ascending values of the core, such as an interval's ends, in ascending order."""
+        converted = self.from_core(np.array(list(values)))
+        return converted if self.is_increasing else converted[::-1]
 
     def to_core(self, value: float) -> float:
         """The core's value where the function has this one; not finite if it never has."""

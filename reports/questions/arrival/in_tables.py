@@ -8,10 +8,10 @@ from reports.questions.arrival import of_proportions
 from reports.questions.arrival.followed import Followed
 from reports.questions.arrival.of_proportions import OfProportions
 from reports.questions.arrival.stream import Stream
-from reports.questions.choice_of_pivot import Proportion, proportions_in
+from reports.questions.choice_of_pivot import Proportion, proportions_in, proportions_in_ratio
 from reports.questions.expressions import Expression
 from reports.questions.sides import Sides
-from reports.questions.trees import Call, Tree
+from reports.questions.trees import Tree
 
 
 def in_table(question: Expression, sides: Sides) -> Followed | None:
@@ -26,7 +26,7 @@ def in_table(question: Expression, sides: Sides) -> Followed | None:
 
     sizes = np.array([count(one.cells) for one in proportions], dtype=float)
     successes = np.array([count(one.successes) for one in proportions])
-    alpha = np.array([[evidence.pseudo_counts(cells, sides) for cells in one] for one in proportions])
+    alpha = evidence.beta_priors(proportions, sides)
     has_prior = sides.run.draws is not None and bool(np.isfinite(alpha).all())
     value = None if question.equals is None else question.peeled.to_core(question.equals)
     tests_equality = value == (1 if kind is of_proportions.Ratio else 0)
@@ -46,8 +46,6 @@ def _kind_of_proportions(core: Tree, sides: Sides) -> tuple[type[OfProportions],
             return of_proportions.Lead, [first]
         case [first, second] if first.cells != second.cells:
             return of_proportions.Difference, proportions
-    if isinstance(core, Call) and core.operation == "/":
-        match proportions := proportions_in(Call("-", core.arguments), sides):
-            case [first, second] if first.cells != second.cells:
-                return of_proportions.Ratio, proportions
+    if proportions := proportions_in_ratio(core, sides):
+        return of_proportions.Ratio, proportions
     return None

@@ -25,8 +25,8 @@ def recognised(question: Question, sides: Sides) -> Followed | None:
     if isinstance(model, HasDesign):
         return in_regression(question, sides)
     if isinstance(model, HasArms) and _compares_two_arms(question, model, sides):
-        second, first = model.layout.names[model.event :: 2]
-        question = no_difference(question.text, Call("-", (first, second)))
+        earlier, later = model.layout.names[model.event :: 2]
+        question = no_difference(question.text, Call("-", (later, earlier)))
     if not isinstance(question, Expression):
         return None
     if isinstance(model, CountsCells):

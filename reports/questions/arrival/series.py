@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from reports.analysis.run import Run
 from reports.core.answer_records import Answer
@@ -115,15 +114,10 @@ def _looks(followed: Followed) -> np.ndarray:
     return np.unique(np.geomspace(first, last, most).round().astype(int))
 
 
-def _on_the_question_scale(question: Expression, ends: Iterable[ArrayLike]) -> np.ndarray:
-    converted = question.peeled.from_core(np.array(list(ends)))
-    return converted if question.peeled.is_increasing else converted[::-1]
-
-
 def _frequentist(followed: Followed, totals: Totals, level: float) -> dict[str, np.ndarray]:
     question, hypothesis, _ = followed
     pivot = hypothesis.pivot(totals)
-    low, high = _on_the_question_scale(question, pivot.interval(level))
+    low, high = question.peeled.sorted_from_core(pivot.interval(level))
     estimate = question.peeled.from_core(hypothesis.estimate(totals))
     return {"estimate": estimate, "ci_low": low, "ci_high": high, "p_value": p_value_of(question, pivot)}
 
@@ -134,7 +128,7 @@ def _bayesian(followed: Followed, totals: Totals, level: float) -> dict[str, np.
     if hypothesis.has_posterior:
         posterior = hypothesis.posterior(totals)
         quantiles = map(posterior.quantile, [(1 - level) / 2, 0.5, (1 + level) / 2])
-        columns["cri_low"], columns["median"], columns["cri_high"] = _on_the_question_scale(question, quantiles)
+        columns["cri_low"], columns["median"], columns["cri_high"] = question.peeled.sorted_from_core(quantiles)
         if question.within:
             low, high = core_limits(question)
             columns["probability"] = posterior.below(high) - posterior.below(low)
