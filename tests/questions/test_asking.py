@@ -73,7 +73,7 @@ def test_a_saved_run_answers_as_the_fit_did(anova, tmp_path, capsys):
     assert terms == anova.result["answers"][0]
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert page.index('id="answers"') < page.index('id="estimates"')
-    for words in ("<td>feed: linseed vs casein</td>", "F(5, 65) = 15.36", "R² = 0.542", "soybean: 14"):
+    for words in (">feed: linseed vs casein</td>", "F(5, 65) = 15.36", "R² = 0.542", "soybean: 14"):
         assert words in page
     assert "beta[feed[T.linseed]]" in anova.table.index
 
