@@ -1,5 +1,6 @@
 """Predictions for new rows, each with a note if something is amiss."""
 
+import re
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -27,6 +28,7 @@ DOUBTS = {  # by the code of the finding that raises them
 NO_INTERVAL = "there is none for a probability of exactly 0 or 1, or for a coefficient of unknown variance"
 SAMPLED_ROWS = 20_000
 LIMITS = r"^[a-z]+_(mean|rate|p)_(low|high)"  # the columns of an interval for a mean or a probability
+AFTER_NOTE = rf"{LIMITS}|^firth_|^[a-z]+_log_density"  # the columns that follow the predictions and their note
 
 
 class Predicted(NamedTuple):
@@ -80,6 +82,7 @@ def predict(run: Run, table: Table, index: pd.Index | None = None) -> Predicted:
     empty = frame.isna()
     empty_limits = empty.filter(regex=LIMITS)
     frame["note"] = _notes(run, model, new, empty.drop(columns=empty_limits.columns), cell_notes)
+    frame = frame[sorted(frame, key=lambda name: bool(re.match(AFTER_NOTE, name)))]
     if lacking := int((empty_limits.any(axis=1) & (frame["note"] == "")).sum()):
         notes.append(f"Some interval is empty in {count(lacking, 'row')}: {NO_INTERVAL}.")
     frame.attrs["notes"] = [*(note.message for note in new.notes), *notes]

@@ -52,11 +52,18 @@ def csv_parts(predictions: pd.DataFrame) -> Iterator[bytes]:
 def _as_arrow(column: pd.Series) -> pa.Array:
     """The numbers, or the texts as they are to be written. What is missing or empty is null."""
     if column.dtype.kind == "f":
-        return pa.array(column.to_numpy(), from_pandas=True)
+        return _as_numbers(column.to_numpy())
     codes, texts = pd.factorize(column)
     is_empty = np.append(texts == "", True)[codes]
     cells = pa.array([_inert(text).encode(errors="replace") for text in texts], pa.string())
     return pa.DictionaryArray.from_arrays(pa.array(codes, mask=is_empty), cells)
+
+
+def _as_numbers(values: np.ndarray) -> pa.Array:
+    """Arrow writes 1.0 as 1. A column of only whole numbers gets a decimal place, or it would be read as integers."""
+    numbers = pa.array(values, from_pandas=True)
+    is_whole = np.array_equal(values, np.trunc(values)) and bool((np.abs(values) < 1e30).all())
+    return numbers.cast(pa.decimal128(38, 1)) if is_whole else numbers
 
 
 def _inert(text: str) -> str:

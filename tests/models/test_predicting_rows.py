@@ -12,6 +12,7 @@ from sklearn.naive_bayes import CategoricalNB, GaussianNB
 from ppl_models.summaries.predictive_interval import predictive_interval
 from reports import InputError, cli, compare, load
 from reports.core.parameters import thinned
+from reports.storage.predictions import csv_parts
 
 BILL = ["bill_length_mm", "bill_depth_mm"]
 PREDICTING = ["linear", "logistic", "bayes-classifier", "naive-bayes", "gaussian-mixture", "latent-class"]
@@ -180,6 +181,24 @@ def test_the_command_keeps_line_numbers_and_writes_no_formula(table, tmp_path, c
     assert cli.main(["predict", str(run), str(new), "--out", str(out)]) == 0
     assert out.read_text() == printed.out
     assert cli.main(["predict", str(run), str(new), "--out", str(new)]) == 2
+
+
+@pytest.mark.parametrize("name", PREDICTING)
+def test_the_note_follows_the_predictions_and_precedes_the_rest(demo, name):
+    fit = demo(name)
+    columns = list(fit.predict(fit.run.result.request.data))
+    sides = ("mle", "smoothed", "posterior") if "smoothed_decision" in columns else ("mle", "posterior")
+    parts = ["mean", "low", "high"]
+    if name != "linear":
+        parts = [*(f"p[{label}]" for label in fit.run.model.classes), "decision"]
+    first = [*(f"{side}_{part}" for side in sides for part in parts), "note"]
+    assert columns[: len(first)] == first
+
+
+def test_whole_numbers_are_read_back_as_floats():
+    predictions = pd.DataFrame({"mle_p": [0.0, 1.0], "mle_low": [2.0, 0.5], "mle_high": [3.0, np.nan], "note": "a, b"})
+    written = b"".join(csv_parts(predictions))
+    pd.testing.assert_frame_equal(pd.read_csv(io.BytesIO(written)).drop(columns="row"), predictions)
 
 
 def test_a_model_with_no_predictors_refuses(demo, table):
