@@ -20,6 +20,7 @@ type Kind = Literal["number", "category", "either", "group", "feature"]
 DECORATED = rf"^([(<>≤≥~='\pZ+−-]|{SYMBOL})*[.,]?\d[\d.,'’\pZ]*([eE][+-]?\d+)?([\pZ)*-]|{SYMBOL})*$"  # $5, <0.1
 WITH_UNIT = r"^[+-]?\d[\d.,]* ?[^\d]{1,8}$"
 TIME = rf"(?i)^((-?\d+ days?,? .?)?\d\d?:\d\d|\d\d?[ .-]+{MONTH}$|{MONTH}[ -]\d\d?$)"  # or a date that lacks a part
+BAND = r"^([<>≤≥]=? ?\d[\d.,]*|\d[\d.,]* ?([-–] ?\d[\d.,]*|\+))$"  # <25, 25-29, 65+
 MOST_CODES = 20  # a column with more distinct fractions than this holds measurements
 
 
@@ -126,6 +127,8 @@ def _is_meant_as_numbers(cells: Cells, numbers: Numbers) -> bool:
     good = numbers.values[~np.isnan(numbers.values)]
     strays = pc.value_counts(cells.take(numbers.stray).data)
     words, repeats = pc.utf8_trim_whitespace(strays.field("values")), strays.field("counts").to_numpy()
+    if not len(good) and 1 < len(words) <= 12 and pc.all(pc.match_substring_regex(words, BAND)).as_py():
+        return False
     patterns = [DECORATED, TIME, WITH_UNIT] if len(words) > 12 else [DECORATED, TIME]  # 1st, 2nd, 3rd are levels
     alike = np.any([np.array(pc.match_substring_regex(words, pattern)) for pattern in patterns], axis=0)
     by_rows = len(good) + repeats[alike].sum() >= repeats[~alike].sum()

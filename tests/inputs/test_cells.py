@@ -73,6 +73,11 @@ def test_what_is_ambiguous_or_mixed_is_refused(read, content, message):
         select(read(content), X)
 
 
+@pytest.mark.parametrize("bands", [["<25", "25-29", "30–35", ">35"], ["<50", ">=50"], ["<18", "18 - 64", "65+"]])
+def test_bands_are_levels(read, bands):
+    assert set(select(read(text(bands * 3)), X).columns[0].levels) == set(bands)
+
+
 @pytest.mark.parametrize(("mark", "value"), [(".", 1.003), (",", 1003)])
 def test_the_decimal_mark_can_be_given(read, mark, value):
     assert select(read(text(["915", "1.003"]), decimal=mark), X).values["x"].tolist() == [915, value]
