@@ -192,6 +192,31 @@ class Fieller(Pivot):
         return below, above
 
 
+class Reciprocal(Pivot):
+    """ψ = 1/b, from the pivot of a b of either sign. The number needed to treat is one over a difference of rates."""
+
+    def __init__(self, of_b: Pivot) -> None:
+        self.of_b, self.method = of_b, of_b.method
+
+    def interval(self, level: float) -> tuple[float, float]:
+        """It is NaN if b may be 0, since ψ is then unbounded."""
+        low, high = self.of_b.interval(level)
+        return (1 / high, 1 / low) if low * high > 0 else (np.nan, np.nan)
+
+    def p_value(self, value: float) -> float:
+        return self.of_b.p_value(1 / value) if value else np.nan
+
+    def tails(self, value: float) -> tuple[float, float]:
+        """ψ is further from 0 than `value`, on the same side, just where b is between 0 and 1/value."""
+        negative, positive = self.of_b.tails(0)
+        if value == 0:
+            return negative, positive
+        smaller, larger = self.of_b.tails(1 / value)
+        if value > 0:
+            return min(negative, larger), max(positive, smaller)
+        return max(negative, larger), min(positive, smaller)
+
+
 @dataclass
 class Several(Pivot):
     """Pivots of one sample each, as one pivot of many samples."""

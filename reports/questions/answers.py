@@ -20,6 +20,8 @@ from reports.questions.parsing import AtLevels, OfGroups, Question, Terms, parse
 from reports.questions.regression_summary import summary_of
 from reports.questions.sides import Sides
 
+SHORT_BOOTSTRAP = 0.75  # of the robust confidence interval's width
+
 
 def answered(run: Run) -> Run:
     """The run, with the answers to its request's questions, and a regression's summary."""
@@ -55,7 +57,19 @@ def _answers(texts: Iterable[str], sides: list[Sides]) -> list[Answer]:
         for question in parse_all(texts, run.model, run.origin):
             first, *robust = (_answer(question, one) for one in sides)
             answers += map(_beside, first, *robust) if robust else first
-    return answers
+    return [_with_doubt_of_bootstrap(answer) for answer in answers] if sides[0].uses_bootstrap else answers
+
+
+def _with_doubt_of_bootstrap(answer: Answer) -> Answer:
+    """The answer, with a note if the bootstrap's interval is much shorter than the sandwich's."""
+    ends = np.array([answer.ci_low, answer.ci_high, answer.cri_low, answer.cri_high], dtype=float)
+    confidence, credible = ends[1::2] - ends[::2]
+    if "robust" not in (answer.method or "") or not credible < SHORT_BOOTSTRAP * confidence:
+        return answer
+    note = (
+        "The bootstrap is too sure where few rows or clusters decide an answer, as here; quote the confidence interval."
+    )
+    return replace(answer, notes=[*answer.notes, note])
 
 
 def _answer(question: Question, sides: Sides) -> list[Answer]:

@@ -35,6 +35,7 @@ def pivot_of(core: Tree, sides: Sides) -> Pivot:
         or _of_proportions(core, sides)
         or _of_ratio_of_proportions(core, sides)
         or _of_means(core, sides)
+        or _of_reciprocal(core, sides)
         or (_of_one_parameter(core, sides) if isinstance(core, str) else None)
         or _by_delta_method(core, sides)
     )
@@ -72,6 +73,13 @@ def _of_coefficients(core: Tree, sides: Sides) -> Pivot | None:
     if ratio := trees.as_ratio(core):
         functions = np.array([sides.function_of_coefficients(part.factors) for part in ratio])
         return sides.coefficients.ratio(functions, np.array([part.offset for part in ratio]))
+    return None
+
+
+def _of_reciprocal(core: Tree, sides: Sides) -> Pivot | None:
+    match core:
+        case Call("/", (1.0, denominator)):
+            return pivots.Reciprocal(pivot_of(denominator, sides))
     return None
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from reports.core.errors import InputError
 from reports.core.parameters import Layout
 from reports.core.wording import closest, loosely
-from reports.questions import trees
+from reports.questions import equivalents, trees
 from reports.questions.trees import FUNCTIONS, Peeled, Tree
 
 MOST_TOKENS = 300
@@ -46,9 +46,27 @@ def read(text: str, layout: Layout) -> Expression:
     linear = trees.as_linear(tree)
     if linear is not None and not linear.factors:
         raise InputError(f"The question {text!r} does not depend on any parameter; did you mean '{example}'?")
-    found = Expression(text, tree, trees.peeled(tree, lambda name: is_positive(name, layout)), equals, within)
+    peeled = trees.peeled(equivalents.simplified(tree), lambda name: is_positive(name, layout))
+    found = Expression(text, tree, peeled, equals, within)
     _check_values(found, layout)
     return found
+
+
+def simplest_hypothesis(question: Expression, layout: Layout) -> Expression | None:
+    """The same hypothesis about a simpler function, as `mu = 0` is for `mu / sigma = 0`; None if there is none."""
+    text, _, peeled, equals, within = question
+    values = [value for value in within or [equals] if value is not None and math.isfinite(value)]
+    if len(values) != 1 or peeled.to_core(values[0]) != 0:
+        return None
+    simplest = equivalents.with_same_sign if within else equivalents.with_same_zero
+    core = simplest(peeled.core, lambda name: is_positive(name, layout))
+    if core == peeled.core:
+        return None
+    if within:
+        is_above_zero = math.isfinite(within[0]) == peeled.is_increasing
+        within = (0.0, math.inf) if is_above_zero else (-math.inf, 0.0)
+    inner = trees.peeled(core, lambda name: is_positive(name, layout))
+    return Expression(text, core, inner, None if within else 0.0, within)
 
 
 def is_positive(name: str, layout: Layout) -> bool:

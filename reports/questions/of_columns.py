@@ -126,7 +126,8 @@ def answers(question: AtLevels | Slope, sides: Sides) -> list[Answer]:
     averager = Averager(sides, question.column.name)
     if isinstance(question, Slope):
         if slope := averager.slope():
-            return _rows(question.text, [""], slope, sides, compared=1)
+            rows = _rows(question.text, [""], slope, sides, compared=1)
+            return [_with_test_of_coefficient(rows[0], averager)] if sides.uses_firth and len(rows) == 1 else rows
         note = "There is no average slope: the formula uses it only in steps, or its slope is infinite in some row."
         return [Answer(question=question.text, notes=[note])]
     means = averager.at_levels(question.values)
@@ -137,6 +138,25 @@ def answers(question: AtLevels | Slope, sides: Sides) -> list[Answer]:
     earlier, later = np.array(pairs).T
     compared = int(np.isfinite(means.estimates[:, 0]).sum())
     return _rows(question.text, labels, means.differences(later, earlier), sides, compared)
+
+
+def _with_test_of_coefficient(slope: Answer, averager: Averager) -> Answer:
+    """The slope, with the test of its one coefficient if it has that one's sign.
+
+    Under separation the delta method can fail to reject even a plain effect, and the coefficient's profile does not.
+    """
+    sides, x = averager.sides, averager.rows.values[averager.name]
+    if len(averager.columns) > 1 or averager.design.variables(averager.columns[0]) != (averager.name,):
+        return slope
+    rises = np.diff(averager.model.data[0][np.argsort(x), averager.columns[0]])
+    if (rises.min() < 0 < rises.max()) or slope.firth is None or slope.ci_low is None or slope.ci_high is None:
+        return slope
+    function = np.eye(len(sides.coefficients.estimate))[averager.columns[0]]
+    p_value = finite(sides.coefficients.pivot(function, 0.0).p_value(0))
+    low, high = slope.ci_low, slope.ci_high
+    if p_value is not None and p_value < 1 - sides.level:  # which settles the sign
+        low, high = (max(low, 0.0), high) if slope.firth > 0 else (low, min(high, 0.0))
+    return with_fields(slope, p_value=p_value, ci_low=low, ci_high=high, method="delta, with the coefficient's test")
 
 
 def _rows(text: str, labels: list[str], means: Means, sides: Sides, compared: int) -> list[Answer]:

@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from mle_reference.hypotheses.pivots import Fieller, Numbers, Pivot
+from mle_reference.hypotheses.pivots import Fieller, Numbers, Pivot, Reciprocal
 from reports.core.answer_records import Answer
 from reports.core.json_numbers import finite
 from reports.questions import trees
 from reports.questions.choice_of_pivot import pivot_of, standard_error
 from reports.questions.evidence import Evidence
-from reports.questions.expressions import Expression
+from reports.questions.expressions import Expression, simplest_hypothesis
 from reports.questions.of_point import evidence_against
 from reports.questions.sides import Sides
 
@@ -25,8 +25,14 @@ def answer(question: Expression, sides: Sides) -> Answer:
     notes = _notes(names, pivot, (low, high), draws, sides)
     if draws is not None and np.isnan(draws).any():
         draws = None
-    evidence = Evidence() if equals is None else evidence_against(peeled.core, peeled.to_core(equals), pivot, sides)
-    p_value = finite(p_value_of(question, pivot))
+    if simpler := simplest_hypothesis(question, sides.run.model.layout):
+        p_value, evidence = _tests(simpler, pivot_of(simpler.peeled.core, sides), sides)
+        inner = " and ".join(trees.names_in(simpler.tree))
+        notes.append(
+            f"The method named is the interval's. The tests are of the same hypothesis about {inner} directly."
+        )
+    else:
+        p_value, evidence = _tests(question, pivot, sides)
     return Answer(
         question=text,
         mle=finite(trees.evaluate(tree, sides.mle)),
@@ -42,6 +48,14 @@ def answer(question: Expression, sides: Sides) -> Answer:
         **evidence.fields(),
         notes=[*notes, *evidence.notes],
     )
+
+
+def _tests(question: Expression, pivot: Pivot, sides: Sides) -> tuple[float | None, Evidence]:
+    """The p-value of a hypothesis and, if it names one value, the Bayes factor against that."""
+    p_value, peeled = finite(p_value_of(question, pivot)), question.peeled
+    if question.equals is None:
+        return p_value, Evidence()
+    return p_value, evidence_against(peeled.core, peeled.to_core(question.equals), pivot, sides)
 
 
 def p_value_of(question: Expression, pivot: Pivot) -> Numbers:
@@ -65,7 +79,8 @@ def _notes(names: list[str], pivot: Pivot, ends: tuple, draws: np.ndarray | None
         notes += sides.notes
     elif sides.is_robust:
         notes.append("Only the coefficients have a robust covariance, so this answer assumes the model.")
-    if None in ends and isinstance(pivot, Fieller) and np.isfinite(pivot.root).all():
+    is_ratio = isinstance(pivot, Reciprocal) or (isinstance(pivot, Fieller) and np.isfinite(pivot.root).all())
+    if None in ends and is_ratio:
         notes.append("The denominator may be zero, so no finite confidence interval exists.")
     elif ends == (None, None):
         notes.append("There is no confidence interval: the estimate does not exist, or lies on the edge of its range.")

@@ -49,10 +49,10 @@ class TestingPrior:
 
     def _step(self, column: int) -> float | None:
         """The distance between a column's values, if it marks levels or has only two values; 1 for the intercept."""
-        if all(part.is_level for part in self.design.products[column]):
-            return 1.0
         x = self.X[:, column]
-        return float(np.ptp(x)) if ((x == x.min()) | (x == x.max())).all() else None
+        if np.ptp(x) and ((x == x.min()) | (x == x.max())).all():  # under sum coding, two levels are 2 apart
+            return float(np.ptp(x))
+        return 1.0 if all(part.is_level for part in self.design.products[column]) else None
 
     def scale_for(self, function: np.ndarray) -> tuple[float, str]:
         """The scale of the prior on aᵀβ, in units; and that prior in words."""
