@@ -176,5 +176,5 @@ MISFITTING = {
     "multilevel, on another slope between groups": (in_groups(between=1), ("within and between",)),
     "multilevel, on skewed effects": (in_groups(lambda rng, count: 2 * rng.exponential(size=count)), SHAPES),
     "multilevel, on unequal noise": (in_groups(noise=0.5), ("equal noise", "tails")),
-    "latent-class, on an echoed answer": (answers(0.8), ("dependence",)),
+    "latent-class, on an answer that partly copies another": (answers(0.8), ("dependence",)),
 }

@@ -94,7 +94,7 @@ def _if_the_model_is_wrong(result: Result, evidence: Evidence) -> Advice | None:
     elif only_shape:
         fault = "The usual intervals assume a shape of distribution that these data do not have."
     elif result.misfit:
-        fault = "The usual intervals assume the model, and it does not fit."
+        fault = "The usual intervals assume that the model is right, but it does not fit."
     elif evidence.doubt:
         fault = f"No check failed outright, but {evidence.doubt}."
     else:
@@ -104,7 +104,9 @@ def _if_the_model_is_wrong(result: Result, evidence: Evidence) -> Advice | None:
     if result.request.cluster:
         return Advice("neither", f"{fault} No robust interval exists here; drop terms, or add clusters.")
     if only_shape:
-        consequence = "Those of spreads are wrong, and those of means hold only roughly, in a large sample."
+        consequence = (
+            "Intervals for spreads are wrong. Intervals for means are roughly right, but only in a large sample."
+        )
     else:
         consequence = "Take the estimates as a rough description."
     return Advice("neither", f"{fault} {consequence} {evidence.stand_in or 'Transform the data, or change the model.'}")
@@ -119,11 +121,13 @@ def _about_robust(result: Result, evidence: Evidence) -> list[str]:
         times = widest.robust_se / widest.se
         sentences.append(f"For {widest.name} the robust standard error is {times:.1f} times the usual one.")
     else:
-        sentences.append("The robust standard errors need no such assumption, and are not much larger.")
+        sentences.append("The robust standard errors do not rely on the model, and are not much larger.")
     if changed := [row.name for row in rows if _loses_its_sign(row)]:
         sentences.append(f"The robust interval includes zero for {listed(changed, 2)}, where the usual one does not.")
     if any(check.undermines in ("mean", "model") for check in evidence.failed):
-        sentences.append("The coefficients are only this formula's best approximation, so try to mend the formula too.")
+        sentences.append(
+            "The coefficients describe only the best that this formula can do, so try to improve the formula too."
+        )
     if result.robust and result.robust.clusters and result.robust.clusters < FEW_CLUSTERS:
         sentences.append(f"With {result.robust.clusters} clusters, the Bayesian bootstrap's interval is too short.")
     if others := [row.name for row in result.parameters if row.robust_se is None]:
@@ -141,14 +145,12 @@ def _if_no_mle(result: Result) -> Advice | None:
     if result.frequentist.exists:
         return None
     if any(row.firth is not None for row in result.parameters):
-        reason = "Firth's penalty gives finite estimates, and the table's confidence intervals are theirs."
+        reason = "Firth's method gives finite estimates, and the confidence intervals in the table belong to them."
         if result.verdict == "no-mle":
-            reason += (
-                " The posterior reaches as far as its prior lets it, so quote that only with a prior you would defend."
-            )
+            reason += " The credible intervals depend on the prior, so quote them only with a prior you would defend."
         return Advice("firth", reason)
     if result.verdict == "no-mle":
-        reason = "Only the posterior has an answer. State its prior too, which sets the limits that the data do not."
+        reason = "Only the posterior has an answer. State the prior too, because it decides what the data leave open."
         return Advice("credible", f"{reason} {_several_peaks(result)}".strip())
     remedy = ", or fit again without --only mle" if result.verdict is None else ""
     return Advice("neither", f"Neither side has an answer to quote. Simplify the model or add rows{remedy}.")
@@ -159,7 +161,9 @@ def _if_no_posterior(result: Result) -> Advice | None:
         return None
     methods = {row.ci_method for row in result.parameters} - {None}
     if not methods:
-        return Advice("neither", "The estimates have no confidence intervals, and no posterior stands in for them.")
+        return Advice(
+            "neither", "The estimates have no confidence intervals, and there is no posterior to use instead."
+        )
     if result.verdict == "unreliable" and result.frequentist.searches and result.has_finding("boundary"):
         reason = "The MLE lies on the edge of its range, where its intervals fail, and the posterior did not converge."
         return Advice("neither", f"{reason} Try fewer components.")
@@ -177,7 +181,7 @@ def _if_no_posterior(result: Result) -> Advice | None:
 
 def _if_the_posterior_is_elsewhere(result: Result) -> Advice | None:
     if result.has_finding("different-optima"):
-        reason = "They describe different groupings of the rows, and each interval allows only for its own."
+        reason = "The two fits group the rows differently, and each one's intervals ignore the other grouping."
         return Advice("both", f"{reason} Report both, or try another number of components.")
     if result.has_finding("boundary") and not result.request.prior:
         reason = "The MLE lies on the edge of its range, where it is overconfident and the usual approximations fail."
@@ -197,7 +201,7 @@ def _several_peaks(result: Result) -> str:
 def _if_they_agree(result: Result) -> Advice:
     if not compared_rows(result):
         return Advice("credible", "Only the posterior says how uncertain the estimates are.")
-    sentences = ["No check of the model failed. Both take the rows as independent, which is not checked."]
+    sentences = ["No check of the model failed. Both fits assume that the rows are independent, which is not checked."]
     if alone := sum(row.ci_low is None and bool(row.sd) and row.r_hat is not None for row in result.parameters):
         sentences.append(f"Only the posterior gives an interval for {count(alone, 'parameter')}.")
     return Advice("either", " ".join([*sentences, _several_peaks(result)]).strip())
@@ -212,23 +216,27 @@ def _if_they_differ(result: Result) -> Advice:
             return Advice("confidence", f"They are exact for this model. {peaked}")
         return Advice("neither", f"{peaked} No one interval sums it up: show the posterior's density instead.")
     if cause == "prior" and (request.prior or request.smoothing != 1):
-        reason = "The confidence interval says what these data say alone, and the posterior what your prior adds."
+        reason = "The confidence interval uses these data alone, and the credible interval adds your prior."
         return Advice("both", f"{reason} Lead with the posterior only if you would defend that prior.")
     if gap.is_set_by_pseudo_counts(worst):
-        reason = "The pseudo-counts weigh heavily beside these rows, and they set the credible intervals."
+        reason = "There are so few rows that the prior's pseudo-counts largely decide the credible intervals."
         return Advice("confidence", f"{reason} Merge rare levels, or lower --smoothing.")
     if worst.ci_method in EXACT:
         return Advice(
             "confidence", "They are exact for this model. Prefer the posterior only if you believe its prior."
         )
     if cause == "prior":
-        reason = "These data do not outweigh the default prior, and where they are so weak the confidence interval"
+        reason = "These data are too weak to outweigh the default prior. With such weak data, the confidence interval"
         return Advice("both", f"{reason} is only a rough approximation. State the prior too.")
     if cause == "averaging" and request.priors == "flat" and (worst.prior == "Flat" or not request.prior):
-        firth = " Give Firth's estimate with them," if worst.firth is not None else " Use those,"
-        reason = "A flat prior does nothing to hold that averaging back."
-        return Advice("confidence", f"{reason}{firth} or fit again with a proper prior.")
+        firth = ", with Firth's estimate" if worst.firth is not None else ""
+        reason = "With a flat prior, nothing limits the posterior's long tail."
+        return Advice("confidence", f"{reason} Use the confidence intervals{firth}, or fit again with a proper prior.")
     if result.sample_size < FEW_ROWS * result.frequentist.free_parameters:
-        return Advice("both", "With so few rows for each parameter either may mislead. A coverage study can choose.")
+        return Advice(
+            "both",
+            "With so few rows for each parameter, either interval may mislead. A coverage study can show which is "
+            "better.",
+        )
     reason = "The confidence intervals rest on a large-sample approximation, which a coverage study can test."
     return Advice("credible", f"{reason} State the prior with the posterior.")

@@ -49,7 +49,10 @@ def _other_variables(mine: Rows, theirs: Rows) -> str | None:
         return None
     cause = f"the first is a likelihood of {listed(list(mine.values))}, and the second of {listed(list(theirs.values))}"
     if first < second or second < first:
-        return f"{cause}. A joint likelihood has more to account for; rank runs that model the same columns"
+        return (
+            f"{cause}. A likelihood of more columns cannot be compared with one of fewer; rank runs that model the "
+            "same columns"
+        )
     return f"{cause}; rank runs of the same response, on the same scale"
 
 

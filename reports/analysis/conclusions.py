@@ -138,8 +138,9 @@ def _gap_findings(rows: Rows) -> list[Finding]:
         return []
     causes = listed([f"{name!r}: {count:,}" for name, count in rows.gaps.items()], 8)
     message = (
-        f"Both sides keep the rows with missing values ({causes}), and sum those values out. That is right unless "
-        "a value's absence depends on something unseen, such as the value itself."
+        f"Both sides keep the rows with missing values ({causes}), and use the values that those rows do have. "
+        "That is right unless the reason why a value is missing is something unobserved, such as the value "
+        "itself."
     )
     return [Finding("summed-out", message)]
 
@@ -151,17 +152,22 @@ def _posterior_findings(bayesian: Bayesian) -> list[Finding]:
         message = f"The posterior is improper, because {posterior.improper}. It was not sampled."
         findings.append(Finding("improper-posterior", message))
     elif posterior.map is None:
-        findings.append(Finding("no-map", "The posterior density has no maximum that could be verified, so no MAP."))
+        findings.append(
+            Finding("no-map", "The posterior density has no maximum that could be verified, so there is no MAP.")
+        )
     if posterior.sample and (problems := posterior.sample.diagnostics.problems):
         tries = len(posterior.sample.attempts) + 1
         message = f"After {count(tries, 'attempt')} at sampling, {' and '.join(problems)}."
         if posterior.sample.chains.sampler == "gibbs":
-            message += " The rows may not tell so many components apart: try fewer --components, or more --draws."
+            message += (
+                " The data may be too few to tell so many components apart: try fewer --components, or more --draws."
+            )
         findings.append(Finding("unconverged", message))
     if posterior.sample and posterior.other_modes:
         message = (
             f"The posterior has at least {len(posterior.other_modes) + 1} distinct modes; the next is lower by "
-            f"{posterior.other_modes[0]:.3g} in log density. The draws cover them in proportion to their mass."
+            f"{posterior.other_modes[0]:.3g} in log density. Each mode gets a share of the draws in proportion "
+            "to its probability."
         )
         findings.append(Finding("several-modes", message))
     return findings

@@ -8,9 +8,7 @@ from reports.core.results import Finding
 LEAST_ODDS = 3  # a smaller Bayes factor hardly points anywhere
 
 
-def conflict_finding(
-    null: str, p_value: float | None, log_factor: float | None, level: float, size: int
-) -> Finding | None:
+def conflict_finding(null: str, p_value: float | None, log_factor: float | None, level: float) -> Finding | None:
     """The finding, if the tests conflict. `null` names the hypothesis, and `log_factor` is the evidence against it."""
     if p_value is None or log_factor is None or abs(log_factor) < math.log(LEAST_ODDS):
         return None
@@ -21,12 +19,13 @@ def conflict_finding(
     if rejects:
         message = (
             f"The p-value ({p_value:.2g}) rejects {null}, but the Bayes factor is {factor} to 1 for it. This is "
-            f"Lindley's paradox: {size:,} observations can show a departure that is too large for chance, yet far "
-            "smaller than the Bayes factor's prior expects."
+            "Lindley's paradox: with much data, an effect can be too large to be chance, yet far smaller than "
+            "the Bayes factor's prior expects."
         )
     else:
         message = (
             f"The p-value ({p_value:.2g}) does not reject {null}, but the Bayes factor is {factor} to 1 against it. "
-            "With few observations where they matter, the test has little power and the factor leans on its prior."
+            "Few observations bear on this question, so the test has little power, and the Bayes factor "
+            "depends heavily on its prior."
         )
     return Finding("tests-conflict", f"{message} Report both, with the size of the effect.")

@@ -32,7 +32,8 @@ def main_parameters(run: Run, rows: list[ParameterRow]) -> list[ParameterRow]:
     """At most `MOST_DRAWN` of the rows, the most important first.
 
     Those are the ones that the user named, then those with no usable MLE, then those on which the schools differ most,
-    and then the rest by kind. A minor parameter is drawn only for one of the first three reasons.
+    and then the rest by kind. The covariance of two columns is drawn only for one of the first three reasons, and
+    a mirror image of another probability only for the first.
     """
     layout, request = run.model.layout, run.model.request
     typed = " ".join([*request.ask, *request.prior])
@@ -41,9 +42,14 @@ def main_parameters(run: Run, rows: list[ParameterRow]) -> list[ParameterRow]:
         has_no_usable_mle = (row.mle is None and row.ci_low is not None) or _is_below_its_interval(row)
         return row.name in typed, has_no_usable_mle, max(gap.excess(row), 0)
 
+    def is_worth_drawing(row: ParameterRow) -> bool:
+        if _is_mirror_image(run, row.name):
+            return row.name in typed
+        return any(importance(row)) or not _is_cross_covariance(layout, row.name)
+
     by_kind = sorted(rows, key=lambda row: KINDS.index(layout.block_of(row.name).kind))
     ranked = sorted(by_kind, key=importance, reverse=True)
-    return list(islice((row for row in ranked if any(importance(row)) or not _is_minor(run, row.name)), MOST_DRAWN))
+    return list(islice(filter(is_worth_drawing, ranked), MOST_DRAWN))
 
 
 def curves_of(run: Run, rows: list[ParameterRow], draws: Mapping[str, np.ndarray]) -> list[Curves]:
@@ -85,11 +91,11 @@ def marginal_prior(run: Run, row: ParameterRow) -> MarginalPrior | None:
     return marginal_priors.of_words(row.prior)
 
 
-def _is_minor(run: Run, name: str) -> bool:
-    """Whether it is the covariance of two columns, or one minus another probability of its group."""
+def _is_mirror_image(run: Run, name: str) -> bool:
+    """Whether it is one minus another probability of its group."""
     model, layout = run.model, run.model.layout
     if layout.block_of(name).kind != "probability" or layout.group_of(name) is None:
-        return _is_cross_covariance(layout, name)
+        return False
     table = layout.table_of(name)
     return len(table) == 2 and name != table[model.event if isinstance(model, HasArms) else 1]
 

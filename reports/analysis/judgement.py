@@ -83,4 +83,4 @@ def _conflict(result: Result) -> Finding | None:
             if versus := arm.versus:
                 null = f"“{arm.rate.level} has the control's rate”"
                 tests.append((null, versus.p_adjusted, versus.log_bayes_factor))
-    return next(filter(None, (conflict_finding(*one, result.request.level, result.sample_size) for one in tests)), None)
+    return next(filter(None, (conflict_finding(*one, result.request.level) for one in tests)), None)

@@ -21,7 +21,7 @@ def labelled(run: Run) -> Run:
     for j, (*classes, column) in zip(layout.positions_of("beta"), np.ndindex(layout.blocks["beta"].shape), strict=True):
         found[layout.names[j]] = of_columns[column]
         if classes and isinstance(model, Classifies):
-            found[layout.names[j]] += f", for {model.classes[1 + classes[0]]} vs {model.classes[0]}"
+            found[layout.names[j]] += f" ({model.classes[1 + classes[0]]} vs {model.classes[0]})"
     for row in run.result.derived:
         if row.coefficient in found:
             found[row.name] = f"{row.name.partition('[')[0]} for {found[row.coefficient]}"

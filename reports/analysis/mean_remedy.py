@@ -33,7 +33,7 @@ def remedy_notes(run: Run, remedy: Remedy | None, rows: int) -> list[str]:
     if remedy.bootstrap is not None:
         note += " and the Bayesian bootstrap"
     elif run.draws:
-        note += "; the posterior's, with your prior, still assume the model"
+        note += ", but the credible intervals use your prior and still assume the model"
     if run.model.response_kind == "continuous":
-        note += ". Those for a new response still assume normal noise with one spread"
+        note += ". The intervals for a new response still assume normal noise with a constant spread"
     return [f"{note}."]

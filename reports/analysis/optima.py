@@ -26,8 +26,9 @@ def optima_finding(run: Run, mode: Values | None) -> Finding | None:
         if gain > DEPTH:
             return Finding(
                 "different-optima",
-                f"The log-likelihood is higher at the posterior's {name} than at the MLE, by {gain:.3g}. The posterior "
-                "is on an optimum that EM missed, or discarded because a component there rests on too few rows.",
+                f"The log-likelihood is higher at the posterior's {name} than at the MLE, by {gain:.3g}. The "
+                "posterior is at a peak that EM either missed, or discarded because one component there has "
+                "too few rows.",
             )
         if min(path[0], path[-1]) - path.min() > DEPTH:
             return Finding(

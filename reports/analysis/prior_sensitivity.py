@@ -60,7 +60,5 @@ def _sentences(model: Adapter, bayesian: Bayesian, parameters: list[ParameterRow
     if others and (request.priors == "default" or request.prior):
         sentences.append(f"Strengthening or weakening the prior moves the posterior of {listed(others)}.")
     if probabilities:
-        sentences.append(
-            f"The prior's pseudo-counts, and not the data alone, set the posterior of {listed(probabilities)}."
-        )
+        sentences.append(f"The prior's pseudo-counts have a large effect on the posterior of {listed(probabilities)}.")
     return sentences

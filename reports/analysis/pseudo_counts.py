@@ -25,8 +25,8 @@ def screen(rows: list[DerivedRow], with_half: list[DerivedRow], level: float) ->
     for row, other, shift in zip(rows, with_half, shifts, strict=True):
         if shift > DOMINANT:
             sentences.append(
-                f"No credible interval is given for {row.name}, because the pseudo-counts decide it: it would be "
-                f"{_interval(row)}, and {_interval(other)} with half as many."
+                f"No credible interval is given for {row.name}, because the pseudo-counts decide it. It would "
+                f"be {_interval(row)}, but with half as many pseudo-counts it would be {_interval(other)}."
             )
             row = replace(row, median=None, cri_low=None, cri_high=None, prob_positive=None)
         screened.append(row)

@@ -72,7 +72,7 @@ def doubt_about(run: Run, sandwich: Sandwich, checks: ModelChecks) -> str | None
         return f"there are signs that {hints[0].subject} {hints[0].symptom}"
     p_values = widening_p_values(sandwich, scale_is_estimated=model.response_kind == "continuous")
     if (p_values[wider] < ALARM / coefficients).any():
-        return "the rows that decide some coefficient vary more than the model expects"
+        return "the rows with most influence on some coefficient vary more than the model expects"
     return None
 
 

@@ -68,7 +68,7 @@ def _conclusion(table: pd.DataFrame, level: float) -> str:
         return f"By log loss, {better} predicts these rows better: the other side ruled out something that happened."
     size = show(abs(loss["difference"]), loss["se"])
     if np.isnan(loss["se"]):
-        return f"The log loss of {better} is lower by {size}, but one row or group cannot tell that from noise."
+        return f"The log loss of {better} is lower by {size}, but with only one row or group, that could be noise."
     evidence = f"{size} (paired standard error {show(loss['se'], loss['se'])}, p-value {p_value(loss['p_value'])})"
     if loss["p_value"] >= 1 - level:
         return f"Neither side is shown to predict better: their log losses differ by {evidence}, which may be noise."

@@ -88,5 +88,7 @@ def _standard_errors(name: str, scores: np.ndarray, design: FittedDesign) -> Sta
     """A coefficient's standard error is too small just when the rows that move it most have the largest residuals."""
     values, which = strongest(scores)
     coefficient = design.columns[design.varying[which]].name
-    symptom = f"varies most in the rows that decide beta[{coefficient}], so its usual standard error is too small"
+    symptom = (
+        f"varies most in the rows with most influence on beta[{coefficient}], so its usual standard error is too small"
+    )
     return Statistic(name, STANDARD_ERRORS, values, symptom)

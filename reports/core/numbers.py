@@ -105,7 +105,19 @@ def p_value(value: float | None) -> str:
 def odds(log_factor: float) -> str:
     """The larger of a Bayes factor and its reciprocal, to two digits."""
     size = abs(log_factor)
-    return f"{float(f'{math.exp(size):.2g}'):,g}" if size < 11 else f"10^{size / math.log(10):.1f}"
+    if size >= math.log(1e12):
+        return f"over 10^{math.floor(size / math.log(10))}"
+    factor = float(f"{math.exp(size):.2g}")
+    if factor >= 1e9:
+        return f"{factor / 1e9:,g} billion"
+    return f"{factor / 1e6:g} million" if factor >= 1e6 else f"{factor:,g}"
+
+
+def evidence(log_factor: float, if_positive: str, if_negative: str) -> str:
+    """A Bayes factor as odds, with the side that it favours: "3.2 to 1 for an effect"."""
+    if odds(log_factor) == "1":
+        return "1 to 1, favouring neither side"
+    return f"{odds(log_factor)} to 1 {if_positive if log_factor > 0 else if_negative}"
 
 
 def fixed(value: float | None, form: str = ".2f") -> str:

@@ -37,7 +37,7 @@ def intervals(title: str, rows: Sequence[Answer], from_zero: bool) -> Panel:
 
 def against_width(title: str, widths: np.ndarray, log_factors: Sequence[float | None]) -> Panel:
     """The Bayes factor at each multiple of the prior's width, on logarithmic axes. The dot is the stated prior's."""
-    axes = small_axes(2.0, "width of the prior, as a multiple", "Bayes factor")
+    axes = small_axes(2.0, "multiple of the prior's width", "Bayes factor")
     x, y = np.log2(widths), np.array(log_factors, dtype=float) / math.log(10)
     axes.plot(x, y, color=POSTERIOR)
     axes.plot(x[x == 0], y[x == 0], "o", color=POSTERIOR)

@@ -42,7 +42,9 @@ def draw(
         drawn = curves(sheet.draws, grid)
         _lines(axes, grid, drawn.mean(axis=0), POSTERIOR)
         axes.fill_between(grid, *sheet.tails(drawn.sum(axis=1)), **BAND)
-        sheet.sentences.append(f"The posterior's line is the mean over its draws, within a {sheet.percent} band.")
+        sheet.sentences.append(
+            f"The posterior's line is the mean over its draws, and the band is its {sheet.percent} credible interval."
+        )
     axes.set(xlabel=label(name, 70), ylabel=what, ylim=(0, None))
     return axes
 

@@ -83,7 +83,10 @@ def draw(
             boundaries.points(sheet, axes, X[:, pair], groups, None if y is None else y[rows])
         else:
             responsibilities.points(axes, X[:, pair], shares)
-            sheet.sentences.append("Each point's colour is a mix of the groups' colours, by its responsibilities.")
+            sheet.sentences.append(
+                "Each point's colour mixes the groups' colours by its responsibilities, the probabilities that it "
+                "came from each group."
+            )
         _ellipses(sheet, axes, as_normals, pair, groups, THIN_ELLIPSES // len(pairs))
         if y is not None and len(groups) <= boundaries.MOST_BOUNDED and _boundaries(sheet, axes, as_normals, pair):
             basis = " from these two columns alone" if other_features or len(names) > 2 else ""

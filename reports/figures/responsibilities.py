@@ -56,8 +56,8 @@ def draw(sheet: Sheet, by_fit: dict[str, np.ndarray], names: Sequence[str]) -> N
         axes.set(xlim=(0, 100), ylim=(0, 1), xlabel="% of rows")
         axes.set_title(title, fontsize=10, y=1)
     panels[0].set_ylabel("responsibility")
-    which = "Each row is" if len(order) == len(first) else f"{len(order)} evenly spaced rows are each"
+    which = "Each row" if len(order) == len(first) else f"Each of {len(order)} evenly spaced rows"
     sheet.sentences.append(
-        f"In the last panels, the rows are sorted by their likeliest group. {which} a column, divided by the row's "
-        f"responsibilities: the probability that it came from each group. {verdict}"
+        f"In the last panels, the rows are sorted by their likeliest group. {which} is a bar, divided by the "
+        f"row's responsibilities: the probability that it came from each group. {verdict}"
     )

@@ -38,5 +38,7 @@ def draw(sheet: Sheet, name: str, steps: tuple[np.ndarray, np.ndarray], censored
         drawn = lasting(sheet.draws, grid)
         axes.plot(grid, drawn.mean(axis=0), **POSTERIOR)
         axes.fill_between(grid, *sheet.tails(drawn), **BAND)
-        sheet.sentences.append(f"The posterior's line is the mean over its draws, within a {sheet.percent} band.")
+        sheet.sentences.append(
+            f"The posterior's line is the mean over its draws, and the band is its {sheet.percent} credible interval."
+        )
     axes.set(xlabel=label(name, 70), ylabel="share still waiting", xlim=(0, None), ylim=(0, 1.03))

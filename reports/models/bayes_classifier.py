@@ -25,9 +25,12 @@ if TYPE_CHECKING:
 
 class Model(NormalGroups, Classifier):
     derivation = (
-        ("Each class has a probability, and a normal of its own:", r"p(x, k) = \pi_k \, N(x \mid \mu_k, \Sigma_k)"),
         (
-            "The log-likelihood is a sum over classes, so each normal takes the mean and scatter of its rows:",
+            "Each class has a probability, and its own normal distribution:",
+            r"p(x, k) = \pi_k \, N(x \mid \mu_k, \Sigma_k)",
+        ),
+        (
+            "The log-likelihood is a sum over classes, so each normal is fitted to the rows of its own class:",
             r"\hat{\mu}_k = \bar{x}_k, \quad \hat{\Sigma}_k = S_k",
         ),
         ("Bayes' rule then classifies a new row:", r"P(k \mid x) = \frac{p(x, k)}{\sum_l p(x, l)}"),

@@ -29,7 +29,7 @@ class Model(Totals, LogOdds, CountsSuccesses):
             r"\ell = \sum_i \log \binom{m_i}{y_i} + y_i \log p_i + (m_i - y_i) \log (1 - p_i)",
         ),
         (
-            "Its gradient has no closed-form root. With W = diag(mp(1 − p)), Newton's method repeats",
+            "No formula gives the β at which the gradient is zero. With W = diag(mp(1 − p)), Newton's method repeats",
             r"\beta \leftarrow \beta + (X^\top W X)^{-1} X^\top (y - m p)",
         ),
     )
@@ -52,7 +52,8 @@ class Model(Totals, LogOdds, CountsSuccesses):
 
     def extras(self, estimate: Estimate, draws: Values | None, scales: Values | None) -> Extras:
         return Extras(
-            self._solver_statements(estimate), event=f"P(one of {self.request.trials} is among {self.response.name})"
+            self._solver_statements(estimate),
+            event=f"the proportion of {self.response.name} out of {self.request.trials}",
         )
 
     def descend(self, solver: str, learning_rate: float | None, epochs: int, seed: int) -> DescentPath:

@@ -61,7 +61,7 @@ def _maximum_likelihood(
         return []
     return [
         f"Under separation, many boundaries fit the rows equally well. The dashed lines are {EQUALLY_GOOD} of them, "
-        "and they lie on top of each other wherever the data do decide."
+        "and they coincide wherever the data do fix the boundary."
     ]
 
 
@@ -73,5 +73,5 @@ def _posterior(draws: Values, axes: Axes, model: HasDesign, at: np.ndarray, X: n
     means = model.mean(X, thinned(draws, AVERAGED_DRAWS)).mean(axis=0)
     probabilities = means.T if means.ndim == 2 else np.array([1 - means, means])
     if not boundaries.draw(axes, at, probabilities, POSTERIOR):
-        return ["The posterior's is out of view. Any faint lines are single draws."]
+        return ["The posterior's boundary is out of view. Any faint lines are single draws."]
     return ["The bold solid line averages over the posterior, and the faint ones are single draws."]

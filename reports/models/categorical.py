@@ -123,7 +123,9 @@ class Model(Categories, ClosedFormProfiles, CountsCells):
         cells = [", ".join(cell) for cell in itertools.product(*(column.levels or () for column in self.columns))]
         shares = self.counts.reshape(1, -1) / self.size
         estimates = fits.estimates_of(self.layout.positions_of("p"))
-        sheet.sentences.append(f"The probability of each cell of {self.subject}, over its share of the rows.")
+        sheet.sentences.append(
+            f"The probability of each cell of {self.subject}. Each bar is that cell's share of the rows."
+        )
         probabilities.draw(sheet, estimates, cells, [self.subject], shares, "share of the rows")
 
     def _contrasts(self, drawn: np.ndarray | None) -> list[DerivedRow]:

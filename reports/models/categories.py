@@ -32,5 +32,5 @@ def empty_cell_findings(layout: Layout, mle: Values) -> list[Finding]:
     """The finding that some cells of the table `p` have no rows, if any has none."""
     if not (empty := layout.zeros_in("p", mle)):
         return []
-    message = f"No row falls in {listed(empty)}, so the MLE calls that impossible; the posterior does not."
+    message = f"No row falls in {listed(empty)}, so the MLE gives that a probability of 0. The posterior does not."
     return [Finding("zero-count", message)]

@@ -33,10 +33,14 @@ class Model(exponential.Model):
 
     derivation = (
         (
-            "A wait that ended adds its density, and a censored one the probability of lasting so long. For d events,",
+            "A wait that ended adds its log density. A censored wait adds the log probability of lasting at "
+            "least that long. With d events, the log-likelihood is",
             r"\ell(\lambda) = d \log \lambda - \lambda \sum_i x_i",
         ),
-        ("It is concave, and its slope is zero at events over total time:", r"\hat{\lambda} = \frac{d}{\sum_i x_i}"),
+        (
+            "It is concave, and its slope is zero at the number of events divided by the total time:",
+            r"\hat{\lambda} = \frac{d}{\sum_i x_i}",
+        ),
         (
             "The interval holds every rate that a likelihood-ratio test accepts:",
             r"2 (\ell(\hat{\lambda}) - \ell(\lambda)) \leq z^2",

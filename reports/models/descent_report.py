@@ -32,7 +32,7 @@ def statement(request: Request, summary: SolverSummary, names: list[str]) -> str
     loss = "too large to compute" if summary.loss is None else f"{summary.loss:.6g}"
     return (
         f"After {count(summary.iterations, 'epoch')} ({count(summary.updates or 0, 'update')}), "
-        f"{solver_name(request.solver, request.learning_rate)} stands at {coefficients}. "
+        f"{solver_name(request.solver, request.learning_rate)} has reached {coefficients}. "
         f"The mean log loss there is {loss}."
     )
 

@@ -20,7 +20,8 @@ class Model(SingleColumn, ClosedFormProfiles):
         ("Independent waiting times give the log-likelihood", r"\ell(\lambda) = n \log \lambda - \lambda \sum_i x_i"),
         ("It is concave, and its slope is zero at one over the mean:", r"\hat{\lambda} = \frac{n}{\sum_i x_i}"),
         (
-            "Whatever the rate is, this pivot has the same distribution, which gives an exact interval:",
+            "The next quantity is a pivot: it has the same distribution whatever the rate is. That gives an "
+            "exact interval:",
             r"\lambda \sum_i x_i \sim \mathrm{Gamma}(n, 1)",
         ),
     )

@@ -29,15 +29,16 @@ if TYPE_CHECKING:
 class Model(NormalGroups, Mixture):
     derivation = (
         (
-            "Each row's component is hidden, so it is summed out:",
+            "Each row's component is hidden, so its density is a sum over the components:",
             r"\ell = \sum_i \log \sum_k \pi_k \, N(x_i \mid \mu_k, \Sigma_k)",
         ),
         (
-            "The E-step shares each row among the components, by Bayes' rule:",
+            "The E-step uses Bayes' rule to find the responsibilities, which are the probabilities that a row "
+            "came from each component:",
             r"r_{ik} \propto \pi_k \, N(x_i \mid \mu_k, \Sigma_k)",
         ),
         (
-            "The M-step fits each normal with those shares as weights, which never lowers the likelihood:",
+            "The M-step fits each normal with the responsibilities as weights. This never lowers the likelihood:",
             r"\pi_k = \frac{\sum_i r_{ik}}{n}, \quad \mu_k = \frac{\sum_i r_{ik} x_i}{\sum_i r_{ik}}",
         ),
     )

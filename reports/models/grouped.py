@@ -114,7 +114,7 @@ class Grouped(HasGroups):
 
     def why_no_plug_in(self, X: np.ndarray, mle: Values) -> np.ndarray | str:
         if self._is_degenerate(mle):
-            return "the likelihood has no maximum, so there is no plug-in prediction"
+            return "the likelihood has no maximum, so there is no MLE to predict with"
         return "the MLE gives this row probability zero in every group"
 
 

@@ -1,6 +1,5 @@
 """Both schools' tests of independence in a table of counts, as sentences and as numbers."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,6 +9,7 @@ from ppl_models.summaries.best_arm import log_factor_for_a_difference
 from ppl_models.summaries.independence import default_factor, log_bayes_factor
 from reports.core.answer_records import Independence
 from reports.core.json_numbers import finite
+from reports.core.numbers import evidence
 
 
 def both_tests(
@@ -23,9 +23,7 @@ def both_tests(
     log_factor = None
     if alpha is not None:
         log_factor, prior = _bayes_factor(counts, alpha.reshape(counts.shape), own_prior, test)
-        statements.append(
-            f"Bayes factor: {_odds(log_factor)} for {'dependence' if log_factor > 0 else 'independence'}, {prior}."
-        )
+        statements.append(f"Bayes factor: {evidence(log_factor, 'for dependence', 'for independence')}, {prior}.")
     return statements, Independence(finite(test.g), test.df, finite(test.p_value), finite(log_factor), test.method)
 
 
@@ -36,14 +34,9 @@ def tests_of_arms(names: Sequence[str], counts: np.ndarray, alpha: np.ndarray | 
     statements = [f"G-test that {claim}: G = {test.g:.4g} with df = {test.df}, {_p_value_words(test)}."]
     log_factor = None if alpha is None else finite(log_factor_for_a_difference(counts, alpha))
     if log_factor is not None:
-        side = "against" if log_factor > 0 else "for"
-        statements.append(f"Bayes factor: {_odds(log_factor)} {side} that, with the arms' priors.")
+        odds = evidence(log_factor, "for a difference between the arms", "for no difference between the arms")
+        statements.append(f"Bayes factor: {odds}, with the arms' priors.")
     return statements, Independence(finite(test.g), test.df, finite(test.p_value), log_factor, test.method)
-
-
-def _odds(log_factor: float) -> str:
-    size = abs(log_factor)
-    return f"{math.exp(size):.3g} to 1" if size < math.log(999) else f"10^{size / math.log(10):.1f} to 1"
 
 
 def _p_value_words(test: IndependenceTest) -> str:
@@ -62,7 +55,10 @@ def _bayes_factor(counts: np.ndarray, alpha: np.ndarray, own_prior: bool, test: 
     if (alpha == 1).all() and not own_prior:
         default = default_factor(counts, sparse=test.method != "chi-square")
         if default.uniform_margins:
-            return default.log_factor, "with Gunel and Dickey's default: uniform priors on the cells, or on each margin"
+            return (
+                default.log_factor,
+                "with Gunel and Dickey's default priors (uniform on the cells or, under independence, on each margin)",
+            )
     prior = f"Dirichlet({alpha.flat[0]:g})" if np.ptp(alpha) == 0 else "the given Dirichlet"
     words = f"with {prior} on the cells and, under independence, the priors that this implies for the margins"
     return log_bayes_factor(counts, alpha), words

@@ -30,15 +30,17 @@ class Model(Mixture, Categories):
     skips_missing = True
     derivation = (
         (
-            "Answers are independent within a hidden class, which is summed out:",
+            "Answers are independent within a class. The class is hidden, so a row's probability is a sum "
+            "over the classes:",
             r"\ell = \sum_i \log \sum_k \pi_k \prod_j p_{kj}(x_{ij})",
         ),
         (
-            "The E-step shares each row among the classes, by Bayes' rule:",
+            "The E-step uses Bayes' rule to find the responsibilities, which are the probabilities that a row "
+            "came from each class:",
             r"r_{ik} \propto \pi_k \prod_j p_{kj}(x_{ij})",
         ),
         (
-            "The M-step counts with those shares as weights, which never lowers the likelihood:",
+            "The M-step counts the answers with the responsibilities as weights. This never lowers the likelihood:",
             r"p_{kj}(v) = \frac{\sum_i r_{ik} [x_{ij} = v]}{\sum_i r_{ik}}",
         ),
     )
@@ -105,7 +107,9 @@ class Model(Mixture, Categories):
 
         overall = latent_class.m_step(np.ones((len(self.data[0]), 1)), self.data[0], self.weights, levels=self.levels)
         shares = np.tile(overall.p, (len(self.classes), 1))
-        sheet.sentences.append("The probability of each answer in each hidden class, over its share of all answers.")
+        sheet.sentences.append(
+            "The probability of each answer in each hidden class. Each bar is that answer's share in the whole data."
+        )
         if fits.mle and not fits.result.frequentist.exists:
             sheet.sentences.append("The MLE drawn is one of many that fit equally well.")
         estimates = fits.estimates_of(self.layout.positions_of("p"))

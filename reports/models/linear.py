@@ -37,7 +37,8 @@ class Model(Regression, HasSandwich, ClosedFormProfiles):
             r"R \hat{\beta} = Q^\top y",
         ),
         (
-            "The MLE of the variance divides by n, where standard errors and intervals use n − p:",
+            "The MLE of the variance divides by n. Standard errors and intervals divide by n − p instead, for "
+            "p coefficients:",
             r"\hat{\sigma}^2 = \frac{\| y - X \hat{\beta} \|^2}{n}",
         ),
     )

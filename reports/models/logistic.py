@@ -39,7 +39,7 @@ class Model(LogOdds, Classifies):
             r"\ell = \sum_{y_i = 1} \log p_i + \sum_{y_i = 0} \log (1 - p_i)",
         ),
         (
-            "Its gradient has no closed-form root. With W = diag(p(1 − p)), Newton's method repeats",
+            "No formula gives the β at which the gradient is zero. With W = diag(p(1 − p)), Newton's method repeats",
             r"\beta \leftarrow \beta + (X^\top W X)^{-1} X^\top (y - p)",
         ),
     )

@@ -72,7 +72,7 @@ class Mixture(Grouped, HasComponents):
             return Estimate({}, {}, np.nan, exists=False, solver=solver)
         findings = []
         if not fit.converged:
-            findings.append(Finding("unconverged", f"EM was still climbing after {fit.iterations:,} iterations."))
+            findings.append(Finding("unconverged", f"EM had not converged after {fit.iterations:,} iterations."))
         return replace(self._estimate_at(fit.params), solver=solver, state={"history": fit.history}, findings=findings)
 
     def extras(self, estimate: Estimate, draws: Values | None, scales: Values | None) -> Extras:
@@ -82,9 +82,10 @@ class Mixture(Grouped, HasComponents):
         made = f"EM made {count(solver.starts or 0, 'start')}"
         if solver.discarded:
             made += (
-                f"; {solver.discarded} {'was' if solver.discarded == 1 else 'were'} discarded as collapsed or spurious"
+                f"; {solver.discarded} {'was' if solver.discarded == 1 else 'were'} discarded because a "
+                "component had collapsed onto very few rows"
             )
-        return Extras([f"{made}. Besides the best optimum it found {_other_optima(solver.optima)}."])
+        return Extras([f"{made}. Besides the highest maximum, it found {_other_optima(solver.optima)}."])
 
     def predict(self, X: np.ndarray, fits: Fits, remedy: Remedy | None) -> dict[str, np.ndarray]:
         """Each component's responsibility for a row, and the log density of the row itself."""

@@ -50,12 +50,13 @@ class Model(Regression, PoolsGroups):
             r"\varepsilon_{ij} \sim N(0, \sigma^2)",
         ),
         (
-            "With the effect integrated out, the group's mean residual is independent of the spread about it, and",
+            "Integrate the hidden effect out. The group's mean residual is then independent of the deviations "
+            "from that mean, and",
             r"\bar{r}_j \sim N(0, v_j), \quad v_j = \tau^2 + \sigma^2 / n_j",
         ),
         (
-            "Given τ/σ, weighted least squares finds β and σ. What remains is the root of this score, or τ = 0 if it "
-            "is negative there:",
+            "Given τ/σ, weighted least squares finds β and σ. The best τ is where this slope of the "
+            "log-likelihood is zero, or τ = 0 if the slope is already negative at 0:",
             r"\frac{\partial \ell}{\partial \tau^2} = \frac{1}{2} \sum_j \frac{\bar{r}_j^2 - v_j}{v_j^2}",
         ),
         (

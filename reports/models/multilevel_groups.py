@@ -46,10 +46,10 @@ def findings(fit: multilevel.Fit, of_tau: Interval, group: Column, request: Requ
     reml = f"REML's is {show(fit.reml.tau, fit.reml.tau)}" if fit.reml.tau else "so is REML's"
     high = float(of_tau.high)
     message = (
-        f"The MLE of tau is 0 (a singular fit), and {reml}: the groups of {group.name!r} differ about as little as "
-        "noise alone would make them. That does not show that they are alike, since the "
-        f"{percent(request.level)} interval of tau reaches {show(high, high)}. Plugging in 0 gives every group the "
-        "same effect, where a posterior averages over all the values of tau that the data allow."
+        f"The MLE of tau is 0 (a singular fit), and {reml}: the groups of {group.name!r} differ about as much "
+        "as noise alone would explain. That does not show that they are alike, since the "
+        f"{percent(request.level)} interval of tau reaches {show(high, high)}. Taking tau as 0 gives every "
+        "group the same effect. A posterior instead averages over all the values of tau that the data allow."
     )
     return [Finding("boundary", message)]
 

@@ -38,9 +38,11 @@ def draw_groups(
 
 def _caption(sheet: Sheet, fit: multilevel.Fit, groups: int, group_name: str, response_name: str) -> list[str]:
     adjusted = ", with the predictors at their means" if len(fit.params.beta) > 1 else ""
-    shrunk = "shrunk towards the grey line by the MLE of tau"
-    ways = f"on its own, {shrunk}, and shrunk by the posterior" if sheet.draws else f"on its own, and {shrunk}"
-    sentences = [f"The mean of {response_name} in each {group_name}{adjusted}: {ways}, with {sheet.percent} intervals."]
+    by = "the MLE of tau, and then using the posterior" if sheet.draws else "the MLE of tau"
+    sentences = [
+        f"The mean of {response_name} in each {group_name}{adjusted}, with {sheet.percent} intervals.",
+        f"Each is shown from its own rows alone, and shrunk towards the overall mean (the grey line) using {by}.",
+    ]
     if groups > MOST_GROUPS:
         sentences.append(f"{MOST_GROUPS} of the {groups:,} groups are drawn, evenly from the lowest to the highest.")
     if fit.params.tau == 0:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 class Model(ClosedFormProfiles):
     derivation = (
         (
-            "The rows enter through their scatter about the mean:",
+            "The likelihood depends on the rows only through their scatter matrix about the mean:",
             r"S(\mu) = \frac{1}{n} \sum_i (x_i - \mu)(x_i - \mu)^\top",
         ),
         (
@@ -90,7 +90,7 @@ def singular_finding(
     `least` is the fewest rows that could give a regular one: by default, one more than the columns.
     """
     if rows < (least or len(columns) + 1):
-        cause = f"{rows:g} rows cannot span {len(columns)} columns"
+        cause = f"{rows:g} rows are too few for {len(columns)} columns"
     else:
         last = next(j for j in range(len(columns)) if mvnormal.is_singular(cov[: j + 1, : j + 1]))
         cause = f"{columns[last]!r} is {'a combination of the columns before it' if cov[last, last] else 'constant'}"

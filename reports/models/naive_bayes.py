@@ -29,7 +29,8 @@ class Model(Classifier):
     derivation = (
         ("Within a class, the columns are taken to be independent:", r"p(x, k) = \pi_k \prod_j p(x_j \mid k)"),
         (
-            "So each class and column is fitted alone: a number by its mean and spread, and a level by its share.",
+            "So each column is fitted separately in each class: a numeric column by its mean and spread, and "
+            "a categorical one by the share of each level.",
             r"\hat{p}(x_j = v \mid k) = \frac{n_{kjv}}{n_k}",
         ),
         ("Bayes' rule then classifies a new row:", r"P(k \mid x) = \frac{p(x, k)}{\sum_l p(x, l)}"),
@@ -67,7 +68,10 @@ class Model(Classifier):
             findings.append(Finding("singular-covariance", message))
         flat = self.layout.flatten(found.values)
         if unknown := [name for name, value in zip(self.layout.names, flat, strict=True) if np.isnan(value)]:
-            message = f"A column is missing in every row of a class, so only the prior speaks of {listed(unknown)}."
+            message = (
+                "A column is missing in every row of a class, so only the prior gives any information about "
+                f"{listed(unknown)}."
+            )
             findings.append(Finding("unidentified", message))
         if any(self.levels):
             smoothed = fit(smoothing=self.request.smoothing).p
@@ -130,6 +134,6 @@ class Model(Classifier):
                 pictured=self.pictured(origin),
             )
         if any(self.levels):
-            sheet.sentences.append("Each level's probability is within its class.")
+            sheet.sentences.append("The probabilities of the levels are those within each class.")
             estimates = fits.estimates_of(self.layout.positions_of("p"))
             probabilities.draw(sheet, estimates, self._cells(" = "), self.classes, fits.mle["p"], "share of the class")

@@ -14,7 +14,7 @@ class Model(SingleColumn, ClosedFormProfiles):
     derivation = (
         ("Up to a constant, the log-likelihood is", r"\ell = -n \log \sigma - \frac{\sum_i (x_i - \mu)^2}{2 \sigma^2}"),
         (
-            "Both slopes are zero at the mean and the mean squared deviation:",
+            "Both of its derivatives are zero at the mean and the mean squared deviation:",
             r"\hat{\mu} = \bar{x}, \quad \hat{\sigma}^2 = \frac{1}{n} \sum_i (x_i - \bar{x})^2",
         ),
         (

@@ -28,12 +28,13 @@ class Model(Totals, CountsEvents):
     bootstrap_family = staticmethod(families.poisson)
     derivation = (
         (
-            "The log of the rate is linear in the predictors. In an exposure t, the mean count is",
+            "The log of the rate is linear in the predictors. Over an exposure t, such as a length of time, "
+            "the mean count is",
             r"\mu_i = t_i \exp(x_i^\top \beta)",
         ),
         ("Each row adds the log of a Poisson probability:", r"\ell = \sum_i y_i \log \mu_i - \mu_i - \log y_i!"),
         (
-            "Its gradient has no closed-form root. With W = diag(μ), Newton's method repeats",
+            "No formula gives the β at which the gradient is zero. With W = diag(μ), Newton's method repeats",
             r"\beta \leftarrow \beta + (X^\top W X)^{-1} X^\top (y - \mu)",
         ),
     )
@@ -70,7 +71,7 @@ class Model(Totals, CountsEvents):
     def _what_is_separated(self, separation: Separation) -> str:
         rows, is_one = self._separated_rows(separation)
         which = "that has" if is_one else "that have"
-        return f"The predictors set apart {rows} {which} no events, where the best rate is exactly 0"
+        return f"The predictors pick out {rows} {which} no events. The best-fitting rate there is exactly 0"
 
     def _variance(self, mean: np.ndarray) -> np.ndarray:
         return mean

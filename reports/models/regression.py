@@ -163,7 +163,7 @@ class Regression(HasDesign):
 
     def why_no_plug_in(self, X: np.ndarray, mle: Values) -> np.ndarray | str:
         if self.is_unidentified:
-            return "the rows do not decide the coefficients, so there is no MLE"
+            return "the data do not determine the coefficients, so there is no MLE"
         no_limit = "the classes are separated, and the MLE's probability has no unique limit here"
         return no_limit if np.isnan(mle["beta"]).any() else TOO_LARGE
 

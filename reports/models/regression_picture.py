@@ -56,7 +56,10 @@ def _draw_means(
     is_below = bool(sheet.sentences)
     sheet.sentences += _caption(sheet, slices, columns, name, kind, fits.result.frequentist.exists, is_below)
     if not fits.result.frequentist.exists and not model.is_unidentified:
-        sheet.sentences.append("The likelihood has no maximum, so its fit is a limit, drawn only where that is unique.")
+        sheet.sentences.append(
+            "The likelihood has no maximum. Its fit is drawn only where it settles on one value as the "
+            "coefficients grow."
+        )
     classes = _classes_to_draw(sheet, model)
     X, *responses = (part[positions] for part in model.data)
     values = _finite_estimates(model, fits)
@@ -173,8 +176,8 @@ def _about_points(kind: ResponseKind, several_predictors: bool) -> list[str]:
     if kind in ("binary", "classes"):
         which = "with the event" if kind == "binary" else "of that class"
         whatever = ", whatever their other predictors" if several_predictors else ""
-        return [f"Points above 1 are rows {which} and points below 0 the rest{whatever}."]
+        return [f"The points drawn above 1 are the rows {which}, and those below 0 are the rest{whatever}."]
     if several_predictors:
-        what = "partial residuals" if kind == "continuous" else f"observed {kind}s"
-        return [f"Points are {what}: each row is moved to those values along the fitted model."]
+        what = "partial residuals" if kind == "continuous" else f"adjusted {kind}s"
+        return [f"The points are {what}, not raw data: the fitted model adjusts each row to those typical values."]
     return [] if kind == "continuous" else [f"Points are each row's observed {kind}."]

@@ -33,7 +33,7 @@ class SingleColumn(Adapter):
     @property
     def robust_stand_in(self) -> str | None:
         name = self.names[0] if self.names[0].isidentifier() else f"`{self.names[0]}`"
-        return f"For the mean alone, linear with --formula '{name} ~ 1' needs no such assumption."
+        return f"If you need only the mean, linear with --formula '{name} ~ 1' needs no such assumption."
 
     def draw(self, sheet: "Sheet", fits: Fits, origin: Origin) -> None:
         from reports.figures import density

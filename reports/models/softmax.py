@@ -46,11 +46,12 @@ class Model(Generalised, Classifies):
             r"p_{ik} = \frac{\exp(x_i^\top \beta_k)}{\sum_j \exp(x_i^\top \beta_j)}",
         ),
         (
-            "Each row adds the log probability of its own class, where y is 1. The gradient is",
+            "Each row adds the log probability of its own class. Let y be 1 for that class, and 0 for the "
+            "others. The gradient is",
             r"g_k = \frac{\partial \ell}{\partial \beta_k} = \sum_i (y_{ik} - p_{ik}) x_i",
         ),
         (
-            "It has no closed-form root. Newton's method repeats β ← β + H⁻¹g, where H has the blocks",
+            "No formula gives the β at which it is zero. Newton's method repeats β ← β + H⁻¹g, where H has the blocks",
             r"H_{kj} = \sum_i p_{ik} (\delta_{kj} - p_{ij}) x_i x_i^\top",
         ),
     )

@@ -13,9 +13,10 @@ from reports.output.fields import Field, posterior_probability
 
 MOST_LEVELS = 12  # named, of one predictor
 ABOUT_RANGES = (
-    "The p-value of a claim with < or > tests everything outside the claim, so a small one supports it. "
-    "That of a claim with = is two-sided, and a small one speaks against it."
+    "For a claim with < or >, the p-value tests the opposite of the claim, so a small one supports the claim. "
+    "For a claim with =, the p-value is two-sided, and a small one is evidence against the claim."
 )
+TYPE_II = "Each term is tested with all the others in the model, except any interactions that contain it (Type II)."
 METHODS = {
     "t": "exact t",
     "F": "exact F",
@@ -26,8 +27,8 @@ METHODS = {
     "fieller": "Fieller's method for a ratio",
     "score": "the score test, and the interval that it gives",
     "fisher-z": "Fisher's z",
-    "kenward-roger": "Kenward and Roger's t, about the REML estimate",
-    "Wald": "Wald's test, where a refit would be slow (ask 'terms' for the likelihood ratio)",
+    "kenward-roger": "Kenward and Roger's t, centred on the REML estimate",
+    "Wald": "Wald's test, because fitting again without each term would be slow (ask 'terms' for the likelihood ratio)",
     "kenward-roger F": "F, with Kenward and Roger's covariance and Satterthwaite's degrees of freedom",
     "robust": "t, with the robust covariance",
     "robust F": "F, with the robust covariance",
@@ -126,10 +127,9 @@ def _bayes_factor(row: Answer) -> str:
     """As odds, with what they are for. A term's hypothesis is that it has no effect."""
     if row.log_bayes_factor is None:
         return MISSING
-    is_against = row.log_bayes_factor > 0
     if row.label:
-        return f"{numbers.odds(row.log_bayes_factor)} to 1 for {'an' if is_against else 'no'} effect"
-    return f"{numbers.odds(row.log_bayes_factor)} to 1 {'against' if is_against else 'for'} it"
+        return numbers.evidence(row.log_bayes_factor, "for an effect", "for no effect")
+    return numbers.evidence(row.log_bayes_factor, "against it", "for it")
 
 
 def _title_and_meaning(question: str | None, rows: list[Answer], result: Result) -> tuple[str, str]:
@@ -137,11 +137,15 @@ def _title_and_meaning(question: str | None, rows: list[Answer], result: Result)
         has_range = any(row.tested is None and row.p_value is not None for row in rows)
         return "Functions of the parameters", ABOUT_RANGES if has_range else ""
     if _kind(question) == "terms":
-        return "Does each term matter?", "Each is tested given the others, but for the interactions that contain it."
+        return "Does each term matter?", TYPE_II
     column = question.partition("(")[2].removesuffix(")").strip()
     mean = result.event or "the mean response"
     if _kind(question) == "means":
-        return f"Means by {column}", f"Each is {mean} if every row had that level, and kept its other predictors."
+        return (
+            f"Means by {column}",
+            f"Each is {mean}, averaged over the rows as if all had that level and their other predictors were "
+            "unchanged.",
+        )
     title = f"The effect of {column}"
     if " - " not in rows[0].label:
         return title, f"The change in {mean} for each unit of {column}, averaged over the rows."
@@ -157,7 +161,7 @@ def _notes(rows: list[Answer]) -> list[str]:
     has_one_method = len({row.method for row in rows}) == 1
     for row in rows:
         method = [f"Frequentist method: {_method(row.method)}."] if row.method and has_one_method else []
-        prior = [f"The Bayes factor is under {row.prior}."] if row.prior else []
+        prior = [f"The Bayes factor uses {row.prior}."] if row.prior else []
         for remark in [*row.notes, *method, *prior]:
             remarks.setdefault(remark, []).append(row.label or row.question)
     return [text if len(of) == len(rows) else f"{listed(of, 3)}: {text}" for text, of in remarks.items()]
@@ -187,7 +191,7 @@ def unasked_terms(result: Result) -> list[TermRow]:
 def about_terms(result: Result) -> str:
     methods = dict.fromkeys(row.method for row in unasked_terms(result))
     sentences = [
-        "Each term is tested given the others, but for the interactions that contain it (Type II).",
+        TYPE_II,
         f"Method: {'; '.join(map(_method, methods))}.",
     ]
     if result.advice and result.advice.quote in ("robust", "neither") and "robust F" not in methods:
@@ -201,6 +205,8 @@ def summary_sentences(result: Result) -> list[str]:
     if summary is None:
         return []
     noun = "Rows" if result.rows.observations == result.rows.used else "Observations"
+    if result.request.trials:
+        noun = "Rows of totals"
     sentences = [_explained(summary)]
     for name, sizes in list(summary.groups.items())[:MOST_LEVELS]:
         each = ", ".join(f"{level}: {size:,}" for level, size in sizes.items())

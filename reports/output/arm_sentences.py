@@ -15,7 +15,7 @@ def conclusion(result: Result) -> list[str]:
     control = next(arm.rate for arm in arms if arm.versus is None)
     others = [(arm.rate, arm.versus) for arm in arms if arm.versus]
     rate, versus = min(others, key=lambda pair: pair[1].p_value)
-    which = f", the clearest of the {len(others):,} differences from it" if len(others) > 1 else ""
+    which = f", which has the smallest p-value of the {len(others):,} other arms" if len(others) > 1 else ""
     sentences = [
         f"The rate {result.arms.rate} is {_seen(control)} in the control arm, “{control.level}”, and {_seen(rate)} in "
         f"“{rate.level}”{which}.",

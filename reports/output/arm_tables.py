@@ -163,7 +163,10 @@ def _of_differences(rows: list[Compared], control: str, result: Result) -> list[
         frequentist += tests.frequentist
         bayesian += tests.bayesian
         return [Block("The difference from the control", rows, name, frequentist, bayesian, notes + tests.notes)]
-    notes.append(f"The adjusted ones allow for {len(rows):,} comparisons, and all hold together (Bonferroni).")
+    notes.append(
+        f"The adjusted intervals are wider, so that the confidence level holds for all {len(rows):,} at once "
+        "(Bonferroni)."
+    )
     return [Block("Differences from the control", rows, name, frequentist, bayesian, notes), tests]
 
 
@@ -196,18 +199,26 @@ def _about_the_posterior(rows: list[Compared], result: Result) -> list[str]:
     """Notes on the Bayesian columns of the tests."""
     notes = []
     if any(row.versus.log_bayes_factor is not None for row in rows):
-        notes.append("The Bayes factor is under the arms' priors. Wide ones favour no effect, even where p is small.")
+        notes.append(
+            "The Bayes factor uses the arms' priors. Wide priors expect a large difference, so a small difference "
+            "can count as evidence for no effect, even if its p-value is small."
+        )
     elif result.bayesian:
         notes.append("There is no Bayes factor, because these priors give equal rates an infinite density.")
     if any(row.probability is not None for row in result.answers):
-        notes.append("P(better) is an integral, and the answers count draws, so their last digits can differ.")
+        notes.append(
+            "P(better) is computed by integration, and the answers to your questions from random draws, so their "
+            "last digits can differ."
+        )
     return notes
 
 
 def _of_ratios(rows: list[Compared], control: str, result: Result) -> Block:
     notes = ["The confidence intervals are Koopman's score intervals."]
     if rows[0].versus.ratio.mle is None:
-        notes.append("The control has no events, so the data set no upper limit on a ratio, and only the prior does.")
+        notes.append(
+            "The control has no events, so the data put no upper limit on a ratio. Any limit comes from the prior."
+        )
     name = Field[Compared]("arms", lambda row: f"{row.name} / {control}")
     return Block("Ratios to the control", rows, name, *_contrast_columns("ratio", result.request.level), notes)
 
@@ -232,4 +243,4 @@ def _disagrees(versus: Versus, level: float) -> bool:
 def _bayes_factor(versus: Versus) -> str:
     if versus.log_bayes_factor is None:
         return MISSING
-    return f"{numbers.odds(versus.log_bayes_factor)} to 1 for {'an' if versus.log_bayes_factor > 0 else 'no'} effect"
+    return numbers.evidence(versus.log_bayes_factor, "for an effect", "for no effect")

@@ -37,7 +37,7 @@ def _drawn(series: Series, level: float) -> dict[str, Any]:
         "question": question.text,
         "image": data_uri(figure),
         "sentences": sentences(question, stops, level),
-        "looks": f"The looks are {looks}, from n = {table['n'].iloc[0]:,} to {table['n'].iloc[-1]:,}.",
+        "looks": f"It is computed {looks}, from n = {table['n'].iloc[0]:,} to {table['n'].iloc[-1]:,}.",
         "notes": series.notes,
     }
 
@@ -60,7 +60,7 @@ def sentences(question: Expression, stops: Stops, level: float) -> list[str]:
     if question.equals is None:
         found.append(_when(stops.posterior, "The claim's posterior probability", f"passes {percent(level)}"))
     else:
-        found.append(_when(stops.posterior, "The credible interval", f"leaves out {question.equals:.10g}"))
+        found.append(_when(stops.posterior, "The credible interval", f"excludes {question.equals:.10g}"))
     if stops.against and stops.in_favour:
         odds = f"reaches {BAYES_FACTOR:g} to 1"
         sides = [(stops.against, f"{odds} against"), (stops.in_favour, f"{odds} for")]

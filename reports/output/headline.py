@@ -12,16 +12,16 @@ from reports.core.numbers import count, interval, percent, scale_of, show
 from reports.core.results import ParameterRow, Quote, Result
 
 NO_MAXIMUM = {
-    "separation": "the predictors separate the rows, so that in some an outcome never occurs",
+    "separation": "the predictors separate the rows: they pick out some in which an outcome never occurs",
     "singular-covariance": "a variance or covariance is singular",
     "collapsed-component": "a component collapses onto a few rows",
     "unidentified": "many values of the parameters fit equally well",
 }
 CAUSES = {
     "prior": "mainly because the prior pulls the estimate",
-    "averaging": "more from averaging over a skewed posterior than from the prior's pull",
-    "peaks": "more from averaging over separate peaks than from the prior's pull",
-    "shape": "mainly because the intervals differ in width or lean",
+    "averaging": "mainly because the posterior is skewed, and less because of the prior's pull",
+    "peaks": "mainly because the posterior has separate peaks, and less because of the prior's pull",
+    "shape": "mainly because the intervals differ in width or in symmetry",
 }
 INSTRUCTIONS: dict[Quote, str] = {
     "either": "quote either interval",
@@ -65,7 +65,10 @@ def _both_exist(result: Result) -> str:
     solver = result.frequentist
     if solver.converged:
         return "Both fits converged"
-    return f"Both answers exist ({solver.solver} stopped short, so Newton's optimum is compared)"
+    return (
+        f"Both answers exist ({solver.solver} stopped short of the maximum, so the one that Newton's method found "
+        "is used)"
+    )
 
 
 def _agree(result: Result) -> list[str]:
@@ -85,7 +88,7 @@ def _shared_fault(result: Result) -> list[str]:
     elif result.misfit:
         faults.append("both rest on a model that does not fit")
     if rows := result.influential_rows:
-        faults.append(f"{'one row has' if len(rows) == 1 else 'a few rows have'} a large say in both")
+        faults.append(f"both depend heavily on {'one row' if len(rows) == 1 else 'a few rows'}")
     return [f"But {', and '.join(faults)}."] if faults else []
 
 
@@ -103,18 +106,18 @@ def _differ(result: Result) -> list[str]:
     close = ", though it is a close call" if gap.is_close_call(worst) else ""
     first = f"{_both_exist(result)}, but their {percent(result.request.level)} intervals differ{which}{close}"
     if result.has_finding("different-optima"):
-        return [f"{first}, because they sit on different optima."]
+        return [f"{first}, because they are at different peaks of the likelihood."]
     distance, limit = interval_gap(worst) or (0, 0)
     cause = gap.main_cause(worst)
     why = CAUSES["peaks" if cause == "averaging" and gap.has_several_peaks(worst) else cause]
     if gap.is_set_by_pseudo_counts(worst):
         why = "because the prior's pseudo-counts pull the posterior"
     elif cause == "shape" and result.has_finding("prior-sensitive"):
-        why += ", and the prior has a say in that"
+        why += ", which is partly due to the prior"
     return [
         f"{first}.",
-        f"For {worst.name} the ends are {distance:.2f} posterior standard deviations apart ({limit:.2f} would "
-        f"count as agreement), {why}.",
+        f"For {worst.name} their endpoints differ by {distance:.2f} posterior standard deviations, and up to "
+        f"{limit:.2f} would count as agreement. That is {why}.",
     ]
 
 
@@ -128,8 +131,8 @@ def _outside_its_interval(result: Result) -> list[str]:
     where = f"The MLE of {row.name}, {show(row.mle, scale)}, lies outside its own confidence interval, {ends}."
     if row.ci_method == "chi-square":
         why = (
-            f"It divides by all {result.rows.observations:,} observations, though fitting the means has used up part "
-            "of their spread, so it is too small. The interval allows for that."
+            f"It is too small, because it divides by all {result.rows.observations:,} observations and ignores "
+            "the degrees of freedom used to fit the means. The interval allows for that."
         )
     else:
         why = "With so little data for each parameter it is biased, and the interval allows for that."
@@ -152,7 +155,8 @@ def _missing_mle(result: Result) -> str:
 def _no_mle(result: Result) -> list[str]:
     return [
         _missing_mle(result),
-        "The posterior exists and converged, but where the data set no limit it is the prior that sets one.",
+        "The posterior exists and converged. But where the data put no limit on a parameter, its limit comes "
+        "from the prior alone.",
     ]
 
 
@@ -173,7 +177,10 @@ def _about_the_mle(result: Result) -> str:
     if solver.converged:
         return "The maximum-likelihood estimate exists."
     if solver.distance is not None and solver.solver != "newton":
-        return f"The {solver.solver} solver stopped short of the maximum, so the table gives Newton's optimum."
+        return (
+            f"The {solver.solver} solver stopped short of the maximum, so the table gives the one that Newton's "
+            "method found."
+        )
     return f"The solver had not converged after {count(solver.iterations, 'iteration')}."
 
 

@@ -23,7 +23,7 @@ def conclusion(table: pd.DataFrame) -> list[str]:
 
 def _disagreement(table: pd.DataFrame) -> str:
     text = (
-        "The criteria disagree. AIC and LOO estimate how well new rows would be predicted; BIC is the one for finding "
+        "The criteria disagree. AIC and LOO estimate how well new rows would be predicted; BIC is better for finding "
         "a true formula or number of components."
     )
     by_bic = table.index[(table["d_bic"] == 0) & _close_by_loo(table)]
@@ -55,7 +55,8 @@ def _firmness(by_loo: pd.DataFrame) -> list[str]:
     sentences = []
     if close:
         sentences.append(
-            f"LOO cannot clearly tell {best} from {listed(close)}: the gap is under 4 or two standard errors."
+            f"LOO cannot clearly tell {best} from {listed(close)}: the difference is less than 4, or less than "
+            "two standard errors."
         )
     if unpaired:
         sentences.append(

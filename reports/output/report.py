@@ -170,7 +170,7 @@ def _gap_section(run: Run, draws: Draws) -> dict[str, Any] | None:
     return {
         "overview": gap_sentences.overview(gaps, unsplit=len(draws) - len(gaps)),
         "sentences": {one.name: gap_sentences.explain(one, causes[one.name]) for one in explained},
-        "causes": [f"{words.name} ({words.meaning})" for words in met],
+        "causes": met,
         "bars": parameter_figures.gap_bars(labels, *parts.T) if explained else None,
         "more": len(gaps) > MOST_BARS,
         "table": tables.gaps(gaps, causes),

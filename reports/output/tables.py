@@ -53,7 +53,7 @@ def estimates(result: Result) -> Table | None:
     confidence, credible = fields.intervals(result.request.level)
     columns: list[Field[ParameterRow]] = [NAME, fields.MLE, fields.WITHOUT, *fields.ALTERNATIVES, fields.SE, confidence]
     columns += [fields.P_VALUE, fields.MAP, fields.MEAN, fields.SD, credible, fields.above_zero(result)]
-    columns += [Field("ends apart (sd)", _ends_apart)]
+    columns += [Field("endpoints differ (sd)", _ends_apart)]
     return table(by_importance(result.parameters), columns, differs)
 
 
@@ -86,16 +86,16 @@ def gaps(found: Sequence[Gap], causes: Mapping[str, AveragingCause]) -> Table | 
         Field("parameter", lambda one: one.name),
         Field("mean − MLE", lambda one: fixed(one.total, "+.2f")),
         Field("prior pull", lambda one: fixed(one.pull, "+.2f"), "prior"),
-        Field("averaging", lambda one: fixed(one.averaging, "+.2f"), "posterior"),
+        Field("mode-to-mean shift", lambda one: fixed(one.averaging, "+.2f"), "posterior"),
         Field("Monte Carlo error", lambda one: fixed(one.error)),
-        Field("averaging reflects", lambda one: AVERAGING[causes[one.name]].name, "text"),
+        Field("cause of the shift", lambda one: AVERAGING[causes[one.name]].name, "text"),
     ]
     return table(found, columns, in_view=12)
 
 
 def checks(found: Sequence[Check]) -> Table | None:
     columns: list[Field[Check]] = [
-        Field("of", lambda check: check.subject),
+        Field("what was checked", lambda check: check.subject),
         Field("check", lambda check: check.aspect, "text"),
         Field("z", lambda check: fixed(check.z, "+.1f")),
         Field("adjusted p", lambda check: fixed(check.p_value, ".3f")),

@@ -42,9 +42,11 @@ def ruled_out(names: Iterable[str], sides: Sides) -> Evidence | None:
     if sides.run.draws is None:
         return none_because("the posterior is improper")
     if sides.is_unidentified:
-        return none_because("the rows do not decide the coefficients, so the likelihood has no peak to integrate about")
+        return none_because(
+            "the data do not determine the coefficients, and the method needs a likelihood with a single peak"
+        )
     if any(_is_improper(name, sides) for name in names):
-        return none_because("an improper prior has no scale, and would make it any number at all")
+        return none_because("an improper prior can be multiplied by any constant, which would change the factor")
     return None
 
 

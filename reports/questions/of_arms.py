@@ -64,7 +64,10 @@ class Strata:
         low, high = map(finite, pivot.interval(self.sides.level))
         notes = []
         if len(self.shares) > 1 and n.min() < FEW_ROWS:
-            notes.append("Some arms have very few rows, so both intervals are rough; logistic would pool the strata.")
+            notes.append(
+                "Some arms have very few rows, so both intervals are rough; logistic would share information "
+                "between the strata."
+            )
         return Answer(
             question=text,
             label=label,

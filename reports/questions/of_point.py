@@ -29,7 +29,7 @@ def evidence_against(core: Tree, value: float, pivot: Pivot, sides: Sides) -> Ev
     if lack := evidence.ruled_out(names, sides):
         return lack
     if isinstance(sides.run.model, HasComponents):
-        return none_because("a mixture's likelihood has many peaks, and none is a safe guide to the rest")
+        return none_because("a mixture's likelihood has many peaks, and the method needs a single one")
     own = evidence.own_priors(sides)
     if all(sides.run.model.layout.block_of(name).kind == "probability" for name in names):
         found = _of_probabilities(core, value, pivot, sides)
@@ -39,7 +39,7 @@ def evidence_against(core: Tree, value: float, pivot: Pivot, sides: Sides) -> Ev
         found = none_because("only some of its parameters have a prior of yours; give one to all of them, or to none")
     else:
         found = _under_testing_prior(core, value, pivot, sides)
-    return found if found.notes or found.fields() else none_because("the likelihood gives that value no usable density")
+    return found if found.notes or found.fields() else none_because("it cannot be computed at that value")
 
 
 def _of_probabilities(core: Tree, value: float, pivot: Pivot, sides: Sides) -> Evidence:
@@ -49,7 +49,7 @@ def _of_probabilities(core: Tree, value: float, pivot: Pivot, sides: Sides) -> E
     proportions = proportions_in(core, sides)
     if len(proportions) == 2 and proportions[0].cells == proportions[1].cells:
         if value != 0:
-            return none_because("two cells of one table have one only against their being equal")
+            return none_because("for two cells of one table it can test only that they are equal")
         proportions, value = [Proportion(proportions[0].successes, proportions[1].successes)], 0.5
     if not proportions:
         return none_because("it is neither a proportion nor the difference of two")
@@ -61,7 +61,7 @@ def _of_probabilities(core: Tree, value: float, pivot: Pivot, sides: Sides) -> E
         return Evidence(
             bayes_factors.of_two_proportions(counts, alpha, value), f"the priors {priors} on the two proportions"
         )
-    subject = "the first's share of both" if isinstance(pivot, SameRows) else "the proportion"
+    subject = "the first cell's share of the two" if isinstance(pivot, SameRows) else "the proportion"
     return Evidence(bayes_factors.of_proportion(counts[0], alpha[0], value), f"the prior {priors} on {subject}")
 
 
@@ -92,7 +92,9 @@ def _under_testing_prior(core: Tree, value: float, pivot: Pivot, sides: Sides) -
             _likelihood(pivot, value, np.log, np.exp), prior, np.log(value)
         )
         return Evidence(by_width, f"the testing prior Cauchy(0, {DIFFERENCE_SCALE:.3g}) on its log ratio to that value")
-    return none_because("no testing prior is usual for this; give each of its parameters a prior with --prior")
+    return none_because(
+        "there is no conventional testing prior for this quantity; give each of its parameters a prior with --prior"
+    )
 
 
 def _of_means(linear: trees.Linear, pivot: Student, value: float, sides: Sides) -> Evidence:

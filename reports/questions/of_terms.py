@@ -76,7 +76,7 @@ class TermTests:
 
     def answers(self, text: str) -> list[Answer]:
         if self.sides.is_unidentified:
-            note = "There is no test and no Bayes factor, because the rows do not decide the coefficients."
+            note = "There is no test and no Bayes factor, because the data do not determine the coefficients."
             return [Answer(question=text, label=term.label, notes=[note]) for term in self.terms]
         answers = []
         for term, row in zip(self.terms, self.rows(), strict=True):
@@ -137,7 +137,7 @@ class TermTests:
         if len(draws) < 20 * len(names) ** 2 or not all(
             prior.quantiles[1] < 0 < prior.quantiles[-2] for prior in priors
         ):
-            return none_because("the draws cannot measure the posterior's density where the whole term is zero")
+            return none_because("too few draws lie near “no effect” to estimate the posterior's density there")
         log_factor = sum(prior.log_density(np.zeros(1))[0] for prior in priors)
         log_factor -= integrated_likelihood.log_density_at_zero(draws, row.df_error or np.inf)
         error = (len(names) + abs(log_factor) + row.df * (row.statistic or 0)) / np.sqrt(

@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from ppl_models.summaries.bayes_factors import WIDTHS
 from reports.analysis.conflict import conflict_finding
 from reports.core.answer_records import Answer
-from reports.core.numbers import odds, show
+from reports.core.numbers import evidence, show
 from reports.core.results import Finding, Result
 from reports.core.wording import listed
 
 
 def conflict_in(answers: Sequence[Answer], result: Result) -> Finding | None:
     """The finding `tests-conflict`, which explains the first such answer and names the others."""
-    level, size = result.request.level, result.sample_size
+    level = result.request.level
     conflicts = [
         (answer, finding)
         for answer in answers
-        if (finding := conflict_finding(_null(answer), answer.p_value, answer.log_bayes_factor, level, size))
+        if (finding := conflict_finding(_null(answer), answer.p_value, answer.log_bayes_factor, level))
     ]
     if not conflicts:
         return None
@@ -39,11 +39,9 @@ def _in_numbers(answer: Answer) -> list[str]:
             f"Here the estimate, {show(answer.mle, answer.se)}, is {gap / answer.se:.1f} standard errors from "
             f"{answer.tested:g}, a distance of {gap:.2g}."
         )
-    sentences.append(f"The Bayes factor is under {answer.prior}.")
+    sentences.append(f"The Bayes factor uses {answer.prior}.")
     narrowest = next(iter(answer.log_bayes_factor_by_width), None)  # a test of arms has no other widths
     if narrowest is not None:
-        side = "against" if narrowest > 0 else "for"
-        sentences.append(
-            f"With a prior 1/{1 / WIDTHS[0]:g} as wide, it would be {odds(narrowest)} to 1 {side} the hypothesis."
-        )
+        odds = evidence(narrowest, "against the hypothesis", "for the hypothesis")
+        sentences.append(f"With a prior 1/{1 / WIDTHS[0]:g} as wide, it would be {odds}.")
     return sentences

@@ -162,7 +162,10 @@ class Sides:
     def notes(self) -> list[str]:
         """On how an answer about the coefficients was found, if not in the usual way."""
         if self.is_unidentified:
-            return ["The rows do not decide the coefficients, so only the posterior answers, and its prior has a say."]
+            return [
+                "The data do not determine the coefficients, so only the posterior has an answer, and it depends "
+                "on the prior."
+            ]
         if self.uses_firth:
             return ["Some coefficient has no MLE, so the interval and the test come from Firth's penalised fit."]
         if not self.is_robust:

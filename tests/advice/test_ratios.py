@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from reports import compare
-from reports.core.numbers import interval_in
+from reports.core.numbers import evidence, interval_in
 from reports.core.results import DerivedRow
 
 RNG = np.random.default_rng(0)
@@ -50,3 +50,19 @@ def test_a_conditional_odds_ratio_is_that_of_its_own_group():
 def test_a_ratio_keeps_two_digits_and_its_side_of_one(low, high, text):
     row = DerivedRow("odds ratio[x]", None, low, high, None, None, None, is_ratio=True)
     assert interval_in(row, low, high) == text
+
+
+@pytest.mark.parametrize(
+    ("factor", "text"),
+    [
+        (1.02, "1 to 1, favouring neither side"),
+        (1 / 3.21, "3.2 to 1 against"),
+        (817_000, "820,000 to 1 for"),
+        (999_000, "1 million to 1 for"),
+        (10**7.1, "13 million to 1 for"),
+        (2.5e10, "25 billion to 1 for"),
+        (3e-19, "over 10^18 to 1 against"),
+    ],
+)
+def test_a_bayes_factor_reads_as_ordinary_odds(factor, text):
+    assert evidence(np.log(factor), "for", "against") == text

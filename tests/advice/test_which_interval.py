@@ -125,7 +125,7 @@ def test_neyman_and_scotts_pairs():
     [(0.001, 1 / 39, "39 to 1 for it"), (0.2, 15, "15 to 1 against"), (0.001, 39, None), (0.04, 0.8, None)],
 )
 def test_tests_that_point_opposite_ways(p_value, odds, says):
-    finding = conflict_finding("independence", p_value, np.log(odds), 0.95, 4526)
+    finding = conflict_finding("independence", p_value, np.log(odds), 0.95)
     assert says in finding.message if says else finding is None
 
 

@@ -212,3 +212,10 @@ def test_lindleys_paradox_in_the_test_of_a_term_is_explained():
     assert asked.p_value[0] < 0.05
     assert asked.log_bayes_factor[0] < -np.log(3)
     assert [finding["code"] for finding in asked.attrs["findings"]] == ["tests-conflict"]
+
+
+def test_only_the_events_probability_is_drawn_even_where_the_schools_differ():
+    run = of_totals(TOTALS.assign(infected=[0, 3]), prior={"p": "Beta(20, 20)"})
+    assert run.result["verdict"] == "differ"
+    drawn = [name for name in run.figures() if name.startswith("estimate")]
+    assert drawn == ["estimate-p-interferon-yes", "estimate-p-placebo-yes"]

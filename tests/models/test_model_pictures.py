@@ -64,7 +64,7 @@ def test_adapters_do_not_import_matplotlib():
         ("mvnormal", {"columns": ["x", "y", "z", "k"]}, "the first 3"),
         ("bayes-classifier", {"columns": ["z"], "target": "g"}, "Thin lines"),
         ("naive-bayes", {"columns": ["x", "z", "k", "twice"], "target": "split"}, "these two columns alone"),
-        ("naive-bayes", {"columns": ["won", "z"], "target": "split", "categorical": ["won"]}, "within its class"),
+        ("naive-bayes", {"columns": ["won", "z"], "target": "split", "categorical": ["won"]}, "within each class"),
         ("gaussian-mixture", {"columns": ["won"], "components": 2}, "The histogram of won. There is no"),
         ("latent-class", {"columns": ["won", "split"], "components": 2}, "one of many"),
     ],

@@ -20,8 +20,8 @@ ROW = ParameterRow(**dict.fromkeys(ParameterRow.__struct_fields__) | {"sd": 2.0}
 
 def test_a_flat_prior_is_not_blamed_for_skew(flat_logistic):
     page = flat_logistic.page()
-    assert "The gap comes from averaging, not from the prior" in page
-    assert "through a skewed posterior" in page
+    assert "The gap arises because the posterior&#39;s mean is not at its mode" in page
+    assert "because of a skewed posterior" in page
 
 
 def test_the_parts_add_up_to_the_gap(flat_logistic):
@@ -90,13 +90,13 @@ def test_averaging_under_a_flat_prior_is_not_recommended(flat_logistic):
     row |= {"cri_high": row["ci_high"] + row["sd"], "averaging": 0.6 * row["sd"]}
     advice = advise(Result.from_json(result), Evidence())
     assert advice.quote == "confidence"
-    assert "Firth's estimate with them, or fit again with a proper" in advice.reason
+    assert "with Firth's estimate, or fit again with a proper" in advice.reason
 
 
 def test_the_overview_claims_nothing_of_parameters_with_no_mle():
     text = overview([gap.Gap("b", 0.3, 0.0, 0.3, 0.016)], unsplit=3)
-    assert text.startswith("This account leaves out 3 parameters")
-    assert "For the rest, the gap comes from averaging" in text
+    assert text.startswith("This section leaves out 3 parameters")
+    assert "For the rest, the gap arises because" in text
 
 
 @pytest.mark.parametrize(
@@ -135,4 +135,4 @@ def test_a_prior_at_odds_with_the_data_can_make_two_peaks():
     run = compare("normal", pd.DataFrame({"x": X[::4] + 1.5}), columns=["x"], prior={"mu": "Cauchy(0, 0.1)"})
     row = run.table.loc["mu"]
     assert row["peak_low"] < row["mean"] < row["peak_high"]
-    assert "through more than one peak" in run.page()
+    assert "because of more than one peak" in run.page()

@@ -281,7 +281,7 @@ def test_softmax_answers_for_each_class(unbalanced):
     assert effect["median"].tolist() == pytest.approx(effect.mle.tolist(), abs=0.02)
     g_test = stats.chi2_contingency(pd.crosstab(unbalanced.b, unbalanced.a), lambda_="log-likelihood")
     assert one(run, "terms").p_value == pytest.approx(g_test.pvalue)
-    assert run.result["labels"]["beta[q, b[T.v]]"] == "b: v vs u, for q vs p"
+    assert run.result["labels"]["beta[q, b[T.v]]"] == "b: v vs u (q vs p)"
     reordered = compare("softmax", unbalanced, formula="a ~ b", levels="a=r,q,p")
     assert one(reordered, "terms").log_bayes_factor == pytest.approx(one(run, "terms").log_bayes_factor)
 

@@ -178,7 +178,7 @@ def test_the_sentences_say_when_each_rule_first_stops():
     assert stops == Stops(Stop(20, False), Stop(30, True), Stop(None, False), Stop(30, True))
     assert arrival_section.sentences(question, stops, 0.95) == [
         "The p-value first falls under 0.05 at n = 20, but that does not last.",
-        "The credible interval first leaves out 0 at n = 30.",
+        "The credible interval first excludes 0 at n = 30.",
         "The Bayes factor first reaches 10 to 1 for the hypothesis at n = 30.",
     ]
 
