@@ -80,6 +80,7 @@ def _larger_part(found: Sequence[Gap]) -> str:
             f"Wherever there is a gap, the prior's pull is {size} than the shift from the posterior's mode to its mean."
         )
     return (
-        f"Of the {len(notable):,} parameters with a gap to explain, the prior's pull is the larger part in "
-        f"{by_prior:,}, and the shift from the posterior's mode to its mean is in {len(notable) - by_prior:,}."
+        f"Of the {len(notable):,} parameters with a gap to explain, the prior's pull is the larger part for "
+        f"{by_prior:,}, and the shift from the posterior's mode to its mean is the larger for "
+        f"{len(notable) - by_prior:,}."
     )

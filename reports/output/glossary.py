@@ -42,7 +42,7 @@ def terms() -> list[Term]:
 
 def _words(text: str) -> str:
     """The words alone, with a space before each. All are in lower case except abbreviations, so "map" is not "MAP"."""
-    return "".join(f" {word if word.isupper() else word.lower()}" for word in WORD.findall(text))
+    return "".join(f" {word if word[1:].isupper() else word.lower()}" for word in WORD.findall(text))
 
 
 def used_in(passage: str) -> list[Term]:

@@ -21,6 +21,7 @@ def test_the_manual_has_the_same_definitions_in_alphabetical_order():
 
 def test_a_term_is_found_as_whole_words_in_any_form():
     assert names_in("<p>Firth&#39;s penalty, and two Bayes\nfactors.</p>") == ["Bayes factor", "Firth's estimate"]
+    assert names_in("<th>p-value</th>") == ["P-value"]
     assert names_in("<p>A map of them has priority.</p>") == []
 
 
