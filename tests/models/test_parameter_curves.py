@@ -1,5 +1,7 @@
 """The curves that the page draws are the model's own likelihood and prior."""
 
+from functools import lru_cache
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,8 @@ from mle_reference.profiles import coefficients
 from reports import compare
 from reports.analysis import curves
 from reports.analysis.bayesian import problem_of
+
+STEP = 1.5e-8  # of a forward difference
 
 
 @pytest.fixture(scope="module")
@@ -33,15 +37,16 @@ def curves_of(comparison):
 
 
 def constrained(model, free):
-    """Valid parameter values, from any real numbers."""
+    """Valid parameter values, from any real numbers. Each array has a first axis of points, as draws do."""
     values = {}
     for name, block in model.layout.blocks.items():
         value = free.get(name)
         if block.kind in ("scale", "rate"):
             value = np.abs(value)
         elif block.kind == "probability":
-            tables = np.split(value, np.cumsum(block.tables)[:-1], axis=-1) if block.tables else [value]
-            value = np.concatenate([special.softmax(t, axis=-1 if block.tables else None) for t in tables], axis=-1)
+            cells = value if block.tables else value.reshape(len(value), -1)
+            tables = np.split(cells, np.cumsum(block.tables or ())[:-1].astype(int), axis=-1)
+            value = np.concatenate([special.softmax(t, axis=-1) for t in tables], axis=-1).reshape(value.shape)
         elif block.kind == "covariance":
             root = np.tril(block.whole(block.distinct(value)))
             value = root @ root.mT
@@ -60,16 +65,23 @@ def highest_log_likelihood(run, name, value):
     }
     ends = np.cumsum([np.size(part) for part in start.values()])
 
-    def values(u):
-        parts = zip(start, np.split(u, ends[:-1]), strict=True)
-        return constrained(model, {key: part.reshape(np.shape(start[key])) for key, part in parts})
-
     block, position = layout.elements[name]
+
+    @lru_cache(1)
+    def loss_and_miss(*u):
+        """The objective and the constraint, each as its value and its gradient. All the steps are taken at once."""
+        points = np.vstack([u, u + STEP * np.eye(len(u))])
+        parts = zip(start, np.split(points, ends[:-1], axis=1), strict=True)
+        values = constrained(model, {key: part.reshape(-1, *np.shape(start[key])) for key, part in parts})
+        both = -model.total_log_likelihood(values) / 40, values[block].reshape(len(points), -1)[:, position] - value
+        return [(f[0], (f[1:] - f[0]) / STEP) for f in both]
+
     found = optimize.minimize(
-        lambda u: -model.total_log_likelihood(values(u)) / 40,
+        lambda u: loss_and_miss(*u)[0],
         np.concatenate([np.ravel(part) for part in start.values()]),
         method="SLSQP",
-        constraints={"type": "eq", "fun": lambda u: np.ravel(values(u)[block])[position] - value},
+        jac=True,
+        constraints={"type": "eq", "fun": lambda u: loss_and_miss(*u)[1][0], "jac": lambda u: loss_and_miss(*u)[1][1]},
         options={"ftol": 1e-8, "maxiter": 300},
     )
     assert found.success
