@@ -136,6 +136,11 @@ def test_what_the_rows_cannot_estimate_is_not_followed(trial):
         confounded.ask("effect(country)")
 
 
+def test_an_effect_that_averages_over_another_predictor_is_not_drawn_as_a_coefficient(trial):
+    rows = trial.assign(a=(trial.arm == "a") * 1, b=(trial.index + 1) % 2)
+    assert not series.series_of(["effect(a)"], compare("linear", rows, formula="k ~ a:b", only="mle").run)
+
+
 def test_sorting_is_told_from_chance():
     def one_arm(outcomes):
         return Stream(np.ones((1, len(outcomes))), np.array([outcomes], dtype=float))

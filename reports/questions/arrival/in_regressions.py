@@ -71,10 +71,11 @@ def in_regression(question: Question, sides: Sides) -> Followed | None:
     settings, is_in_arm = arms
     is_effect = isinstance(question, AtLevels) and question.compares and len(question.values) == 2
     if isinstance(question, AtLevels) and is_effect:
-        later, earlier = (
-            np.argmax(sides.run.origin.rows.values[question.column.name] == v) for v in question.values[::-1]
-        )
-        question = no_difference(question.text, _as_tree(model.data[0][later] - model.data[0][earlier], model))
+        if len(sides.run.origin.predictors) > 1:  # as in y ~ a:b, where the effect of a is an average over b
+            return None
+        x = sides.run.origin.rows.values[question.column.name]
+        earlier, later = (model.data[0][np.argmax(x == value)] for value in question.values)
+        question = no_difference(question.text, _as_tree(later - earlier, model))
     elif isinstance(question, Terms) and len(settings) == 2 and (settings[:, 0] == 1).all() and not sides.uses_firth:
         question = no_difference(question.text, model.layout.names[1])
     if not isinstance(question, Expression) or not sides.are_coefficients(trees.names_in(question.tree)):
