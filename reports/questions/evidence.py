@@ -27,7 +27,7 @@ class Evidence(NamedTuple):
             "log_bayes_factor": float(self.by_width[STATED]),
             "prior": self.prior,
             "log_bayes_factor_by_width": list(map(finite, self.by_width)),
-            "mcse_log_bayes_factor": self.error,
+            "mcse_log_bayes_factor": finite(self.error),
         }
 
 

@@ -43,13 +43,25 @@ def read(text: str, layout: Layout) -> Expression:
     except SyntaxError:
         forms = f"'{example}', '{example} = 0.5', '{example} > 0.5' or '0.1 < {example} < 0.9'"
         raise InputError(f"Cannot read the question {text!r}; write it like {forms}.") from None
-    linear = trees.as_linear(tree)
-    if linear is not None and not linear.factors:
-        raise InputError(f"The question {text!r} does not depend on any parameter; did you mean '{example}'?")
-    peeled = trees.peeled(equivalents.simplified(tree), lambda name: is_positive(name, layout))
+    simplified = equivalents.simplified(tree)
+    if isinstance(simplified, float) or _cancels(simplified):
+        what = "The question" if trees.as_linear(tree) else "Part of the question"
+        raise InputError(f"{what} {text!r} does not depend on any parameter; did you mean '{example}'?")
+    peeled = trees.peeled(simplified, lambda name: is_positive(name, layout))
     found = Expression(text, tree, peeled, equals, within)
     _check_values(found, layout)
     return found
+
+
+def _cancels(tree: Tree) -> bool:
+    """Whether the parameters cancel out of some part of it, as in a − a or a/a."""
+    if not isinstance(tree, trees.Call):
+        return False
+    if linear := trees.as_linear(tree):
+        return not linear.factors
+    if tree.operation in ("-", "/") and tree.arguments[0] == tree.arguments[1]:
+        return True
+    return any(map(_cancels, tree.arguments))
 
 
 def simplest_hypothesis(question: Expression, layout: Layout) -> Expression | None:

@@ -1,12 +1,14 @@
 """An answer does not depend on how the question, or the formula, was written."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 from statsmodels.stats.proportion import confint_proportions_2indep
 
-from reports import compare
+from reports import InputError, compare
 
 TESTS = ["p_value", "probability", "log_bayes_factor"]
 INTERVAL = ["ci_low", "ci_high"]
@@ -83,3 +85,17 @@ def test_a_bootstrap_that_is_too_sure_is_noted():
     answer = compare("linear", rows, formula="y ~ x", cluster="g").ask("effect(x)").iloc[0]
     assert answer.cri_high - answer.cri_low < 0.75 * (answer.ci_high - answer.ci_low)
     assert "quote the confidence interval" in answer.notes
+
+
+@pytest.mark.parametrize(
+    "question", ["1 / (A - A)", "abs(A - A) = 0", "exp(A) / exp(A) = 2", "A / A", "log(A) = log(A)"]
+)
+def test_parameters_that_cancel_are_refused(trial, question):
+    with pytest.raises(InputError, match="does not depend on any parameter"):
+        numbers(trial, question, TESTS)
+
+
+def test_a_category_under_a_prior_of_ones_own_can_be_saved(chicks):
+    run = compare("linear", chicks[:36], formula="weight ~ feed", prior={"beta": "Normal(0, 50)"}, ask=["terms"])
+    (answer,) = json.loads(json.dumps(run.result))["answers"]
+    assert 0 < answer["mcse_log_bayes_factor"] < answer["log_bayes_factor"]
