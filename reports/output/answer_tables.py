@@ -9,7 +9,7 @@ from reports.core.answer_records import Answer, RegressionSummary, TermRow
 from reports.core.numbers import MISSING, fixed, percent, show
 from reports.core.results import Result
 from reports.core.wording import listed
-from reports.output.fields import Field, posterior_probability
+from reports.output.fields import Field, evidence_of_effect, posterior_probability
 
 MOST_LEVELS = 12  # named, of one predictor
 ABOUT_RANGES = (
@@ -128,7 +128,7 @@ def _bayes_factor(row: Answer) -> str:
     if row.log_bayes_factor is None:
         return MISSING
     if row.label:
-        return numbers.evidence(row.log_bayes_factor, "for an effect", "for no effect")
+        return evidence_of_effect(row.log_bayes_factor)
     return numbers.evidence(row.log_bayes_factor, "against it", "for it")
 
 

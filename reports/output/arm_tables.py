@@ -10,7 +10,7 @@ from reports.core.answer_records import Arm, ArmsSummary, Contrast, Rate, Versus
 from reports.core.numbers import MISSING, percent, probability
 from reports.core.results import DerivedRow, Result
 from reports.core.wording import listed
-from reports.output.fields import Field
+from reports.output.fields import Field, evidence_of_effect
 
 
 class Block(NamedTuple):
@@ -183,7 +183,7 @@ def _of_tests(rows: list[Compared], name: Field[Compared], result: Result) -> Bl
         )
     bayesian = [
         Field[Compared]("P(better)", lambda row: probability(row.versus.probability_better), "posterior"),
-        Field[Compared]("Bayes factor", lambda row: _bayes_factor(row.versus), "posterior"),
+        Field[Compared]("Bayes factor", lambda row: evidence_of_effect(row.versus.log_bayes_factor), "posterior"),
     ]
     return Block(
         "Does each arm differ from the control?",
@@ -238,9 +238,3 @@ def _disagrees(versus: Versus, level: float) -> bool:
         if ((contrast.ci_low or 0) <= no_effect <= high) == (versus.p_value < 1 - level):
             return True
     return False
-
-
-def _bayes_factor(versus: Versus) -> str:
-    if versus.log_bayes_factor is None:
-        return MISSING
-    return numbers.evidence(versus.log_bayes_factor, "for an effect", "for no effect")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
-from reports.core.numbers import MISSING, interval_in, p_value, percent, probability, show_in
+from reports.core.numbers import MISSING, evidence, interval_in, p_value, percent, probability, show_in
 from reports.core.results import ALTERNATIVE_LABELS, Candidate, DerivedRow, ParameterRow, Result, Row
 
 
@@ -55,6 +55,11 @@ def posterior_probability(value: float | None, result: Result) -> str:
     sampler = result.bayesian
     draws = (sampler.chains or 1) * (sampler.draws or 1) if sampler else 1
     return probability(value, max(0.001, 1 / draws))
+
+
+def evidence_of_effect(log_factor: float | None) -> str:
+    """A Bayes factor against there being no effect, as odds with what they are for."""
+    return MISSING if log_factor is None else evidence(log_factor, "for an effect", "for no effect")
 
 
 def above_zero(result: Result) -> Field[Row]:

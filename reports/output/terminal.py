@@ -15,7 +15,7 @@ from reports.core.numbers import MISSING, count
 from reports.core.results import DerivedRow, Finding, Result
 from reports.output import answer_tables, arm_sentences, arm_tables, fields
 from reports.output.fields import Field
-from reports.output.headline import IN_HEADLINE, counsel, headline
+from reports.output.headline import IN_HEADLINE, Counsel, counsel, headline
 
 MOST_ROWS = 60
 ADVICE_COLOURS = {"either": "green", "neither": "red"}
@@ -115,8 +115,12 @@ def print_result(out: Console, result: Result) -> None:
         say(out, f"Verdict: {result.verdict}", "bold")
     say(out, " ".join(headline(result)))
     advice = counsel(result)
-    say(out, f"Advice: {advice.instruction}", f"bold {ADVICE_COLOURS.get(advice.quote, 'yellow')}")
+    _print_instruction(out, advice)
     say(out, advice.reason)
+
+
+def _print_instruction(out: Console, advice: Counsel) -> None:
+    say(out, f"Advice: {advice.instruction}", f"bold {ADVICE_COLOURS.get(advice.quote, 'yellow')}")
 
 
 def _print_arms(out: Console, result: Result) -> None:
@@ -147,7 +151,7 @@ def print_asked(out: Console, answers: Sequence[Answer], conflict: Finding | Non
     if conflict:
         say(out, f"{conflict.code}: {conflict.message}")
     advice = counsel(result)
-    say(out, f"Advice: {advice.instruction}", f"bold {ADVICE_COLOURS.get(advice.quote, 'yellow')}")
+    _print_instruction(out, advice)
     if advice.quote == "neither":
         say(out, advice.reason)
 

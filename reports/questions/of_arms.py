@@ -21,6 +21,7 @@ from reports.inputs import Column
 from reports.models.capabilities import HasArms
 from reports.models.column_origins import ArmOrigin
 from reports.questions import evidence
+from reports.questions.of_columns import NOT_ESTIMABLE
 from reports.questions.parsing import AtLevels
 from reports.questions.sides import Sides
 
@@ -52,8 +53,7 @@ class Strata:
     def answer(self, text: str, label: str, factors: np.ndarray, outcome: int, compares: bool) -> Answer:
         """The answer about Σ factor × the outcome's probability, over the arms."""
         if np.isnan(factors).any():
-            note = "A mean that needs a combination of levels with no rows cannot be estimated."
-            return Answer(question=text, label=label, notes=[note])
+            return Answer(question=text, label=label, notes=[NOT_ESTIMABLE])
         used = np.flatnonzero(factors)
         used = used[np.argsort(-factors[used])]
         k, n = self.model.counts[used, outcome], self.sizes[used]

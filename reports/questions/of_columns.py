@@ -21,6 +21,7 @@ from reports.questions.sides import Sides
 MOST_TERMS = 2e7  # draws × settings × rows, past which the draws see a sample of the rows
 LEAST_SAMPLE = 100
 STEP = 1e-3  # in the linear predictor, for a slope
+NOT_ESTIMABLE = "A mean that needs a combination of levels with no rows cannot be estimated."
 
 
 class Means(NamedTuple):
@@ -176,7 +177,6 @@ def _rows(text: str, labels: list[str], means: Means, sides: Sides, compared: in
         pivot = _pivot(estimates[j], se[j], df[j], "identity" if compared else model.link, sides)
         low, high = map(finite, pivot.interval(sides.level))
         draws = None if means.draws is None or np.isnan(estimates[j]) else means.draws.reshape(len(labels), -1)[j]
-        unknown = ["A mean that needs a combination of levels with no rows cannot be estimated."]
         row = Answer(
             question=text,
             label=label,
@@ -187,7 +187,7 @@ def _rows(text: str, labels: list[str], means: Means, sides: Sides, compared: in
             ci_high=high,
             method=None if sides.is_unidentified else pivot.method,
             **sides.posterior_fields(draws),
-            notes=unknown if np.isnan(estimates[j]) else sides.notes,
+            notes=[NOT_ESTIMABLE] if np.isnan(estimates[j]) else sides.notes,
         )
         if compared:
             positive = None if draws is None else float(np.mean(draws > 0))

@@ -111,8 +111,8 @@ def test_counts_beyond_32_bits_are_fitted(model, option):
 
 def test_rates_are_predicted_for_any_rows_and_counts_for_those_with_an_exposure():
     fit = compare("poisson", ARMS, formula="won ~ arm", exposure="visitors")
-    rates = [f"{side}_rate{end}" for side in ("mle", "posterior") for end in ("", "_low", "_high")]
-    assert list(fit.predict(ARMS[["arm"]])) == [*rates, "note"]
+    limits = [f"{side}_rate_{end}" for side in ("mle", "posterior") for end in ("low", "high")]
+    assert list(fit.predict(ARMS[["arm"]])) == ["mle_rate", "posterior_rate", "note", *limits]
     found = fit.predict(pd.DataFrame({"arm": list("ABBB"), "visitors": [4000, 41, None, -1]}))
     assert_allclose(found["mle_mean"], [300, 5.2, np.nan, np.nan])
     assert found["mle_rate"].notna().all()
