@@ -89,18 +89,23 @@ class LongRegression:
         return np.concatenate(found)
 
     def sample(self, remainders: Array, error: float) -> Named:
-        """Random rows, weighted to stand for all. They give the sum of the remainders with at most this error.
-
-        Every row has some chance, and one whose remainder is unknown is taken.
-        """
-        remainders = np.nan_to_num(remainders, nan=error).clip(1e-6 * error / len(remainders), error)
-        cut_off = error  # a row with a larger remainder is always taken
-        while True:
-            chance = np.minimum(remainders / cut_off, 1)
-            variance = remainders**2 @ (1 / chance - 1)
-            if not (variance > error**2 or chance.sum() < min(LEAST_SAMPLED, len(chance))):
-                break
-            cut_off /= 1.5
+        """Random rows, weighted to stand for all. They give the sum of the remainders with at most this error."""
+        chance = chances(remainders, error)
         taken = np.flatnonzero(np.random.default_rng(0).random(len(chance)) < chance)
         sample = {name: values[taken] for name, values in self.rows.items()}
         return sample | {"weights": sample["weights"] / chance[taken]}
+
+
+def chances(remainders: Array, error: float) -> Array:
+    """Each row's chance of being in a sample that gives the sum of the remainders with at most this error.
+
+    Every row has some chance, and one whose remainder is unknown is taken.
+    """
+    remainders = np.nan_to_num(remainders, nan=error).clip(1e-6 * error / len(remainders), error)
+    cut_off = error  # a row with a larger remainder is always taken
+    while True:
+        chance = np.minimum(remainders / cut_off, 1)
+        variance = remainders**2 @ (1 / chance - 1)
+        if not (variance > error**2 or chance.sum() < min(LEAST_SAMPLED, len(chance))):
+            return chance
+        cut_off /= 1.5

@@ -18,6 +18,8 @@ from ppl_models.mixtures.search import Search
 from ppl_models.problem import Problem
 from ppl_models.samplers import general, gibbs
 
+TYPICAL_POINTS = 16  # from the normal approximation, which show the rows that an expansion needs most
+
 
 def attempts(problem: Problem, search: Search, settings: Settings, progress: Progress) -> Iterator[Chains | Unsuitable]:
     """Runs of a sampler, each costlier than the one before."""
@@ -69,7 +71,11 @@ def _independence(problem: Problem, mixture: Mixture, settings: Settings, progre
     try:
         expanded = None
         if is_worth_expanding(mixture.labels, mixture.components):
-            expanded = density_on(Expansion(mixture.labels, coefficients(top.whitening.centre[None])[0]))
+            centre = coefficients(top.whitening.centre[None])[0]
+            z = np.random.default_rng(0).standard_normal((TYPICAL_POINTS, density.size))
+            expansion = Expansion(mixture.labels, centre, coefficients(top.whitening.point(z)))
+            if len(expansion.sample.rows) < len(mixture.labels.rows) / 2:
+                expanded = density_on(expansion)
         trace = independence.sample_expanded(density_on(mixture.labels), expanded, top.whitening, settings, 0, progress)
     except np.linalg.LinAlgError:  # a proposal so far out that its covariance is singular
         trace = None

@@ -120,14 +120,15 @@ def test_every_copy_of_a_row_draws_its_own_label(rng):
     assert sizes.var(axis=0) == pytest.approx(variance, rel=0.15, abs=0.01)
 
 
-def test_the_expansion_is_accurate_within_the_posterior_and_not_far_outside(rng, monkeypatch):
-    monkeypatch.setattr(expansion, "SAMPLED_ROWS", 2000)
+def test_the_expansion_is_accurate_within_the_posterior_and_not_far_outside(rng):
     x = rng.normal(3 * rng.integers(2, size=(40_000, 1)))
     problem = Problem(gaussian_mixture, (x, 2))
     mixture, state, _ = swept(problem, 20, rng)
     centre = mixture.coefficients(problem.search.modes.state)[0]
-    expanded = expansion.Expansion(mixture.labels, centre)
     near = mixture.coefficients(state)
+    expanded = expansion.Expansion(mixture.labels, centre, typical=near[:10])
+    assert len(expanded.sample.rows) < len(x) / 2
+    assert expanded.sample.rows.std() < x.std()  # it favours the rows between the components
     assert expanded.log_likelihood(near) == pytest.approx(mixture.log_likelihood(state), abs=0.01)
     far = centre + 100 * (near - centre)
     assert np.ptp(expanded.log_likelihood(far) - mixture.labels.log_likelihood(far)) > 0.1
