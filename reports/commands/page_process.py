@@ -14,13 +14,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 from queue import SimpleQueue
+from typing import Any
 
 import cloudpickle
 from threadpoolctl import threadpool_limits
 
 from reports.comparison import Comparison
 
-MOST_NUMBERS = 2_000_000  # in a run's rows or draws; a larger run is not worth the memory of a copy
+MOST_NUMBERS = 30_000_000  # in a run's rows or draws; a larger run is not worth the memory of a copy
+
+type Message = tuple[bytes, list[bytearray]]  # a pickle, and the contents of its arrays
 
 
 class Pages:
@@ -48,9 +51,15 @@ class Pages:
         return comparison.page()
 
     def _send(self, message: object) -> None:
+        """Send a pickle, and then each of its arrays straight from memory, so that this process copies none."""
+        if not self._pipe:
+            return
+        arrays: list[pickle.PickleBuffer] = []
         try:
-            if self._pipe:
-                self._pipe.send_bytes(cloudpickle.dumps(message))  # an adapter holds modules, which pickle refuses
+            pickled = cloudpickle.dumps(message, buffer_callback=arrays.append)  # pickle refuses an adapter's modules
+            self._pipe.send((pickled, len(arrays)))
+            for array in arrays:
+                self._pipe.send_bytes(array.raw())
         except (OSError, TypeError, pickle.PicklingError):
             self._pipe = None
 
@@ -87,20 +96,26 @@ def pages(may_fork: bool, with_posterior: bool = True) -> Iterator[Pages]:
 def _serve(pipe: Connection, commands_end: Connection, with_posterior: bool) -> None:
     """Draw each page that is asked for. An error only ends this process: the command meets it again, and reports it."""
     commands_end.close()
-    messages: SimpleQueue[bytes] = SimpleQueue()
+    messages: SimpleQueue[Message] = SimpleQueue()
     threading.Thread(target=_listen, args=(pipe, messages), daemon=True).start()
+
+    def receive() -> Any:
+        pickled, arrays = messages.get()
+        return pickle.loads(pickled, buffers=arrays)
+
     with suppress(Exception):
         from reports.output import report
 
         report.load_ahead(with_posterior)
         while True:
-            run, checks = pickle.loads(messages.get())
-            pipe.send(report.render(run, checks, lambda: pickle.loads(messages.get())))
+            run, checks = receive()
+            pipe.send(report.render(run, checks, receive))
 
 
-def _listen(pipe: Connection, messages: SimpleQueue[bytes]) -> None:
+def _listen(pipe: Connection, messages: SimpleQueue[Message]) -> None:
     """Take each message at once, so that the command never waits. End this process when the command has gone."""
-    with suppress(EOFError, OSError):
+    with suppress(EOFError, OSError, MemoryError):
         while True:
-            messages.put(pipe.recv_bytes())
+            pickled, count = pipe.recv()
+            messages.put((pickled, [bytearray(pipe.recv_bytes()) for _ in range(count)]))
     os._exit(0)
