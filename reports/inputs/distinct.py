@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from reports.inputs.fingerprint import row_hashes
 from reports.inputs.rows import Rows
 
 
@@ -11,8 +12,8 @@ def distinct(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
 
     Rows are compared by a 64-bit hash.
     """
-    frame = pd.DataFrame(rows.values or {"": np.zeros(len(rows))}, copy=False)
-    codes, hashes = pd.factorize(pd.util.hash_pandas_object(frame, index=False).to_numpy())
+    columns = [(values, None) for values in rows.values.values()]
+    codes, hashes = pd.factorize(row_hashes(columns, len(rows)))
     first = np.full(len(hashes), len(codes))
     np.minimum.at(first, codes, np.arange(len(codes)))
     return first, codes

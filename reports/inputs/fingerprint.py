@@ -18,6 +18,13 @@ type ValuesAndLevels = tuple[np.ndarray, Sequence[str] | None]  # numbers and No
 
 def fingerprint(columns: Sequence[ValuesAndLevels], weights: np.ndarray | None, length: int) -> str:
     """Sixteen hexadecimal digits, for columns of `length` rows."""
+    hashes = row_hashes(columns, length)
+    counts = np.ones(length, np.uint64) if weights is None else weights.astype(np.uint64)
+    return hashlib.sha256(f"{hashes @ counts} {counts.sum()}".encode()).hexdigest()[:16]
+
+
+def row_hashes(columns: Sequence[ValuesAndLevels], length: int) -> np.ndarray:
+    """A 64-bit hash of each row."""
     hashes = np.zeros(length, np.uint64)
     for values, levels in columns:
         if levels is not None:
@@ -28,8 +35,7 @@ def fingerprint(columns: Sequence[ValuesAndLevels], weights: np.ndarray | None, 
             numbers[np.isnan(numbers)] = np.nan  # a NaN has many patterns of bits
             hashes[rows] += numbers.view(np.uint64)
             _splitmix64(hashes[rows])
-    counts = np.ones(length, np.uint64) if weights is None else weights.astype(np.uint64)
-    return hashlib.sha256(f"{hashes @ counts} {counts.sum()}".encode()).hexdigest()[:16]
+    return hashes
 
 
 def _level_numbers(levels: Sequence[str]) -> np.ndarray:
