@@ -1,7 +1,7 @@
 """`compare` on large tables against the faster of textbook PyMC and MCMCpack, which needs R.
 
 The measure is seconds for each effective draw of the worst parameter. Ours is the whole first call in the process,
-after its imports: reading the frame, the MLE, the MAP, the draws and the checks.
+after importing PyMC and ArviZ: reading the frame, the MLE, the MAP, the draws and the checks.
 
 The peers run chains on all the cores. To save time those are short, so a peer is charged only for its kept draws, and
 for its default share of warm-up at their pace. Its compiling, its set-up and its slow first steps are free.
@@ -75,6 +75,7 @@ def _side_by_side(
     from reports import compare
 
     import_module("ppl_models.inference")
+    import_module("arviz_stats.base")
     start = time.perf_counter()
     ours = compare(model, table, **options)
     seconds = time.perf_counter() - start
