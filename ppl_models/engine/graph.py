@@ -27,11 +27,11 @@ _pytensor_in_use = threading.RLock()
 
 @contextmanager
 def without_c_compiler() -> Iterator[None]:
-    """A context in which folding a constant does not call the C compiler.
+    """A context in which folding a constant does not call the C compiler, and no variable records its call stack.
 
-    That setting belongs to the whole process, so threads take turns, and each puts back what the user had.
+    Those settings belong to the whole process, so threads take turns, and each puts back what the user had.
     """
-    with _pytensor_in_use, pytensor.config.change_flags(cxx=""):
+    with _pytensor_in_use, pytensor.config.change_flags(cxx="", traceback__limit=0):
         yield
 
 
