@@ -67,6 +67,10 @@ class Rows:
         weights = None if self.weights is None else self.weights[indices]
         return replace(self, values=values, weights=weights, lines=self.lines[indices])
 
+    def holding(self, held: dict[str, float]) -> "Rows":
+        """The same rows, where each of these columns has one value throughout."""
+        return replace(self, values=self.values | {name: np.full(len(self), value) for name, value in held.items()})
+
     def without_unseen_levels(self, names: Iterable[str]) -> "Rows":
         """The same rows, where the named columns have lost the declared levels that no row has."""
         columns = {column.name: column for column in self.columns}

@@ -2,6 +2,7 @@
 
 import itertools
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -38,12 +39,13 @@ class Means(NamedTuple):
 
 
 class Averager:
-    """Averages over the fitted rows, with one predictor changed."""
+    """Averages over the fitted rows, with one predictor changed, and any others `held` at a value."""
 
-    def __init__(self, sides: Sides, name: str) -> None:
+    def __init__(self, sides: Sides, name: str, held: dict[str, float]) -> None:
         model, origin = sides.regression, sides.formula_origin
-        self.sides, self.model, self.design, self.rows, self.name = sides, model, origin.design, origin.rows, name
-        self.columns = self.design.columns_using(name)
+        self.sides, self.model, self.design, self.name = sides, model, origin.design, name
+        self.rows = origin.rows.holding(held)
+        self.columns = sorted({j for changed in (name, *held) for j in self.design.columns_using(changed)})
         self.X = model.data[0].copy()  # those columns of it are overwritten
         weights = row_weights(model.averaging_weights, len(self.X))
         self.shares = weights / weights.sum()
@@ -53,7 +55,7 @@ class Averager:
         self.beta = centre.reshape(-1, self.X.shape[1])
 
     def _columns_at(self, values: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
-        """The design's columns that use the predictor, if it had these values in these rows, or by default in all."""
+        """The design's columns that change, if the predictor had these values in these rows, or by default in all."""
         some = self.rows if rows is None else self.rows.take(rows)
         return self.design.matrix(replace(some, values=some.values | {self.name: values}), self.columns)
 
@@ -88,9 +90,14 @@ class Averager:
         self.X[:, self.columns] = 0
         return self._means(shifts, sample)
 
+    @cached_property
+    def _unchanged(self) -> np.ndarray:
+        """Those columns, with the predictor as it is in each row."""
+        return self._columns_at(self.rows.values[self.name])
+
     def _derivatives(self, precision: float) -> tuple[np.ndarray, bool]:
         """Those of the design's columns in the predictor, by differences; and whether they are smooth in every row."""
-        x, fitted = self.rows.values[self.name], self.model.data[0][:, self.columns]
+        x, fitted = self.rows.values[self.name], self._unchanged
         change = precision * np.clip(np.abs(x), 1e-3 * x.std(), x.std())
         forward, backward = ((self._columns_at(to) - fitted) / (to - x)[:, None] for to in (x + change, x - change))
         is_smooth = np.abs(forward - backward) <= 0.01 * np.abs(forward)
@@ -100,7 +107,7 @@ class Averager:
 
     def slope(self) -> Means | None:
         """The average derivative; None if the predictor enters only by steps, or it is infinite, as of √x at 0."""
-        x, fitted = self.rows.values[self.name], self.model.data[0][:, self.columns]
+        x, fitted = self.rows.values[self.name], self._unchanged
         derivatives, is_smooth = self._derivatives(1e-5)
         if not derivatives.any():
             return None
@@ -124,7 +131,7 @@ def _joined(parts: list[Means]) -> Means:
 
 
 def answers(question: AtLevels | Slope, sides: Sides) -> list[Answer]:
-    averager = Averager(sides, question.column.name)
+    averager = Averager(sides, question.column.name, question.held)
     if isinstance(question, Slope):
         if slope := averager.slope():
             rows = _rows(question.text, [""], slope, sides, compared=1)
