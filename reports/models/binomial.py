@@ -12,7 +12,7 @@ from reports.core.parameters import Values
 from reports.inputs import Rows
 from reports.models.capabilities import CountsSuccesses, DescentPath
 from reports.models.decisions import limits
-from reports.models.fits import Estimate, Extras, Fits, Remedy
+from reports.models.fits import Estimate, Extras, Fits, Remedy, stretched
 from reports.models.log_odds import LogOdds
 from reports.models.totals import Totals, check_successes
 
@@ -84,5 +84,6 @@ class Model(Totals, LogOdds, CountsSuccesses):
         if fits.draws:
             log_odds = self._posterior_log_odds(X, fits.draws)
             columns["posterior_p"] = class_probabilities.logistic(log_odds)[1]
-            columns |= limits("posterior_p", expit(self._credible_limits(X, log_odds, remedy)))
+            ends = expit(self._credible_limits(X, log_odds, remedy))
+            columns |= limits("posterior_p", stretched(ends, columns["posterior_p"], remedy))
         return columns

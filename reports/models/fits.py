@@ -88,6 +88,16 @@ class Remedy:
     bootstrap: np.ndarray | None = None  # draws of `beta` that stand in for the posterior's
 
 
+def stretched(ends: np.ndarray, estimate: np.ndarray, remedy: Remedy | None) -> np.ndarray:
+    """The lower and upper ends, made to reach the posterior's estimate if they are the Bayesian bootstrap's.
+
+    The bootstrap has no prior, so where the prior has a say, its interval can lie wholly to one side of that estimate.
+    """
+    if remedy is None or remedy.bootstrap is None:
+        return ends
+    return np.array([np.minimum(ends[0], estimate), np.maximum(ends[1], estimate)])
+
+
 def derived(
     name: str,
     mle: float,

@@ -19,7 +19,7 @@ from reports.inputs import Rows
 from reports.models.closed_form_profiles import ClosedFormProfiles
 from reports.models.decisions import limits
 from reports.models.design_capabilities import HasSandwich
-from reports.models.fits import Estimate, Fits, Remedy
+from reports.models.fits import Estimate, Fits, Remedy, stretched
 from reports.models.origin import Data
 from reports.models.regression import Regression
 
@@ -119,7 +119,8 @@ class Model(Regression, HasSandwich, ClosedFormProfiles):
             beta = fits.draws["beta"]
             mean, low, high = predictive_interval(X, beta, fits.draws["sigma"], level)
             columns |= {"posterior_mean": mean, "posterior_low": low, "posterior_high": high}
-            columns |= limits("posterior_mean", self._credible_limits(X, LinearPredictor(X, beta), remedy))
+            ends = self._credible_limits(X, LinearPredictor(X, beta), remedy)
+            columns |= limits("posterior_mean", stretched(ends, mean, remedy))
         return columns
 
     def log_predictive(self, draws: Values, data: Data) -> np.ndarray:

@@ -22,7 +22,7 @@ from reports.inputs.names import listing
 from reports.models.capabilities import Classifies, DescentPath
 from reports.models.decisions import class_limits, decisions
 from reports.models.faults import refuse_totals
-from reports.models.fits import Estimate, Extras, Fits, Remedy
+from reports.models.fits import Estimate, Extras, Fits, Remedy, stretched
 from reports.models.log_odds import LogOdds
 from reports.models.origin import Data, Origin
 
@@ -114,6 +114,8 @@ class Model(LogOdds, Classifies):
         columns |= class_limits("mle", event, expit(self._confidence_limits(X, fits, remedy))[:, None])
         if fits.draws:
             log_odds = self._posterior_log_odds(X, fits.draws)
-            columns |= decisions("posterior", self.classes, class_probabilities.logistic(log_odds).T)
-            columns |= class_limits("posterior", event, expit(self._credible_limits(X, log_odds, remedy))[:, None])
+            probabilities = class_probabilities.logistic(log_odds)
+            columns |= decisions("posterior", self.classes, probabilities.T)
+            ends = stretched(expit(self._credible_limits(X, log_odds, remedy)), probabilities[1], remedy)
+            columns |= class_limits("posterior", event, ends[:, None])
         return columns

@@ -14,7 +14,7 @@ from reports.inputs import Rows
 from reports.models.capabilities import CountsEvents
 from reports.models.decisions import limits
 from reports.models.faults import refuse_any
-from reports.models.fits import Fits, Remedy
+from reports.models.fits import Fits, Remedy, stretched
 from reports.models.origin import Data
 from reports.models.regression import with_gaps
 from reports.models.totals import Totals, is_not_count
@@ -104,7 +104,7 @@ class Model(Totals, CountsEvents):
             log_rate = LinearPredictor(X, fits.draws["beta"])
             moments = count_interval.rate_moments(log_rate)
             rates["posterior"] = moments[0]
-            rate_limits["posterior"] = np.exp(self._credible_limits(X, log_rate, remedy))
+            rate_limits["posterior"] = stretched(np.exp(self._credible_limits(X, log_rate, remedy)), moments[0], remedy)
             if exposure is not None:
                 count_limits["posterior"] = self._posterior_limits(log_rate, exposure, moments, fits)
         columns = {}

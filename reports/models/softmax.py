@@ -25,7 +25,7 @@ from reports.models.adapter import PREDICTIVE_DRAWS
 from reports.models.capabilities import Classifies
 from reports.models.decisions import class_limits, decisions
 from reports.models.faults import refuse_any, refuse_totals
-from reports.models.fits import Fits, Remedy
+from reports.models.fits import Fits, Remedy, stretched
 from reports.models.generalised import Generalised
 from reports.models.origin import Data, Origin
 from reports.models.regression import uses_unknown
@@ -142,10 +142,11 @@ class Model(Generalised, Classifies):
         if fits.draws:
             found = class_probabilities.softmax(X, thinned(fits.draws, PREDICTIVE_DRAWS)["beta"], level)
             columns |= decisions("posterior", classes, found[0].T)
+            ends = found[1:]
             if remedy and remedy.bootstrap is not None:
-                found = class_probabilities.softmax(X, remedy.bootstrap[:PREDICTIVE_DRAWS], level)
-                found = np.where(is_unknown, np.nan, found)
-            columns |= class_limits("posterior", classes, found[1:])
+                ends = class_probabilities.softmax(X, remedy.bootstrap[:PREDICTIVE_DRAWS], level)[1:]
+                ends = np.where(is_unknown, np.nan, stretched(ends, found[0], remedy))
+            columns |= class_limits("posterior", classes, ends)
         return columns
 
     def _wald_intervals(self, X: np.ndarray, coefficients: Coefficients) -> np.ndarray:

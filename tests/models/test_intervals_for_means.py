@@ -115,3 +115,15 @@ def test_intervals_for_a_count_allow_for_overdispersion(power):
     fit = compare("poisson", rows[:500], formula="y ~ z")
     for part in (rows[500:].query("z < 0"), rows[500:].query("z > 0")):
         assert fit.score(part).table.loc["coverage", ["mle", "posterior"]].between(0.93, 0.99).all()
+
+
+@pytest.mark.parametrize("name", ["logistic", "softmax"])
+def test_the_bootstraps_interval_holds_the_posteriors_probability(name):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"x": rng.normal(size=120), "site": np.arange(120) // 2})
+    rows["y"] = np.where(6 * rows.x + rng.logistic(size=120) > 0, "yes", "no")
+    predicted = compare(name, rows, formula="y ~ x", cluster="site").predict(pd.DataFrame({"x": [-4.0, 0.0, 4.0]}))
+    assert "Bayesian bootstrap" in predicted.attrs["notes"][0]
+    low, p, high = (predicted[f"posterior_p{end}[yes]"] for end in ("_low", "", "_high"))
+    assert ((low <= p) & (p <= high)).all()
+    assert low.iloc[1] < p.iloc[1] < high.iloc[1]
