@@ -13,7 +13,8 @@ def refuse_any(is_bad: np.ndarray, name: str, values: np.ndarray, rows: Rows, ca
     """Raise InputError for the first bad value, if there is one. `cause` follows "but"."""
     if is_bad.any():
         row = int(is_bad.argmax())
-        raise InputError(f"Column {name!r} holds {values[row]:.15g} in row {rows.lines[row]}, but {cause}.")
+        total = f" In all, {int(is_bad.sum()):,} rows have this fault." if is_bad.sum() > 1 else ""
+        raise InputError(f"Column {name!r} holds {values[row]:.15g} in row {rows.lines[row]}, but {cause}.{total}")
 
 
 def refuse_constant(columns: Iterable[Column], rows: Rows, request: Request) -> None:

@@ -4,10 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from reports.core.catalogue import MODELS
 from reports.core.errors import InputError
+from reports.core.numbers import count
 from reports.core.request import Request
 from reports.inputs import Design, Formula, Kind, Rows, Table, select
+from reports.inputs.table import Note
 from reports.models.column_origins import ArmOrigin, ColumnOrigin
 from reports.models.formula_origins import FormulaOrigin, GroupedOrigin
 from reports.models.origin import Origin
@@ -38,6 +42,8 @@ def read_origin(
     _check_group_term(formula, request.model)
     kinds = with_roles(formula.wanted, roles, may_share=True)
     rows = select(table, kinds, counts=request.counts)
+    if size := request.exposure or request.trials:
+        rows = _without_unobserved(rows, table.resolve(size), formula.response.columns)
     if formula.group is not None:  # a group with no rows takes nothing from the model, so it needs no note
         rows = replace(rows.without_unseen_levels([formula.group]), notes=rows.notes)
     rows = rows.without_unseen_levels(formula.wanted)
@@ -53,6 +59,21 @@ def restore_origin(request: Request, rows: Rows, encoding: Any) -> Origin:
     if request.formula is None:
         return ColumnOrigin(rows, has_response=request.target is not None, roles=roles)
     return _with_design(rows, Design.from_json(encoding, rows.columns), roles)
+
+
+def _without_unobserved(rows: Rows, size: str, responses: Sequence[str]) -> Rows:
+    """The rows, less those with no events in no exposure or no trials. Their likelihood is 1, whatever the model."""
+    names = [size, *responses]
+    if any(rows.column(name).levels for name in names):  # the model refuses these
+        return rows
+    is_empty = (rows.matrix(names) == 0).all(axis=1)
+    if not is_empty.any() or is_empty.all():
+        return rows
+    message = (
+        f"Left out {count(int(is_empty.sum()), 'row')} where both {size!r} and the response are 0, since nothing was "
+        f"observed there (the first is row {rows.lines[is_empty][0]})."
+    )
+    return replace(rows.take(np.flatnonzero(~is_empty)), notes=(*rows.notes, Note("skipped-rows", message)))
 
 
 def _with_design(rows: Rows, design: Design, roles: Roles) -> FormulaOrigin:

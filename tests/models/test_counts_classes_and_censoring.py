@@ -190,3 +190,16 @@ def test_a_rate_that_changes_is_found_under_censoring(shape, symptom):
     table = pd.DataFrame({"days": np.minimum(waits, limits), "ended": waits <= limits})
     misfit = compare("exponential", table, columns="days", status="ended", only="mle").result.get("misfit")
     assert symptom in misfit if symptom else misfit is None
+
+
+@pytest.mark.parametrize(("model", "option"), [("poisson", "exposure"), ("logistic", "trials")])
+def test_a_row_where_nothing_was_observed_changes_no_estimate(model, option):
+    table = pd.DataFrame({"g": list("aabbac"), "y": [1, 3, 4, 6, 0, 0], "n": [9, 9, 9, 9, 0, 0]})
+    whole, trimmed = (compare(model, rows, formula="y ~ g", only="mle", **{option: "n"}) for rows in (table, table[:4]))
+    assert whole.table["mle"].to_dict() == trimmed.table["mle"].to_dict()
+    assert "Left out 2 rows where both 'n' and the response are 0" in str(whole)
+
+
+def test_a_refusal_says_how_many_rows_have_the_fault(tmp_path):
+    table = pd.DataFrame({"y": [1, 2, 3, 4], "n": [5, 0, 0, 5]})
+    assert "In all, 2 rows have" in refusal(tmp_path, "poisson", table, formula="y ~ 1", exposure="n")
