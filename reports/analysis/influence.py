@@ -212,5 +212,10 @@ def _clues(run: Run, named: list[Suspects]) -> list[str]:
     clues = []
     for column, rows in rows_by_column.items():
         values = np.unique(run.origin.rows.values[column][rows])
-        clues.append(f"{column} = {listed([f'{value:.7g}' for value in values], 3)}")
+        clues.append(f"{column} = {listed([_as_typed(value) for value in values], 3)}")
     return clues
+
+
+def _as_typed(value: float) -> str:
+    """A whole number in full, so that it can be searched for in the file; any other to seven digits."""
+    return f"{value:.15g}" if value % 1 == 0 else f"{value:.7g}"

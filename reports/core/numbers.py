@@ -16,7 +16,8 @@ def show(value: float | None, scale: float | None = None) -> str:
     if not scale or not math.isfinite(scale):
         scale = abs(value) / 100
     last = math.floor(math.log10(scale)) - 1  # the place of the last digit
-    if -7 <= last <= 5 and abs(value) < 1e15:
+    # An exponent saves no digits for a number near 1, such as a ratio of 1.00000006.
+    if (-7 <= last <= 5 and abs(value) < 1e15) or (-15 <= last < 0 and 0.1 <= abs(value) < 10):
         return f"{round(value, -last) + 0.0:.{max(-last, 0)}f}"
     return f"{value:.{min(max(math.floor(math.log10(abs(value))) - last, 1), 15)}e}"
 

@@ -22,7 +22,7 @@ NAMED_ID = re.compile(r"(^|[\W_])(?i:id)$|[a-z]I[dD]$")  # ID, patient_id or pat
 def all_columns(table: Table, taken: Collection[str], *, only_numbers: bool) -> tuple[tuple[str, ...], Note]:
     """The columns that are not `taken`, and a note that names them.
 
-    One that only numbers or identifies the rows is left out. So is a column of labels, if the model takes `only_numbers`.
+    One that only identifies the rows is left out. So is a column of labels, if the model takes `only_numbers`.
     """
     free = [name for name in table.names if name not in taken]
     if not free:

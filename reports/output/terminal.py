@@ -18,6 +18,7 @@ from reports.output.fields import Field
 from reports.output.headline import IN_HEADLINE, Counsel, counsel, headline
 
 MOST_ROWS = 60
+MOST_DERIVED = 20  # unless there are more parameters; a row for each of many groups would bury the coefficients
 ADVICE_COLOURS = {"either": "green", "neither": "red"}
 
 
@@ -44,19 +45,24 @@ def grid(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
     return table
 
 
-def _estimates[R](rows: Sequence[R], columns: Sequence[Field[R]]) -> Table:
+def _estimates[R](rows: Sequence[R], columns: Sequence[Field[R]], most: int = MOST_ROWS) -> Table:
     """A long table loses rows before its last one, which in a regression is `sigma`."""
-    cells = [[field.cell(row) for field in columns] for row in [*rows[:-1][: MOST_ROWS - 1], *rows[-1:]]]
-    if len(rows) > MOST_ROWS:
+    cells = [[field.cell(row) for field in columns] for row in [*rows[:-1][: most - 1], *rows[-1:]]]
+    if len(rows) > most:
         cells.insert(-1, ["…" for _ in columns])
     table = grid([field.header for field in columns], cells)
-    if len(rows) > MOST_ROWS:
-        table.caption = f"… and {len(rows) - MOST_ROWS:,} more, on the page and in result.json"
+    if len(rows) > most:
+        table.caption = f"… and {len(rows) - most:,} more, on the page and in result.json"
     return table
 
 
 def _print_estimates[R](
-    out: Console, rows: Sequence[R], name: Field[R], frequentist: list[Field[R]], bayesian: list[Field[R]]
+    out: Console,
+    rows: Sequence[R],
+    name: Field[R],
+    frequentist: list[Field[R]],
+    bayesian: list[Field[R]],
+    most: int = MOST_ROWS,
 ) -> None:
     """Print the two schools side by side or, if the terminal is too narrow for that, one above the other.
 
@@ -68,12 +74,12 @@ def _print_estimates[R](
 
     first = filled(frequentist)
     second = filled(bayesian)
-    both = _estimates(rows, [name, *first, *second])
+    both = _estimates(rows, [name, *first, *second], most)
     if not second or out.measure(both, options=out.options.update_width(10_000)).maximum <= out.width:
         out.print(both, "")
     else:
-        out.print(_estimates(rows, [name, *first]), "")
-        out.print(_estimates(rows, [name, *second]), "")
+        out.print(_estimates(rows, [name, *first], most), "")
+        out.print(_estimates(rows, [name, *second], most), "")
 
 
 def print_result(out: Console, result: Result) -> None:
@@ -93,7 +99,8 @@ def print_result(out: Console, result: Result) -> None:
     if result.derived:
         frequentist: list[Field[DerivedRow]] = [fields.MLE, fields.FIRTH_RATIO, confidence]
         bayesian: list[Field[DerivedRow]] = [fields.MEDIAN.headed("post. median"), credible, above_zero]
-        _print_estimates(out, result.derived, fields.name("derived"), frequentist, bayesian)
+        most = min(max(MOST_DERIVED, len(result.parameters)), MOST_ROWS)
+        _print_estimates(out, result.derived, fields.name("derived"), frequentist, bayesian, most)
     if robust := fields.robust_rows(result):
         sandwich, bootstrap = fields.robust_intervals(result.request.level)
         _print_estimates(
@@ -141,7 +148,8 @@ def print_findings(out: Console, findings: Sequence[Finding]) -> None:
 def _print_answers(out: Console, answers: Sequence[Answer], result: Result) -> None:
     for block in answer_tables.blocks(answers, result):
         _print_estimates(out, block.rows, block.name, block.frequentist, block.bayesian)
-        say(out, "\n".join([block.meaning, *block.notes]).strip() + "\n")
+        if remarks := "\n".join([block.meaning, *block.notes]).strip():
+            say(out, remarks + "\n")
 
 
 def print_asked(out: Console, answers: Sequence[Answer], conflict: Finding | None, result: Result) -> None:

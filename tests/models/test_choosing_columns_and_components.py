@@ -70,7 +70,9 @@ def test_a_bad_range_is_refused(table, typed):
         compare("gaussian-mixture", table, components=typed)
 
 
-@pytest.mark.parametrize(("name", "is_taken"), [("ID", False), ("patient_id", False), ("caseId", False), ("lipid", True)])
+@pytest.mark.parametrize(
+    ("name", "is_taken"), [("ID", False), ("patient_id", False), ("caseId", False), ("lipid", True)]
+)
 def test_a_column_of_identifiers_is_not_taken_as_a_variable(name, is_taken):
     table = pd.DataFrame({name: [k * 37 % 101 for k in range(20)], "x": [k**0.5 for k in range(20)], "y": [1, 2] * 10})
     assert (f"mu[{name}]" in compare("mvnormal", table, only="mle").table.index) == is_taken

@@ -51,7 +51,7 @@ def read_workbook(data: bytes, sheet: str | int | None) -> Table:
         is_grid=True,
         decimal_marks=tuple(map(mark_shown, zip(*opening[header + 1 :], strict=True))),
         hint=f" (this is sheet {show(name)}; {choice})" if others else "",
-        notes=(Note("reading", f"The table is sheet {show(name)}" + (f"; {choice}." if others else ".")),),
+        notes=(Note("reading", f"The table is sheet {show(name)}; {choice}."),) if others else (),
     )
 
 
