@@ -72,9 +72,13 @@ def _if_rows_decide(result: Result, evidence: Evidence) -> Advice | None:
     if robust and all(_holds_the_estimate_without(row) for row in robust):
         allowed = "If the data are right, the robust intervals allow for that, and the usual ones do not."
         return Advice("robust", " ".join([check, allowed, *_about_robust(result, evidence)]))
-    return Advice(
-        "neither", f"{check} If the data are right, report the fit both with and without {influence.pronoun}."
-    )
+    sentences = [check, f"If the data are right, report the fit both with and without {influence.pronoun}."]
+    if robust and (result.misfit or result.request.cluster):
+        sentences.append("Use the robust intervals in both.")
+    elif result.misfit:
+        sentences.append("If the model still does not fit, its intervals are only rough.")
+        sentences.append(evidence.stand_in or "Then transform the data, or change the model.")
+    return Advice("neither", " ".join(sentences))
 
 
 def _holds_the_estimate_without(row: ParameterRow) -> bool:
@@ -120,10 +124,14 @@ def _about_robust(result: Result, evidence: Evidence) -> list[str]:
     if widest.robust_se and widest.se and widest.robust_se > 1.1 * widest.se:
         times = widest.robust_se / widest.se
         sentences.append(f"For {widest.name} the robust standard error is {times:.1f} times the usual one.")
+    elif any(row.robust_se and row.se and row.robust_se < 0.7 * row.se for row in rows):
+        sentences.append("The robust standard errors do not rely on the model, and some are much smaller.")
     else:
         sentences.append("The robust standard errors do not rely on the model, and are not much larger.")
     if changed := [row.name for row in rows if _loses_its_sign(row)]:
         sentences.append(f"The robust interval includes zero for {listed(changed, 2)}, where the usual one does not.")
+    if changed := [row.name for row in rows if _gains_a_sign(row)]:
+        sentences.append(f"The robust interval excludes zero for {listed(changed, 2)}, where the usual one does not.")
     if any(check.undermines in ("mean", "model") for check in evidence.failed):
         sentences.append(
             "The coefficients describe only the best that this formula can do, so try to improve the formula too."
@@ -139,6 +147,12 @@ def _loses_its_sign(row: ParameterRow) -> bool:
     if row.ci_low is None or row.ci_high is None or row.robust_low is None or row.robust_high is None:
         return False
     return (row.ci_low > 0 or row.ci_high < 0) and row.robust_low < 0 < row.robust_high
+
+
+def _gains_a_sign(row: ParameterRow) -> bool:
+    if row.ci_low is None or row.ci_high is None or row.robust_low is None or row.robust_high is None:
+        return False
+    return (row.robust_low > 0 or row.robust_high < 0) and row.ci_low < 0 < row.ci_high
 
 
 def _if_no_mle(result: Result) -> Advice | None:

@@ -14,6 +14,7 @@ from reports.analysis.optima import optima_finding
 from reports.analysis.run import Run
 from reports.core.json_numbers import finite
 from reports.core.parameters import Values
+from reports.core.numbers import count
 from reports.core.results import Finding, Result
 
 MOST_SYMPTOMS = 2
@@ -67,6 +68,8 @@ def _misfit_finding(checks: ModelChecks, cluster: str | None) -> Finding | None:
         return None
     symptoms = "; ".join(f"{check.subject} {check.symptom}" for check in checks.failed[:MOST_SYMPTOMS])
     compared = f"Compared with data simulated from it, {symptoms}."
+    if others := checks.failed[MOST_SYMPTOMS:]:
+        compared += f" The report lists {count(len(others), 'more symptom')}."
     if cluster:
         caveat = "These checks take the rows as independent, so with clusters they fail too easily."
         return Finding("misfit", f"The model may not fit. {compared} {caveat}")

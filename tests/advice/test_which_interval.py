@@ -168,3 +168,19 @@ def test_a_released_run_is_advised_when_it_is_loaded(tmp_path):
     assert run.advice["quote"] == "either"
     assert "Advice: quote either interval" in str(run)
     assert "Advice: quote either interval" in run.page()
+
+
+def test_the_advice_says_when_clusters_make_an_interval_narrower():
+    within = np.tile([-1, 1], N // 2)
+    table = FRAME.assign(within=within, y=0.3 * within + NOISE + 5 * X[SCHOOL])
+    reason = compare("linear", table, formula="y ~ 0 + within", cluster="school", only="mle").advice["reason"]
+    assert "some are much smaller" in reason
+    assert "excludes zero for beta[within]" in reason
+
+
+def test_an_influential_row_does_not_hide_a_misfit():
+    table = FRAME.assign(y=FRAME.grouped + 2 * X**2 + 60 * (np.arange(N) == 5))
+    fit = compare("multilevel", table, formula="y ~ x + (1 | school)", only="mle")
+    assert {"influential-rows", "misfit"} <= codes(fit)
+    assert "with and without it" in fit.advice["reason"]
+    assert "--cluster school" in fit.advice["reason"]
