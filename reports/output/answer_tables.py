@@ -10,6 +10,7 @@ from reports.core.numbers import MISSING, fixed, percent, show
 from reports.core.results import Result
 from reports.core.wording import listed
 from reports.output.fields import Field, evidence_of_effect, posterior_probability
+from reports.questions.parsing import BEFORE_A_SETTING
 
 MOST_LEVELS = 12  # named, of one predictor
 ABOUT_RANGES = (
@@ -106,9 +107,11 @@ def _columns(rows: list[Answer], result: Result) -> tuple[list[Field[Answer]], l
     if all(row.p_adjusted == row.p_value for row in rows):
         frequentist = [field for field in frequentist if "adjusted" not in field.header]
     header = "P(above 0 | data)" if _kind(rows[0].question) else "P(true | data)"
+    is_bootstrap = is_robust and not result.request.prior  # the bootstrap would ignore a prior, so it is not used then
+    median, interval = ("bootstrap median", "Bayesian bootstrap") if is_bootstrap else ("posterior median", "credible")
     bayesian = [
-        _number("posterior median", lambda row: row.median, "posterior"),
-        _interval(f"{level} credible", lambda row: (row.cri_low, row.cri_high), "posterior"),
+        _number(median, lambda row: row.median, "posterior"),
+        _interval(f"{level} {interval}", lambda row: (row.cri_low, row.cri_high), "posterior"),
         Field[Answer](header, lambda row: posterior_probability(row.probability, result), "posterior"),
         Field("Bayes factor", _bayes_factor, "posterior"),
     ]
@@ -138,18 +141,20 @@ def _title_and_meaning(question: str | None, rows: list[Answer], result: Result)
         return "Functions of the parameters", ABOUT_RANGES if has_range else ""
     if _kind(question) == "terms":
         return "Does each term matter?", TYPE_II
-    column = question.partition("(")[2].removesuffix(")").strip()
-    mean = result.event or "the mean response"
+    column, *settings = (part.strip() for part in BEFORE_A_SETTING.split(question.partition("(")[2].removesuffix(")")))
+    at = f" at {', '.join(settings)}" if settings else ""
+    exposure = result.request.exposure
+    mean = result.event or (f"the rate (events per unit of {exposure})" if exposure else "the mean response")
     if _kind(question) == "means":
         return (
-            f"Means by {column}",
-            f"Each is {mean}, averaged over the rows as if all had that level and their other predictors were "
+            f"Means by {column}{at}",
+            f"Each is {mean}{at}, averaged over the rows as if all had that level and their other predictors were "
             "unchanged.",
         )
-    title = f"The effect of {column}"
+    title = f"The effect of {column}{at}"
     if " - " not in rows[0].label:
-        return title, f"The change in {mean} for each unit of {column}, averaged over the rows."
-    meaning = f"The difference in {mean} between levels of {column}, averaged over the rows."
+        return title, f"The change in {mean} for each unit of {column}{at}, averaged over the rows."
+    meaning = f"The difference in {mean} between levels of {column}{at}, averaged over the rows."
     if any(row.p_adjusted != row.p_value for row in rows):
         meaning += " The adjusted p allows for comparing every pair (Tukey); the intervals are for one pair at a time."
     return title, meaning

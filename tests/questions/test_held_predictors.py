@@ -57,3 +57,11 @@ def test_a_bad_setting_is_refused(growth, question, words):
     with pytest.raises(InputError) as raised:
         growth.ask(question)
     assert words in str(raised.value)
+
+
+def test_the_table_says_what_its_numbers_are():
+    table = ROWS.assign(events=np.random.default_rng(1).poisson(ROWS.day), site=np.arange(90) // 3)
+    options = {"formula": "events ~ arm + z", "exposure": "day", "cluster": "site"}
+    text = str(compare("poisson", table, ask=["effect(arm, z=1)"], **options))
+    assert "the rate (events per unit of day) between levels of arm at z=1" in text
+    assert "bootstrap median" in text
