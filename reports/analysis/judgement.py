@@ -13,8 +13,8 @@ from reports.analysis.misfit import ModelChecks, check_model
 from reports.analysis.optima import optima_finding
 from reports.analysis.run import Run
 from reports.core.json_numbers import finite
-from reports.core.parameters import Values
 from reports.core.numbers import count
+from reports.core.parameters import Values
 from reports.core.results import Finding, Result
 
 MOST_SYMPTOMS = 2

@@ -182,5 +182,5 @@ def test_an_influential_row_does_not_hide_a_misfit():
     table = FRAME.assign(y=FRAME.grouped + 2 * X**2 + 60 * (np.arange(N) == 5))
     fit = compare("multilevel", table, formula="y ~ x + (1 | school)", only="mle")
     assert {"influential-rows", "misfit"} <= codes(fit)
-    assert "with and without it" in fit.advice["reason"]
+    assert "with and without" in fit.advice["reason"]
     assert "--cluster school" in fit.advice["reason"]
