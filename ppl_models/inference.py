@@ -108,6 +108,8 @@ def _attempts(problem: Problem, settings: Settings, progress: Progress) -> Itera
         has_drawn = has_drawn or isinstance(attempt, Chains)
         yield attempt
     if not has_drawn:
+        if settings.sampler == "auto" and problem.hooks.first_attempts:
+            yield from problem.hooks.first_attempts(problem, settings, progress)
         yield from general.attempts(problem, settings, progress)
 
 

@@ -25,7 +25,7 @@ from ppl_models.preparation.regression import (
 from ppl_models.preparation.requirements import require_scale
 from ppl_models.priors import DEFAULT, Priors
 from ppl_models.problem import Hooks, Problem
-from ppl_models.samplers import general
+from ppl_models.samplers import general, lasso
 from ppl_models.samplers.normal_means import regression
 
 
@@ -69,6 +69,8 @@ def improper(rows: Named, scales: Named, priors: Priors) -> Improper | None:
 def find_map(problem: Problem) -> Map | None:
     if _peaks_at_zero(least_squares(problem.rows), problem.priors):
         return None
+    if (funnel := lasso.lasso_of(problem)) is not None:
+        return lasso.find_map(problem, funnel)
     return general.find_map(problem)
 
 
@@ -77,4 +79,13 @@ def _peaks_at_zero(fit: LeastSquares, priors: Priors) -> bool:
     return fit.sigma == 0 and not priors.avoids_zero("sigma", 0, by_default=False)
 
 
-HOOKS = Hooks(prior_scales, starts, triangular_rows, improper, find_map=find_map, factors=regression, is_concave=True)
+HOOKS = Hooks(
+    prior_scales,
+    starts,
+    triangular_rows,
+    improper,
+    find_map=find_map,
+    factors=regression,
+    first_attempts=lasso.attempts,
+    is_concave=True,
+)

@@ -1,6 +1,6 @@
 """A model, its data and its priors: all that defines a posterior."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol
@@ -15,7 +15,7 @@ from ppl_models.engine.graph import Graph, without_c_compiler
 from ppl_models.engine.hamiltonian import Gradient
 from ppl_models.engine.long_density import LongDensity, is_long
 from ppl_models.engine.mode import Mode, find_mode, find_modes, first_whitening
-from ppl_models.engine.sampling import Factor, Map
+from ppl_models.engine.sampling import Chains, Factor, Map, Progress, Settings
 from ppl_models.errors import NoPosterior
 from ppl_models.mixtures.mixture import Mixture
 from ppl_models.mixtures.search import Search
@@ -55,6 +55,10 @@ class Hooks:
     # The posterior as independent factors of known form, which give exact draws and the MAP. None if the user's
     # priors spoil that form.
     factors: Callable[["Problem"], list[Factor] | None] | None = None
+
+    # (problem, settings, progress) → runs of a sampler of the model's own, if one suits the problem. If none passes the
+    # diagnostics, the general samplers follow.
+    first_attempts: Callable[["Problem", Settings, Progress], Iterable[Chains]] | None = None
 
     # (problem, a central point) → a gradient that is quicker than the model's own, and may be rough, or None.
     rough_gradient: Callable[["Problem", Array], Gradient | None] | None = None

@@ -1,7 +1,6 @@
 """The posterior's mode, the coordinates in which it looks like a standard normal, and the verified MAP."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -145,9 +144,7 @@ def _optimize(density: Density, start: Whitening, jacobian: bool, tolerance: flo
     That is L-BFGS, unless the density has kinks and the method for those succeeds.
     """
     if density.has_kinks and start.root.shape == (density.size, density.size):
-        found = None
-        with np.errstate(all="ignore"), suppress(ValueError, RuntimeError):  # from linear algebra, far from any mode
-            found = kinks.maximum(density, start.centre, start.root, jacobian)
+        found = kinks.maximum(density, start.centre, start.root, jacobian)
         if found:
             distance = np.abs(np.linalg.lstsq(start.root, found.point - start.centre)[0]).max()
             return Mode(Whitening(found.point, start.root), found.log_density, found.gradient_norm), distance

@@ -125,16 +125,24 @@ def regression(problem: Problem) -> list[Factor] | None:
 
 def prior_of_coefficients(problem: Problem) -> CoefficientPrior | None:
     """The prior of `beta`, or None unless every part of it is normal or flat."""
-    scales = problem.scales
-    carry = scales["beta_carry"]
+    normal = element_priors.as_normal(own_priors(problem), problem.scales["beta_carry"].shape[1])
+    return None if normal is None else with_own_priors(problem, normal)
+
+
+def own_priors(problem: Problem) -> list[ElementPrior]:
+    """The user's priors on `beta`, with their positions among the coefficients that have such priors."""
     own: list[ElementPrior] = []
     first = 0
-    for custom in custom_priors("beta", problem.priors, scales["slopes"]):
+    for custom in custom_priors("beta", problem.priors, problem.scales["slopes"]):
         own.append(ElementPrior(custom.prior, first + np.arange(len(custom.positions))))
         first += len(custom.positions)
-    normal = element_priors.as_normal(own, carry.shape[1])
-    if normal is None:
-        return None
+    return own
+
+
+def with_own_priors(problem: Problem, normal: element_priors.NormalPriors) -> CoefficientPrior:
+    """The prior of `beta`, if the user's priors are these. Their θᵢ come after those of the joint prior."""
+    scales = problem.scales
+    carry = scales["beta_carry"]
     sd = np.where(normal.precision > 0, normal.precision, 1.0) ** -0.5
     joint_is_proper = np.full(scales["beta_root"].shape[1], problem.priors.preset == "default")
     mean = scales["beta_mean"] + carry @ normal.mean

@@ -9,6 +9,8 @@ from sklearn.linear_model import Lasso, LogisticRegression, PoissonRegressor, Ri
 
 from ppl_models import linear
 from ppl_models.engine.graph import without_c_compiler
+from ppl_models.engine.sampling import Settings
+from ppl_models.inference import infer, sample_only
 from ppl_models.priors import Priors
 from ppl_models.problem import Problem
 from reports import InputError, compare, load
@@ -79,6 +81,44 @@ def test_the_map_under_laplace_priors_is_the_lasso_with_its_exact_zeros(shape):
     assert 0 < np.count_nonzero(lasso.coef_) < X.shape[1]
     assert_array_equal(mode["beta"][1:] == 0, lasso.coef_ == 0)
     assert_allclose(mode["beta"][1:], lasso.coef_, atol=1e-7)
+
+
+def test_the_lasso_on_more_predictors_than_rows_matches_importance_sampling_from_the_prior():
+    X, frame = table(4, 5)
+    y, counts = frame.y.to_numpy(), np.array([1.0, 2, 1, 1])
+    custom = {"beta": "Laplace(0.1, 0.4)", ("beta", 1): "Normal(1, 0.5)", "sigma": "LogNormal(0, 0.5)"}
+    problem = Problem(linear, (np.column_stack([np.ones(4), X]), y), counts, Priors("flat", custom=custom))
+    sample = sample_only(problem)
+    assert sample.chains.sampler == "lasso-gibbs"
+
+    rng, size = np.random.default_rng(0), 400_000
+    beta = np.column_stack([rng.normal(1, 0.5, size), rng.laplace(0.1, 0.4, (size, 4))])
+    sigma = rng.lognormal(0, 0.5, size)
+    residuals = y - beta @ X.T
+    centre = np.average(residuals, axis=1, weights=counts)  # the flat intercept is normal about this
+    weights = sigma ** (1 - counts.sum()) * np.exp(-((residuals - centre[:, None]) ** 2 @ counts) / (2 * sigma**2))
+    expected = np.column_stack([rng.normal(centre, sigma / np.sqrt(counts.sum())), beta, sigma])
+    sd = np.sqrt(np.cov(expected.T, aweights=weights).diagonal())
+    found = np.column_stack([np.concatenate(sample.draws["beta"]), sample.draws["sigma"].ravel()])
+    four_errors = 4 / np.sqrt(Settings().least_ess)
+    assert_allclose(found.mean(axis=0) / sd, np.average(expected, axis=0, weights=weights) / sd, atol=four_errors)
+    assert_allclose(found.std(axis=0), sd, rtol=four_errors)
+
+    density = problem.density
+    terms = density.terms(np.array([density.point_at({"beta": draw[:-1], "sigma": draw[-1]}) for draw in found[:5]]))
+    assert_allclose(sample.chains.log_likelihood[0, :5], terms[:, 0])
+    assert_allclose(np.diff(sample.chains.log_prior[0, :5]), np.diff(terms[:, 1]))
+
+
+def test_the_lasso_is_sampled_although_its_mode_lies_far_down_a_funnel():
+    X, frame = table(30, 60)
+    priors = Priors(custom={"beta": "Laplace(0, 0.2)", "sigma": "LogNormal(0, 0.8)"})
+    posterior = infer(Problem(linear, (np.column_stack([np.ones(len(X)), X]), frame.y.to_numpy()), priors=priors))
+    # With no residual, the density of σ is in proportion to σ^−(rows + 1) exp(−log²σ / (2 × 0.8²)).
+    assert np.log(posterior.map["sigma"]) == pytest.approx(-31 * 0.8**2, abs=1e-3)
+    assert posterior.sample.chains.sampler == "lasso-gibbs"
+    assert not posterior.sample.diagnostics.problems
+    assert posterior.sample.draws["sigma"].min() > 0.01
 
 
 def test_logistic_regression_with_more_predictors_than_rows(tmp_path):
