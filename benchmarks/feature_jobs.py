@@ -10,7 +10,7 @@ from benchmarks.tables import mixture_table, regression_table
 from reports import Comparison, study
 
 FITTED_ROWS = 1000
-REPLICATES = 200
+REPLICATES = 100
 
 
 class Step(NamedTuple):
@@ -59,8 +59,9 @@ def arms(count: int = 2, rows: int = 6000) -> Job:
 
 
 def arrival(rows: int) -> Job:
-    """A fit whose page follows an odds ratio as the rows arrive."""
-    return arms(rows=rows)._replace(model="logistic", options={"formula": "y ~ arm", "ask": ["effect(arm)"]})
+    """An odds ratio, followed as the rows arrive. On the command line, `figures` draws it with the rest of the page."""
+    options = {"formula": "y ~ arm", "ask": ["effect(arm)"]}
+    return Job("logistic", arms(rows=rows).table, options, Step(Comparison.as_rows_arrive, ["figures", "run"]))
 
 
 def stopping(looks: int) -> Job:
@@ -72,11 +73,10 @@ def stopping(looks: int) -> Job:
 
 
 def scores(model: str, rows: int) -> Job:
-    table, formula = regression_table("logistic" if model == "logistic" else "softmax", FITTED_ROWS + rows, 4)
-    options = {"target": "y"} if model == "bayes-classifier" else {"formula": formula}
+    table, formula = regression_table(model, FITTED_ROWS + rows, 4)
     new = table[FITTED_ROWS:]
     step = Step(lambda fit: fit.score(new), ["predict", "run", "new.csv", "--out", "predictions.csv"], new)
-    return Job(model, table[:FITTED_ROWS], options, step)
+    return Job(model, table[:FITTED_ROWS], {"formula": formula}, step)
 
 
 def multilevel(groups: int) -> Job:

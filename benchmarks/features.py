@@ -1,6 +1,6 @@
 """Each feature at its usual size and at ten times that: python -m benchmarks.features [WORD…].
 
-The words choose the features whose names hold them. A fit is timed with its page, from Python and the command line.
+The words choose the features whose names hold them. From Python a fit is `compare` alone; the command also draws its page.
 """
 
 import sys
@@ -33,7 +33,7 @@ FEATURES = [
     Feature("`study stopping`", 5, "looks", jobs.stopping),
     *(
         Feature(f"Scores of `{model}`", 10_000, "new rows", partial(jobs.scores, model))
-        for model in ("logistic", "softmax", "bayes-classifier")
+        for model in ("logistic", "softmax")
     ),
     Feature("`multilevel`", 100, "groups", jobs.multilevel),
     Feature("`poisson`", 5, "predictors", jobs.poisson),
@@ -42,7 +42,7 @@ FEATURES = [
     Feature("`--status`", 10_000, "rows", jobs.status),
     Feature("`--cluster`", 200, "clusters", jobs.cluster),
     Feature("`--robust`", 2000, "rows", jobs.robust),
-    Feature("`--components 1-6`", 500, "rows", jobs.components),
+    Feature("`--components 1-6`", 200, "rows", jobs.components),
     Feature("`to_arviz`", 500, "rows", jobs.to_arviz),
     Feature("`figures`", 5, "predictors", jobs.figures),
     Feature("Plain SGD, 50 epochs", 2000, "rows", jobs.plain_sgd),
@@ -52,16 +52,18 @@ FEATURES = [
 
 
 def python_work(job: jobs.Job) -> Callable[[], object]:
-    """The call to time. If that is a step after a fit, the fit is made now, and saved as `run`."""
-    fit = partial(compare, job.model, job.table, out="run", **job.options)
-    return partial(job.step.in_python, fit()) if job.step else fit
+    """The call to time. If that is a step after a fit, the fit is made now, and saved for any command."""
+    fit = partial(compare, job.model, job.table, **job.options)
+    if job.step is None:
+        return fit
+    return partial(job.step.in_python, fit(out="run" if job.step.command else None))
 
 
 def command_of(job: jobs.Job) -> list[str] | None:
     """The words of the command to time, or None if there is no such command. Any table that it reads is written."""
     if job.step is None:
         job.table.to_csv("table.csv", index=False)
-        request = Request.checked(job.model, data="table.csv", **job.options)
+        request = Request.checked(job.model, **job.options)
         return ["fit", job.model, "table.csv", *request.flags(request.options()), "--out", "run"]
     if job.step.new_rows is not None:
         job.step.new_rows.to_csv("new.csv", index=False)
