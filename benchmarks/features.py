@@ -1,6 +1,6 @@
 """Each feature at its usual size and at ten times that: python -m benchmarks.features [WORD…].
 
-The words choose the features whose names hold them. From Python a fit is `compare` alone; the command also draws its page.
+The words choose the features whose names hold them. From Python a fit is `compare` alone; `fit` also draws its page.
 """
 
 import sys

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.timing import best_time, run_process
+from benchmarks.whole_process import PRODUCT
 from reports import InputError, fitting
 from reports.core.catalogue import MODELS
 from reports.core.request import Request
@@ -57,11 +58,12 @@ def measure(model: str, rows: int, width: int) -> Iterator[str]:
     table, options = simulated(model, rows, width)
     with TemporaryDirectory() as folder:
         table.to_csv(f"{folder}/table.csv", index=False)
-        words = Request.checked(model, data=f"{folder}/table.csv", **options).command().split(maxsplit=1)[1]
-        command = run_process(["sh", "-c", f'exec "$0" -m reports {words} --out {folder}/run', sys.executable])
+        request = Request.checked(model, **options)
+        flags = request.flags(request.options())
+        command = run_process([*PRODUCT, "fit", model, f"{folder}/table.csv", *flags, "--out", f"{folder}/run"])
     marks: dict[str, float] = {}
     start = time.perf_counter()
-    bound = fitting.read_model(Request.checked(model, **options), table)
+    bound = fitting.read_model(request, table)
     found = fitting.fit_both(*bound, lambda task, _: marks.setdefault(task, time.perf_counter()))
     end, (solving, sampling, *_) = time.perf_counter(), marks.values()
     try:
