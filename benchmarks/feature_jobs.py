@@ -72,11 +72,11 @@ def stopping(looks: int) -> Job:
     return arms()._replace(step=Step(in_python, ["study", "stopping", "run", *options]))
 
 
-def scores(model: str, rows: int) -> Job:
-    table, formula = regression_table(model, FITTED_ROWS + rows, 4)
+def scores(rows: int) -> Job:
+    table, formula = regression_table("softmax", FITTED_ROWS + rows, 4)
     new = table[FITTED_ROWS:]
     step = Step(lambda fit: fit.score(new), ["predict", "run", "new.csv", "--out", "predictions.csv"], new)
-    return Job(model, table[:FITTED_ROWS], {"formula": formula}, step)
+    return Job("softmax", table[:FITTED_ROWS], {"formula": formula}, step)
 
 
 def multilevel(groups: int) -> Job:
@@ -91,9 +91,9 @@ def poisson(predictors: int) -> Job:
 
 
 def softmax(classes: int) -> Job:
-    table, formula = regression_table("linear", 1000, 4)
+    table, formula = regression_table("linear", 600, 2)
     rng = np.random.default_rng(2)
-    utility = table.drop(columns="y").to_numpy() @ rng.normal(0, 0.15, (4, classes))
+    utility = table.drop(columns="y").to_numpy() @ rng.normal(0, 0.15, (2, classes))
     y = (utility + rng.gumbel(size=utility.shape)).argmax(axis=1)
     return Job("softmax", table.assign(y=[f"c{k:02}" for k in y]), {"formula": formula})
 
@@ -115,10 +115,6 @@ def status(rows: int) -> Job:
 def cluster(count: int) -> Job:
     job = _regression("logistic", 10 * count, cluster="g")
     return job._replace(table=job.table.assign(g=_labels(count, len(job.table))))
-
-
-def robust(rows: int) -> Job:
-    return _regression("poisson", rows, robust=True)
 
 
 def components(rows: int) -> Job:

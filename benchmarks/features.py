@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 from contextlib import chdir
 from functools import partial
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from benchmarks.timing import best_time, run_process
 from benchmarks.whole_process import PRODUCT
 from reports import compare
 from reports.core.request import Request
+from reports.storage import run_folder
 
 
 class Feature(NamedTuple):
@@ -31,17 +33,13 @@ FEATURES = [
     Feature("A/B test", 3, "arms", jobs.arms),
     Feature("Evidence as rows arrive", 10_000, "rows", jobs.arrival),
     Feature("`study stopping`", 5, "looks", jobs.stopping),
-    *(
-        Feature(f"Scores of `{model}`", 10_000, "new rows", partial(jobs.scores, model))
-        for model in ("logistic", "softmax")
-    ),
+    Feature("Held-out scores of `softmax`", 5000, "new rows", jobs.scores),
     Feature("`multilevel`", 100, "groups", jobs.multilevel),
     Feature("`poisson`", 5, "predictors", jobs.poisson),
     Feature("`softmax`", 3, "classes", jobs.softmax),
     Feature("`--trials`", 100, "trials in a row, at most", jobs.trials),
     Feature("`--status`", 10_000, "rows", jobs.status),
-    Feature("`--cluster`", 200, "clusters", jobs.cluster),
-    Feature("`--robust`", 2000, "rows", jobs.robust),
+    Feature("Robust intervals, `--cluster`", 200, "clusters", jobs.cluster),
     Feature("`--components 1-6`", 200, "rows", jobs.components),
     Feature("`to_arviz`", 500, "rows", jobs.to_arviz),
     Feature("`figures`", 5, "predictors", jobs.figures),
@@ -52,11 +50,13 @@ FEATURES = [
 
 
 def python_work(job: jobs.Job) -> Callable[[], object]:
-    """The call to time. If that is a step after a fit, the fit is made now, and saved for any command."""
+    """The call to time. If that is a step after a fit, the fit is made now, and saved as `run`."""
     fit = partial(compare, job.model, job.table, **job.options)
     if job.step is None:
         return fit
-    return partial(job.step.in_python, fit(out="run" if job.step.command else None))
+    found = fit()
+    run_folder.save(found.run, "", Path("run"))  # with no page, which would take longer than most steps
+    return partial(job.step.in_python, found)
 
 
 def command_of(job: jobs.Job) -> list[str] | None:
