@@ -18,12 +18,13 @@ def draw(sheet: Sheet, arms: Sequence[Arm], rate_name: str) -> None:
     if len(arms) > MOST_ARMS:
         sheet.sentences.append(f"Of {len(arms):,} arms, these are the control and those with the smallest p-values.")
         arms = sorted(arms, key=lambda arm: arm.versus.p_value if arm.versus else -1)[:MOST_ARMS]
-    of_rates, of_differences = sheet.panels(2, 0.9 + 0.3 * max(len(arms), 3))
     rates = [arm.rate for arm in arms]
+    names = [label(rate.level, 28) for rate in rates]
+    of_rates, of_differences = sheet.panels(2, 0.9 + 0.3 * max(len(arms), 3), names)
     numbers = [[(one.mle, one.ci_low, one.ci_high), (one.mean, one.cri_low, one.cri_high)] for one in rates]
     _both_fits(sheet, of_rates, np.arange(len(arms)), numbers)
-    of_rates.set_yticks(range(len(arms)), [label(rate.level, 28) for rate in rates], fontsize=9)
-    of_rates.set_xlabel(label(rate_name, 36))
+    of_rates.set_yticks(range(len(arms)), names)
+    of_rates.set_xlabel(label(rate_name, 28))
 
     differences = {a: arm.versus.difference for a, arm in enumerate(arms) if arm.versus}
     numbers = [[(d.mle, d.ci_low, d.ci_high), (d.median, d.cri_low, d.cri_high)] for d in differences.values()]

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from reports.figures.answer_figures import as_factor
-from reports.figures.canvas import DATA, MLE, POSTERIOR
-from reports.figures.sheet import BAND, WIDTH
+from reports.figures.canvas import DATA, MLE, POSTERIOR, WIDTH
+from reports.figures.sheet import BAND
 
 type Columns = Mapping[str, np.ndarray]
 
@@ -28,10 +28,10 @@ def draw(columns: Columns, limits: Sequence[float], level: float, threshold: flo
     `stops` has the n at which a rule was first met, under the name of the column that is marked there.
     """
     bayesian = next((name for name in ("log_bayes_factor", "probability") if np.isfinite(columns[name]).any()), None)
-    heights = [1.7, 1.1, 1.1] if bayesian else [1.7, 1.1]
+    heights = [1.15, 0.8, 0.95] if bayesian else [1.3, 0.9]
     height = sum(heights) + 1.1
     figure = Figure(figsize=(WIDTH, height))
-    margins = {"left": 0.125, "right": 0.945, "bottom": 0.5 / height, "top": 1 - 0.35 / height, "hspace": 0.16}
+    margins = {"left": 0.2, "right": 0.94, "bottom": 0.5 / height, "top": 1 - 0.35 / height, "hspace": 0.16}
     axes = figure.subplots(len(heights), sharex=True, height_ratios=heights, gridspec_kw=margins)
     _intervals(axes[0], columns, limits, stops.get("median"))
     _p_values(axes[1], columns, 1 - level, stops.get("p_value"))
@@ -40,10 +40,9 @@ def draw(columns: Columns, limits: Sequence[float], level: float, threshold: flo
     elif bayesian:
         _probabilities(axes[2], columns, level, stops.get(bayesian))
     for ax in axes:
-        ax.tick_params(labelsize=9)
-        ax.yaxis.set_label_coords(-0.105, 0.5)
+        ax.yaxis.set_label_coords(-0.215, 0.5)
     _size_axis(axes[-1], columns["n"])
-    figure.legend(loc="upper center", ncols=3, fontsize=9)
+    figure.legend(loc="upper center", ncols=3, columnspacing=1, handlelength=1.5, handletextpad=0.4)
     return figure
 
 
@@ -68,9 +67,7 @@ def _intervals(ax: Axes, columns: Columns, limits: Sequence[float], stop: int | 
     ax.plot(n, columns["ci_high"], "--", color=MLE, linewidth=1.2)
     if np.isfinite(columns["median"]).any():
         ax.fill_between(n, columns["cri_low"], columns["cri_high"], label="credible interval", **BAND)
-        ax.plot(
-            n, np.where(is_wild, np.nan, columns["median"]), color=POSTERIOR, linewidth=1.2, label="posterior median"
-        )
+        ax.plot(n, np.where(is_wild, np.nan, columns["median"]), color=POSTERIOR, linewidth=1.2, label="median")
     else:
         ax.plot(n, np.where(is_wild, np.nan, columns["estimate"]), color=MLE, linewidth=1.2, label="estimate")
     for limit in limits:
@@ -127,17 +124,17 @@ def _probabilities(ax: Axes, columns: Columns, level: float, stop: int | None) -
 
 def _threshold(ax: Axes, y: float, text: str) -> None:
     ax.axhline(y, **RULE)
-    ax.text(0.005, y, text, transform=ax.get_yaxis_transform(), fontsize=8, color=DATA, va="bottom")
+    ax.text(0.005, y, text, transform=ax.get_yaxis_transform(), fontsize=9, color=DATA, va="bottom")
 
 
 def _size_axis(ax: Axes, n: np.ndarray) -> None:
     if n[-1] > LONGEST_LINEAR and n[-1] > 10 * n[0]:
         ax.set_xscale("log")
         ax.set_xlim(n[0], n[-1] * 1.03)
-        ax.xaxis.set_major_locator(LogLocator(subs=(1, 3) if n[-1] < 1000 * n[0] else (1,)))
+        ax.xaxis.set_major_locator(LogLocator(subs=(1, 3) if n[-1] < 1000 * n[0] and n[-1] < 30_000 else (1,)))
         ax.xaxis.set_minor_locator(NullLocator())
     else:
         ax.set_xlim(0, n[-1] * 1.01)
-        ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))
+        ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True))
     ax.xaxis.set_major_formatter("{x:,.0f}")
     ax.set_xlabel("n, the observations so far")

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from reports.figures.labels import label
-from reports.figures.sheet import POINTS, Sheet, varied
+from reports.figures.sheet import Sheet, point_style, varied
 
 # Shades and shapes for classes. Orange and blue are the two fits'.
 CLASSES = [("#444444", "o"), ("#009E73", "^"), ("#CC79A7", "s"), ("#B8A000", "D"), ("#999999", "v"), ("#882255", "P")]
@@ -17,11 +17,14 @@ GRID = 60
 
 def points(sheet: Sheet, axes: Axes, X: np.ndarray, classes: Sequence[str], y: np.ndarray | None) -> None:
     """Each row of X, an array (row, 2), in the shade and shape of its class y, if those are few enough."""
+    style = point_style(len(X))
     if y is None or len(classes) > len(CLASSES):
-        axes.plot(*X.T, **POINTS)
+        axes.plot(*X.T, **style)
         return
     for k, (name, (colour, marker)) in enumerate(zip(classes, CLASSES, strict=False)):
-        (marks,) = axes.plot(*X[y == k].T, **varied(POINTS, marker=marker, color=colour, alpha=0.7, ms=4.5))
+        (marks,) = axes.plot(
+            *X[y == k].T, **varied(style, marker=marker, color=colour, alpha=0.9, ms=style["ms"] + 0.7)
+        )
         sheet.key[f" {label(name, 16)}" + " " * k] = marks  # the spaces keep names apart that shorten alike
 
 

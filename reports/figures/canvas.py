@@ -15,6 +15,10 @@ from matplotlib.figure import Figure
 # From Okabe and Ito's palette, which colour-blind readers can tell apart. The MLE's lines are dashed as well.
 MLE, POSTERIOR, PRIOR, DATA = "#D55E00", "#0072B2", "#009E73", "#555555"
 
+# Inches. A figure is narrow for its type, so that it can be read on a phone, or from the back of a room.
+WIDTH = 4.8
+WIDEST = 7.5  # for three panels or more in a row
+
 STYLE: Any = {
     "svg.fonttype": "none",  # text stays text, so that the browser's fonts can show any script
     "svg.hashsalt": "ppl-compare",

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from reports.core.parameters import Values
 from reports.figures.labels import label
-from reports.figures.sheet import BAND, BARS, MLE, POINTS, POSTERIOR, Sheet, varied
+from reports.figures.sheet import BAND, BARS, MLE, POSTERIOR, Sheet, point_style, varied
 
 GRID = 160
 MOST_BINS = 50
@@ -21,7 +21,7 @@ def draw(
     sheet: Sheet, name: str, x: np.ndarray, curves: Curves, centres: np.ndarray | None = None, discrete: bool = False
 ) -> Axes:
     """The panel, filled. The parts add up to the density. The grid takes in `centres`, so it misses no narrow peak."""
-    (axes,) = sheet.panels(1, 3.4)
+    (axes,) = sheet.panels(1, 2.6)
     is_known = ~np.isnan(x)
     x = x[is_known]
     weights = None if sheet.weights is None else sheet.weights[is_known]
@@ -29,7 +29,7 @@ def draw(
     heights = np.histogram(x, edges, weights=weights, density=True)[0]
     axes.stairs(heights, edges, fill=True, **BARS)
     if sheet.size <= MOST_MARKED:
-        axes.plot(x, np.zeros(len(x)), **varied(POINTS, alpha=0.8, clip_on=False, zorder=5))
+        axes.plot(x, np.zeros(len(x)), **varied(point_style(len(x)), clip_on=False, zorder=5))
     margin = 0.06 * np.ptp(edges)
     grid = np.linspace(edges[0] - margin, edges[-1] + margin, GRID)
     grid = np.union1d(grid, np.r_[x.min(), [] if centres is None else centres[np.isfinite(centres)]])
@@ -45,7 +45,7 @@ def draw(
         sheet.sentences.append(
             f"The posterior's line is the mean over its draws, and the band is its {sheet.percent} credible interval."
         )
-    axes.set(xlabel=label(name, 70), ylabel=what, ylim=(0, None))
+    axes.set(xlabel=label(name, 48), ylabel=what, ylim=(0, None))
     return axes
 
 

@@ -1,6 +1,7 @@
-"""A page-wide figure of equal panels with one legend, and curves with error bars to draw in them."""
+"""A figure of equal panels with one legend, and curves with error bars to draw in them."""
 
 import math
+import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,24 +12,28 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
+from reports.figures.canvas import WIDEST, WIDTH
+from reports.figures.key import add_key
 from reports.figures.labels import label as shortened
 
-WIDTH = 9.0  # inches
-COLUMNS = 3
+MOST_IN_PAIRS = 4  # panels; more go three to a row
+TITLE_LETTERS = 26  # on one line
 MOST_PANELS = 12
 MOST_TICKS = 6
+MOST_TICKS_BESIDE = 4  # in a panel that has others beside it
 
 
 def panel_grid(titles: Sequence[str], sharey: bool = False) -> tuple[Figure, list[Axes]]:
     """Return a figure and its panels, one for each title."""
-    columns = min(COLUMNS, len(titles))
+    columns = min(len(titles), 2) if len(titles) <= MOST_IN_PAIRS else 3
     rows = math.ceil(len(titles) / columns)
-    figure = Figure(figsize=(WIDTH, 0.9 + 2.2 * rows), layout="constrained")
+    height = 2.7 if rows == 1 else 0.4 + 1.7 * rows
+    figure = Figure(figsize=(WIDTH if columns < 3 else WIDEST, height), layout="constrained")
     axes = list(figure.subplots(rows, columns, squeeze=False, sharey=sharey).flat)
     for ax in axes[len(titles) :]:
         ax.remove()
     for ax, title in zip(axes, titles, strict=False):
-        ax.set_title(shortened(title), fontsize=10)
+        ax.set_title(textwrap.fill(shortened(title), TITLE_LETTERS), fontsize=10)
     return figure, axes[: len(titles)]
 
 
@@ -51,7 +56,8 @@ def log_x_axis(ax: Axes, values: Sequence[int]) -> None:
     """Make the x axis logarithmic, with its ticks on these increasing whole numbers."""
     ax.set_xscale("log")
     ax.set_xlim(values[0] / 1.25, values[-1] * 1.25)
-    ticks = values[:: math.ceil(len(values) / MOST_TICKS)]
+    most = MOST_TICKS if len(ax.figure.axes) == 1 else MOST_TICKS_BESIDE
+    ticks = values[:: math.ceil(len(values) / most)]
     ax.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
     ax.set_xticks([], minor=True)
 
@@ -69,4 +75,4 @@ def shared_legend(figure: Figure) -> None:
         handles, labels = ax.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))
     if len(entries) > 1:
-        figure.legend(entries.values(), entries.keys(), loc="outside upper center", ncols=min(len(entries), 5))
+        add_key(figure, entries)

@@ -7,6 +7,8 @@ from rich.cells import cell_len, set_cell_size
 
 from reports.core.errors import printable
 
+LETTER = 0.072  # about the width of one, in inches
+
 
 def label(text: str, most: int = 40) -> str:
     """The text on one line, at most so many letters wide. The middle is cut, since names differ more at their ends."""
@@ -25,4 +27,4 @@ def name_the_ticks(axes: Axes, levels: Sequence[str], room: int) -> None:
         axes.set_xticks(range(len(names)), names, rotation=45, ha="right", rotation_mode="anchor")
     else:
         axes.set_xticks(range(len(names)), names)
-    axes.set_xlim(-0.6, len(names) - 0.4)
+    axes.set_xlim(-0.6, len(names) - 0.45)

@@ -78,7 +78,7 @@ def draw(
     X = np.column_stack([values[rows] for values in columns.values()])
     shares = shares_of(rows) if shares_of else None
     alone = len(pairs) == 1
-    for axes, pair in zip(sheet.panels(len(pairs), 4.2 if alone else 2.6), pairs, strict=True):
+    for axes, pair in zip(sheet.panels(len(pairs), 3.2 if alone else 2.3), pairs, strict=True):
         if shares is None:
             boundaries.points(sheet, axes, X[:, pair], groups, None if y is None else y[rows])
         else:
@@ -91,9 +91,9 @@ def draw(
         if y is not None and len(groups) <= boundaries.MOST_BOUNDED and _boundaries(sheet, axes, as_normals, pair):
             basis = " from these two columns alone" if other_features or len(names) > 2 else ""
             sheet.sentences.append(f"The lines between the classes are where the decision{basis} changes.")
-        most = 45 if alone else 24
+        most = 34 if alone else 24
         axes.set(xlabel=label(names[pair[0]], most), ylabel=label(names[pair[1]], most))
-        axes.locator_params(nbins=8 if alone else 4)
+        axes.locator_params(nbins=6 if alone else 4)
     sheet.sentences[:0] = _opening_sentences(sheet)
     if not chosen and len(shown := {j for pair in pairs for j in pair}) < len(names):
         which = "two in which the groups' means differ most" if len(groups) > 1 and fitted else f"first {len(shown)}"
@@ -188,11 +188,11 @@ def _name(axes: Axes, groups: Sequence[str], places: np.ndarray) -> None:
     """A name that would cover an earlier one moves up until it is clear."""
     names = [label(name, 16) for name in groups[:MOST_NAMES]]
     spots = places.copy()
-    room = np.ptp([axes.get_xlim(), axes.get_ylim()], axis=1) * [0.012 * max(map(len, names)), 0.05]
+    room = np.ptp([axes.get_xlim(), axes.get_ylim()], axis=1) * [0.019 * max(map(len, names)), 0.07]
     style: dict[str, Any] = {
         "ha": "center",
         "va": "center",
-        "size": 9,
+        "size": 10,
         "clip_on": True,
         "zorder": 5,
         "in_layout": False,

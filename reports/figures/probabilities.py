@@ -25,7 +25,8 @@ def draw(
     numbers = estimates.reshape(2, 3, len(titles), len(cells))
     kept = _chosen(sheet, numbers[1, 0] if sheet.draws else numbers[0, 0])
     at = np.arange(len(kept))
-    panels = sheet.panels(min(len(titles), MOST_PANELS), 1.0 + 0.2 * max(len(kept), 5))
+    names = [label(cells[j], 32) for j in kept]
+    panels = sheet.panels(min(len(titles), MOST_PANELS), 1.0 + 0.2 * max(len(kept), 5), names)
     right = min(1.03, 1.06 * np.nanmax([*numbers[..., : len(panels), kept].ravel(), seen[:, kept].max()]))
     for k, axes in enumerate(panels):
         steps = np.column_stack([seen[k, kept], np.zeros(len(kept))]).ravel()[:-1]
@@ -35,9 +36,9 @@ def draw(
         if sheet.draws:
             whiskers(axes, at + 0.18, numbers[1, :, k][:, kept], POSTERIOR, upright=False)
         axes.set(xlim=(-0.03 * right, right), ylim=(len(kept) - 0.4, -0.6), yticks=[], xlabel="probability")
-        axes.set_title(label(titles[k], 56 // len(panels)), fontsize=10, y=1)
+        axes.set_title(label(titles[k], 32 if len(panels) == 1 else 56 // len(panels)), fontsize=10, y=1)
         axes.locator_params("x", nbins=6 if len(panels) == 1 else 3)
-    panels[0].set_yticks(at, [label(cells[j], 32) for j in kept], fontsize=9)
+    panels[0].set_yticks(at, names)
     sheet.key[bars] = Patch(**BARS)
     if np.isfinite(numbers[:, 1]).any():
         sheet.sentences.append(f"Lines through the marks are {sheet.percent} intervals.")

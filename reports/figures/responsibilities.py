@@ -9,7 +9,7 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.patches import Patch
 
 from reports.core.choosing import evenly_spaced
-from reports.figures.sheet import Sheet
+from reports.figures.sheet import Sheet, point_style
 
 COLOURS = ["#009E73", "#CC79A7", "#B8A000", "#555555", "#882255", "#88CCAA"]  # orange and blue are the two fits'
 MOST_COLUMNS = 50  # evenly spaced rows; more would make the page much larger
@@ -25,7 +25,8 @@ def colours(count: int) -> np.ndarray:
 
 def points(axes: Axes, X: np.ndarray, r: np.ndarray) -> None:
     """Each row of X as a point, in the components' colours mixed by its responsibilities, an array (row, component)."""
-    axes.scatter(X[:, 0], X[:, 1], c=(r @ colours(r.shape[1])).clip(0, 1), s=18, linewidths=0, alpha=0.8)
+    area = point_style(len(X))["ms"] ** 2
+    axes.scatter(X[:, 0], X[:, 1], c=(r @ colours(r.shape[1])).clip(0, 1), s=area, linewidths=0, alpha=0.9)
 
 
 def draw(sheet: Sheet, by_fit: dict[str, np.ndarray], names: Sequence[str]) -> None:
@@ -49,7 +50,7 @@ def draw(sheet: Sheet, by_fit: dict[str, np.ndarray], names: Sequence[str]) -> N
     order = np.lexsort((-first.max(axis=1), first.argmax(axis=1)))
     order = order[evenly_spaced(len(order), MOST_COLUMNS)]
     edges = np.linspace(0, 100, len(order) + 1)
-    panels = sheet.panels(len(by_fit), 1.7)
+    panels = sheet.panels(len(by_fit), 1.5)
     for axes, (title, r) in zip(panels, by_fit.items(), strict=True):
         heights = np.vstack([r[order], r[order[-1]]]).T
         axes.stackplot(edges, heights, colors=palette, step="post", linewidth=0, alpha=0.8)

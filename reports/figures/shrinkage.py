@@ -8,10 +8,10 @@ from matplotlib.lines import Line2D
 
 from reports.figures import canvas
 from reports.figures.labels import label, name_the_ticks
-from reports.figures.sheet import MLE, POSTERIOR, Sheet, whiskers
+from reports.figures.sheet import LEVEL_WIDTH, MLE, POSTERIOR, Sheet, whiskers
 
 UNPOOLED: dict[str, Any] = {"color": canvas.DATA, "linewidth": 1.4, "zorder": 3}
-APART = 0.22  # the three intervals of a group
+APART = 0.25  # the three intervals of a group
 
 
 class Levels(NamedTuple):
@@ -25,8 +25,9 @@ class Levels(NamedTuple):
 
 
 def draw_groups(sheet: Sheet, levels: Levels, group_name: str, response_name: str) -> None:
-    (axes,) = sheet.panels(1, 3.3)
+    (axes,) = sheet.panels(1, 2.7)
     places = np.arange(len(levels.names))
+    sheet.widen(len(places) * LEVEL_WIDTH)
     axes.axhline(levels.overall, color="#bbbbbb", linewidth=1, zorder=1)
     whiskers(axes, places - APART, levels.unpooled, UNPOOLED, upright=True)
     sheet.key["each group alone"] = Line2D([], [], **UNPOOLED)
@@ -34,5 +35,5 @@ def draw_groups(sheet: Sheet, levels: Levels, group_name: str, response_name: st
         whiskers(axes, places, levels.plug_in, MLE, upright=True)
     if levels.posterior is not None:
         whiskers(axes, places + APART, levels.posterior, POSTERIOR, upright=True)
-    name_the_ticks(axes, levels.names, room=72)
-    axes.set(xlabel=label(group_name, 70), ylabel=label(response_name, 32))
+    name_the_ticks(axes, levels.names, room=46)
+    axes.set(xlabel=label(group_name, 48), ylabel=label(response_name, 26))

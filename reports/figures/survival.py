@@ -19,7 +19,7 @@ type Lasting = Callable[[Values, np.ndarray], np.ndarray]  # draws and a grid gi
 
 def draw(sheet: Sheet, name: str, steps: tuple[np.ndarray, np.ndarray], censored: np.ndarray, lasting: Lasting) -> None:
     """`steps` holds the times and the heights of Kaplan and Meier's curve, and `censored` the times to mark on it."""
-    (axes,) = sheet.panels(1, 3.4)
+    (axes,) = sheet.panels(1, 2.6)
     times, shares = steps
     shown = evenly_spaced(len(times), MOST_STEPS)
     (sheet.key["Kaplan–Meier"],) = axes.step(np.r_[0, times[shown]], np.r_[1, shares[shown]], where="post", color=DATA)
@@ -41,4 +41,4 @@ def draw(sheet: Sheet, name: str, steps: tuple[np.ndarray, np.ndarray], censored
         sheet.sentences.append(
             f"The posterior's line is the mean over its draws, and the band is its {sheet.percent} credible interval."
         )
-    axes.set(xlabel=label(name, 70), ylabel="share still waiting", xlim=(0, None), ylim=(0, 1.03))
+    axes.set(xlabel=label(name, 48), ylabel="share still waiting", xlim=(0, None), ylim=(0, 1.03))

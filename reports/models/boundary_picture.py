@@ -13,7 +13,7 @@ from reports.models.design_capabilities import HasDesign
 from reports.models.fits import Fits
 from reports.models.slices import Slices
 
-HEIGHT = 4.0  # inches
+HEIGHT = 2.9  # inches
 AVERAGED_DRAWS = 100
 SINGLE_DRAWS = 10
 EQUALLY_GOOD = 6
@@ -25,7 +25,8 @@ def draw(sheet: Sheet, model: HasDesign, fits: Fits, slices: Slices, pair: list[
     first, second = pair
     classes = [f"{model.names[-1]} = {name}" if name.isdigit() else name for name in model.decides_between]
     boundaries.points(sheet, axes, slices.rows.matrix([first.name, second.name]), classes, y)
-    axes.set(xlabel=label(first.name, 70), ylabel=label(second.name, 45), xlim=axes.get_xlim(), ylim=axes.get_ylim())
+    axes.set(xlabel=label(first.name, 48), ylabel=label(second.name, 32), xlim=axes.get_xlim(), ylim=axes.get_ylim())
+    axes.locator_params(nbins=6, steps=[1, 2, 5, 10])
     at = boundaries.grid(axes)
     X = slices.together({first.name: at[:, 0], second.name: at[:, 1]})
     with_mle = _maximum_likelihood(sheet, axes, model, fits, at, X)
@@ -54,6 +55,8 @@ def _maximum_likelihood(
     scores = model.decision_scores(X, stack)
     style = MLE if exists else varied(MLE, linewidth=1.1)
     sheet.has_mle(scores)
+    if not exists:
+        sheet.mle_name = "equally good fits (no MLE)"
     in_view = [boundaries.draw(axes, at, one, style) for one in scores]
     if not any(in_view):
         return ["Maximum likelihood's boundary is out of view: it gives the same class everywhere here."]
@@ -67,7 +70,7 @@ def _maximum_likelihood(
 
 def _posterior(draws: Values, axes: Axes, model: HasDesign, at: np.ndarray, X: np.ndarray) -> list[str]:
     """Draw the boundary of the posterior predictive probabilities, and those of some single draws."""
-    faint = varied(POSTERIOR, linewidth=0.6, alpha=0.35)
+    faint = varied(POSTERIOR, linewidth=0.6, alpha=0.4)
     for scores in model.decision_scores(X, thinned(draws, SINGLE_DRAWS)):
         boundaries.draw(axes, at, scores, faint)
     means = model.mean(X, thinned(draws, AVERAGED_DRAWS)).mean(axis=0)

@@ -19,14 +19,16 @@ from reports.models.slices import Slices
 MOST_PANELS = 2
 MOST_CLASSES = 5
 CLASS_GRID = 40  # points on a curve, which is smaller than the others
-HEIGHT = 3.5  # inches
-LOWER_HEIGHT = 2.6  # under another picture
-CLASS_HEIGHT = 2.1
+HEIGHT = 2.8  # inches
+LOWER_HEIGHT = 1.6  # under another picture
+CLASS_HEIGHT = 1.6
 EVERY_ROW = Column("", ("all rows",))  # stands in for the predictor of a formula that has none
 
 
 def draw(sheet: Sheet, model: HasDesign, fits: Fits, origin: Origin, mean_name: str) -> None:
     """The decision boundary, if there is one to draw, and then the mean along each predictor that is pictured."""
+    if not fits.result.frequentist.exists:
+        sheet.mle_name = "limiting fit (no MLE)"
     classes = len(model.decides_between) if model.response_kind == "classes" else 1
     positions = sheet.sample(min(max(len(origin.predictors), 1), MOST_PANELS) * min(classes, MOST_CLASSES))
     slices = Slices(origin, origin.rows.take(positions))
@@ -69,8 +71,10 @@ def _draw_means(
         x = x.astype(int) if column.levels else x
         heights = _heights(kind, responses, model.linear_predictor(slices.along((column, x)) - X, values))
         grid = curves.grid_for(x, column.levels, CLASS_GRID if classes else curves.GRID)
-        mle, posterior = _bands(sheet, model, fits, slices.along((column, grid)))
-        panels.append(curves.Curve(column.name, column.levels, x, heights, grid, mle, posterior))
+        along = slices.along((column, grid))
+        mle, posterior = _bands(sheet, model, fits, along)
+        robust = _robust_band(sheet, model, along, mle[0])
+        panels.append(curves.Curve(column.name, column.levels, x, heights, grid, mle, posterior, robust))
     if not classes:
         curves.draw(sheet, panels, name, binary=kind == "binary", height=LOWER_HEIGHT if is_below else HEIGHT)
     for k, of_class in classes.items():
@@ -141,6 +145,21 @@ def _bands(sheet: Sheet, model: HasDesign, fits: Fits, X: np.ndarray) -> tuple[n
     return mle, np.array([means.mean(axis=0), *sheet.tails(means)])
 
 
+def _robust_band(sheet: Sheet, model: HasDesign, X: np.ndarray, mean: np.ndarray) -> np.ndarray | None:
+    """The MLE's `mean` at the rows of X and its robust limits, as (3, row); None if they are not to be drawn."""
+    if sheet.robust is None:
+        return None
+    known = ~np.isnan(X).any(axis=1)
+    limits = np.full((2, len(X)), np.nan)
+    limits[:, known] = sheet.robust.student_limits(X[known], sheet.level)
+    if model.link == "logit":
+        limits = expit(limits)
+    elif model.link == "log":
+        with np.errstate(over="ignore"):
+            limits = np.exp(limits)
+    return np.vstack([mean, np.where(np.isinf(limits), np.nan, limits)])
+
+
 def _caption(
     sheet: Sheet,
     slices: Slices,
@@ -164,6 +183,8 @@ def _caption(
     if intervals:
         first += f", with {sheet.percent} {' and '.join(intervals)} intervals"
     sentences = [f"Below: {first}." if is_below else f"{first}."]
+    if sheet.robust is not None:
+        sentences.append("The robust intervals, in black, do not rely on the model's variance.")
     several = len(predictors) > 1
     if several:
         held = listed([slices.held(column) for column in predictors], 6)

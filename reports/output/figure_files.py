@@ -14,7 +14,7 @@ LONGEST_NAME = 80
 COLOURS = {"mle": "#a84a00", "posterior": "#0067a1", "prior": "#007455"}  # of text, as in style.css
 TITLE_SIZE, KEY_SIZE = 10.5, 8.0  # points
 MARGIN = 12.0
-LEAST_WIDTH = 360.0  # points; a panel that the page shows beside others is enlarged to this
+ZOOM = 1.5  # a file is this much larger than the figure was drawn, so that its type suits a slide
 
 type Line = tuple[str, str]  # text, and its colour
 
@@ -79,11 +79,10 @@ def _document(image: _Image) -> str:
     width, height = float(opening[1]), float(opening[2])
     title, top = _text([(image.title, "#000000")], 0, width, TITLE_SIZE)
     key, bottom = _text(image.key, top + height, width, KEY_SIZE)
-    zoom = max(LEAST_WIDTH / width, 1)
     drawing = image.svg[opening.end() :].rpartition("</svg>")[0]
     return (
         f'{MARK}<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink" '
-        f'width="{zoom * width:g}pt" height="{zoom * bottom:g}pt" viewBox="0 0 {width:g} {bottom:g}">\n'
+        f'width="{ZOOM * width:g}pt" height="{ZOOM * bottom:g}pt" viewBox="0 0 {width:g} {bottom:g}">\n'
         f'<rect width="100%" height="100%" fill="#ffffff"/>\n'
         f'<g transform="translate(0 {top:g})">{drawing}</g>\n{title}{key}</svg>\n'
     )

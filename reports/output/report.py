@@ -9,7 +9,7 @@ from latex2mathml.converter import convert
 from matplotlib.figure import Figure
 
 from ppl_models.summaries.bayes_factors import WIDTHS
-from reports.analysis import curves, gap
+from reports.analysis import curves, gap, remedies
 from reports.analysis.misfit import ModelChecks
 from reports.analysis.run import Run
 from reports.core.answer_records import Answer
@@ -21,6 +21,7 @@ from reports.figures.canvas import data_uri, styled
 from reports.figures.panels import Panel, panel, small_axes
 from reports.figures.parameter_figures import Draws
 from reports.figures.sheet import Sheet
+from reports.models.design_capabilities import HasDesign
 from reports.output import answer_tables, arrival_section, criticism, gap_sentences, tables
 from reports.output.document import load_templates, page_with_glossary
 from reports.output.summary_html import opening
@@ -29,6 +30,7 @@ MOST_EXPLAINED = 3
 MOST_BARS = 8
 RANK_PANELS = 3
 DOUBTS = ("unconverged", "no-map", "several-modes", "different-optima")  # findings about the computation
+LARGEST_ROBUST_DESIGN = 100_000  # numbers
 MOST_ANSWERS = 15  # in one figure, or figures of one kind
 
 
@@ -124,6 +126,8 @@ def picture(run: Run) -> tuple[Figure, str]:
     """Both fits over the data, and a caption. Call it within `canvas.styled()`."""
     model = run.model
     sheet = Sheet(run.mle, run.draws, model.request.level, model.size, model.weights)
+    if _pictures_robust_intervals(run):
+        sheet.robust = remedies.robust_coefficients(run)
     model.draw(sheet, run, run.origin)
     figure, caption = sheet.finished()
     if run.result.bayesian and not run.draws:
@@ -131,6 +135,14 @@ def picture(run: Run) -> tuple[Figure, str]:
     if run.result.verdict == "unreliable":
         caption += " The computation did not converge, so do not rely on it."
     return figure, caption
+
+
+def _pictures_robust_intervals(run: Run) -> bool:
+    """Whether the run has robust intervals, for a single mean, on a table whose sandwich is quick to find again."""
+    model = run.model
+    if not (run.result.robust and isinstance(model, HasDesign)):
+        return False
+    return model.link != "softmax" and model.data[0].size <= LARGEST_ROBUST_DESIGN
 
 
 def _varying_draws(run: Run) -> Draws:

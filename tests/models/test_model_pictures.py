@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from latex2mathml.converter import convert
 from matplotlib.colors import to_hex
+from scipy.special import expit
 
 from reports import compare
 from reports.core import catalogue
@@ -134,6 +135,25 @@ def test_separation_has_several_boundaries_and_each_divides_the_rows(table):
     assert len({tuple(line.round(4)) for line in lines}) == 6
     assert all(((table.z > np.polyval(line, table.y)) == table.split).all() for line in lines)
     assert "equally well" in caption
+    assert figure.legends[0].get_texts()[0].get_text() == "equally good fits (no MLE)"
+
+
+@pytest.mark.parametrize(
+    ("name", "response", "inverse_link"),
+    [("linear", "y", np.array), ("logistic", "won", expit), ("poisson", "k", np.exp)],
+)
+def test_the_robust_interval_at_the_reference_level_is_the_intercepts(table, name, response, inverse_link):
+    comparison = compare(name, table, formula=f"{response} ~ g", robust=True, only="mle")
+    (axes,) = drawn(comparison)[0].axes
+    intervals = next(line for line in axes.lines if line.get_color() == "black")
+    intercept = comparison.run.result.parameters[0]
+    np.testing.assert_allclose(intervals.get_ydata()[:2], inverse_link([intercept.robust_low, intercept.robust_high]))
+
+
+def test_no_mark_hides_a_short_interval():
+    rows = pd.DataFrame({"y": np.random.default_rng(0).normal(size=2000), "g": ["a", "b"] * 1000})
+    (axes,) = drawn(compare("linear", rows, formula="y ~ g", only="mle"))[0].axes
+    assert {line.get_marker() for line in axes.lines if line.get_color() == canvas.MLE} == {"None", "_"}
 
 
 def test_the_equally_good_fits_reach_the_ceiling_when_only_one_class_is_cut_off(penguins):

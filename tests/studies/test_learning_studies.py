@@ -13,6 +13,7 @@ from scipy import stats
 from reports import InputError, compare, load_study, study
 from reports.studies.kinds import coders
 from reports.studies.kinds.classifiers import score
+from reports.studies.plots.descent_plots import figures as descent_figures
 from reports.studies.plots.em_starts_plots import figures as em_figures
 from reports.studies.records.coding_records import CODERS
 
@@ -53,6 +54,10 @@ def test_solvers_and_learning_rates(tmp_path):
     assert rows.shortfall["gd", 0.2] == pytest.approx(solver["log_likelihood"] + 119 * solver["loss"])
     assert rows.updates["sgd", 0] == 119 * rows.epochs["sgd", 0]
     assert found.rows == study("optimizers", run, sizes=119, replicates=2, workers=1).rows  # no times in them
+    _, (by_rate, _) = descent_figures(found.records, found.header.request)
+    of_gd, of_sgd = ({line.get_label(): line.get_color() for line in ax.lines} for ax in by_rate.axes)
+    assert all(of_gd[name] == of_sgd[name] for name in ("adaptive", "rate 0.2", "rate 2"))
+    assert of_gd["rate 20"] not in (of_sgd["rate 0.02"], of_sgd["rate 0.2"], of_sgd["rate 2"])
 
 
 def test_more_starts_of_em_find_the_best_more_often(tmp_path):

@@ -55,7 +55,6 @@ def figures(results: ClassifierResults, request: StudyPlan) -> Iterator[Captione
 def _together(rows: list[ClassifierRow], request: StudyPlan) -> Figure:
     """Return one panel with a learning curve for each classifier. The posterior answers even where the MLE cannot."""
     figure, (ax,) = grid.panel_grid([""])
-    figure.set_figheight(4)
     for name, style in zip(distinct(row.classifier for row in rows), CLASSIFIER_STYLES, strict=False):
         _draw_error_rates(
             ax, [row for row in rows if row.classifier == name and row.method == "posterior"], name, style

@@ -1,20 +1,23 @@
 """Figures of an optimizers study of Newton's method, gradient descent and SGD."""
 
 from collections.abc import Iterator
+from itertools import cycle
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from reports.figures import grid
-from reports.figures.canvas import MLE, POSTERIOR, PRIOR
+from reports.figures.canvas import DATA, MLE, POSTERIOR, PRIOR
+from reports.figures.key import add_key
 from reports.models.descent_report import algorithm_name
-from reports.studies.plots.over_sizes import PURPLE, Captioned, floats
+from reports.studies.plots.over_sizes import PURPLE, Captioned, distinct, floats
 from reports.studies.records.common import StudyPlan
 from reports.studies.records.descent_records import DescentCurve, DescentResults
 
 LEAST_SHORTFALL = 1e-8  # smaller ones are drawn here
-LINES = [(POSTERIOR, "-"), (MLE, "--"), (PRIOR, "-."), (PURPLE, ":")]  # the colour and dashes of a panel's curves
+# The colour and dashes of a figure's curves
+LINES = [(POSTERIOR, "-"), (MLE, "--"), (PRIOR, "-."), (PURPLE, "-"), ("black", ":"), ("#56B4E9", "--"), (DATA, "-.")]
 
 
 def figures(results: DescentResults, request: StudyPlan) -> Iterator[Captioned]:
@@ -48,23 +51,28 @@ def _solvers(curves: list[DescentCurve], close: float) -> Figure:
 
 def _learning_rates(curves: list[DescentCurve], close: float) -> Figure:
     solvers = ["gd", "sgd"]
-    figure, axes = grid.panel_grid(["gradient descent", "stochastic gradient descent (SGD)"], sharey=True)
-    figure.set_figheight(4.2)
+    figure, axes = grid.panel_grid(["gradient descent", "SGD"], sharey=True)
+    figure.set_figheight(3.1)
+    raced = [curve for curve in curves if curve.method in solvers]
+    by_rate = sorted(raced, key=lambda curve: curve.learning_rate or 0)
+    lines = dict(zip(distinct(map(_rate_label, by_rate)), cycle(LINES)))  # a rate looks the same in both panels
     for ax, solver in zip(axes, solvers, strict=True):
-        own = [curve for curve in curves if curve.method == solver]
-        for curve, line in zip(own, LINES, strict=False):
-            _draw_shortfall(ax, np.arange(len(curve.shortfall)), curve, _rate_label(curve), line)
+        for curve in raced:
+            if curve.method == solver:
+                name = _rate_label(curve)
+                _draw_shortfall(ax, np.arange(len(curve.shortfall)), curve, name, lines[name])
         ax.set_xlabel("epoch")
-        ax.legend(fontsize=9, loc="lower left")
     _label_axes(figure, close)
+    drawn = {line.get_label(): line for ax in axes for line in ax.lines}
+    add_key(figure, {name: drawn[name] for name in lines})
     return figure
 
 
 def _rate_label(curve: DescentCurve) -> str:
     if curve.learning_rate is None:
         return "adaptive"
-    kind = "plain" if curve.algorithm else "whitened"  # as in a study of release 0.1.0
-    return f"{kind}, rate {curve.learning_rate:g}"
+    rate = f"rate {curve.learning_rate:g}"
+    return rate if curve.algorithm else f"whitened, {rate}"  # as in a study of release 0.1.0
 
 
 def _draw_shortfall(ax: Axes, x: np.ndarray, curve: DescentCurve, label: str, line: tuple[str, str]) -> None:
@@ -72,7 +80,7 @@ def _draw_shortfall(ax: Axes, x: np.ndarray, curve: DescentCurve, label: str, li
     colour, dashes = line
     epochs = 1 + np.flatnonzero(np.diff(floats(curve.updates)))
     shortfall = floats(curve.shortfall).clip(min=LEAST_SHORTFALL)
-    ax.loglog(x[epochs], shortfall[epochs], color=colour, linestyle=dashes, label=label)
+    ax.loglog(x[epochs], shortfall[epochs], color=colour, linestyle=dashes, linewidth=1.3, label=label)
 
 
 def _label_axes(figure: Figure, close: float) -> None:
@@ -81,4 +89,4 @@ def _label_axes(figure: Figure, close: float) -> None:
         ax.locator_params(axis="x", numticks=4)
         grid.plain_tick_labels(ax.xaxis)
         grid.plain_tick_labels(ax.yaxis)
-    figure.axes[0].set_ylabel("shortfall in log-likelihood")
+    figure.supylabel("shortfall in log-likelihood", fontsize=10)

@@ -9,7 +9,7 @@ from mle_reference.numerics import normal_densities
 from reports.core.numbers import count
 from reports.figures import grid
 from reports.figures.canvas import MLE, POSTERIOR
-from reports.figures.labels import label
+from reports.figures.labels import LETTER, label
 from reports.figures.normals import ellipse_outlines
 from reports.studies.plots.over_sizes import Captioned, floats
 from reports.studies.records.em_starts_records import Maxima, Maximum
@@ -27,8 +27,6 @@ def figure(maxima: Maxima) -> Captioned:
         1: (_draw_densities, "A curve is one component's density, times its weight."),
         2: (_draw_ellipses, f"An ellipse holds {LEVEL:.0%} of one component, in the first two columns."),
     }[len(maxima.edges)]
-    if len(axes) < grid.COLUMNS:  # wider panels need more height
-        drawn.set_figheight(4.2)
     for ax, maximum in zip(axes, maxima.shown, strict=True):
         draw(ax, maxima, maximum, MLE if maximum.below_best else POSTERIOR)
     if maxima.edges:
@@ -36,7 +34,8 @@ def figure(maxima: Maxima) -> Captioned:
         drawn.supylabel(label(maxima.labels[1]) if len(maxima.edges) == 2 else "rows", fontsize=10)
     else:
         drawn.supxlabel("probability", fontsize=10)
-        drawn.set_figheight(drawn.get_figheight() * max(1, len(maxima.labels) / 11))
+        drawn.set_figheight(drawn.get_figheight() * max(1, len(maxima.labels) / 9))
+        drawn.set_figwidth(drawn.get_figwidth() + LETTER * max(len(label(name)) for name in maxima.labels))
     caption = f"Where {count(maxima.starts, 'start')} of plain EM end, on {maxima.n:,} real rows."
     if maxima.found > len(maxima.shown):
         caption += f" Of {maxima.found} maxima, these are the best and those most often reached."
@@ -64,7 +63,7 @@ def _draw_ellipses(ax: Axes, maxima: Maxima, maximum: Maximum, colour: str) -> N
     across, up = (np.convolve(edges, [0.5, 0.5], "valid") for edges in maxima.edges)  # the bins' centres
     counts = np.reshape(maxima.counts, (len(across), len(up)))
     i, j = np.nonzero(counts)
-    ax.scatter(across[i], up[j], 24 * counts[i, j] / counts.max(), color="#888888", linewidths=0)
+    ax.scatter(across[i], up[j], 16 * counts[i, j] / counts.max(), color="#555555", linewidths=0)
     for outline in ellipse_outlines(
         np.array(maximum.means, dtype=float), np.array(maximum.covariances, dtype=float), LEVEL
     ):
@@ -75,5 +74,5 @@ def _draw_levels(ax: Axes, maxima: Maxima, maximum: Maximum, colour: str) -> Non
     positions = -np.arange(len(maxima.labels))
     for weight, probabilities, dashes in zip(floats(maximum.weights), maximum.means, cycle(DASHES), strict=False):
         ax.plot(floats(probabilities), positions, color=colour, linestyle=dashes, linewidth=0.5 + 4 * weight)
-    ax.set_yticks(positions, map(label, maxima.labels), fontsize=8)
+    ax.set_yticks(positions, map(label, maxima.labels), fontsize=9)
     ax.set_xlim(-0.03, 1.03)
