@@ -34,11 +34,11 @@ def maximum(density: Density, start: Array, root: Array, jacobian: bool) -> Maxi
     The columns of `root` are directions of about one posterior standard deviation.
     """
     with np.errstate(all="ignore"), suppress(ValueError, RuntimeError):  # from linear algebra, far from any mode
-        return _climb(density, start, root, jacobian)
+        return _proximal_newton(density, start, root, jacobian)
     return None
 
 
-def _climb(density: Density, start: Array, root: Array, jacobian: bool) -> Maximum | None:
+def _proximal_newton(density: Density, start: Array, root: Array, jacobian: bool) -> Maximum | None:
     point = start
     value = _log_density(density, point, jacobian)
     last_norm = np.inf

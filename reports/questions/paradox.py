@@ -21,7 +21,10 @@ def conflict_in(answers: Sequence[Answer], result: Result) -> Finding | None:
     if not conflicts:
         return None
     (first, finding), *others = conflicts
-    sentences = [finding.message, *_in_numbers(first)]
+    sentences = [finding.message]
+    if not result.request.trials:  # where rows are totals, their number is not the sample's size
+        sentences.append(f"There are {result.rows.observations:,} observations.")
+    sentences += _in_numbers(first)
     if others:
         sentences.append(f"The tests also conflict over {listed([_null(answer) for answer, _ in others])}.")
     return Finding(finding.code, " ".join(sentences))
@@ -36,7 +39,7 @@ def _in_numbers(answer: Answer) -> list[str]:
     if answer.mle is not None and answer.tested is not None and answer.se:
         gap = abs(answer.mle - answer.tested)
         sentences.append(
-            f"Here the estimate, {show(answer.mle, answer.se)}, is {gap / answer.se:.1f} standard errors from "
+            f"The estimate, {show(answer.mle, answer.se)}, is {gap / answer.se:.1f} standard errors from "
             f"{answer.tested:g}, a distance of {gap:.2g}."
         )
     sentences.append(f"The Bayes factor uses {answer.prior}.")

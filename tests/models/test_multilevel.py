@@ -119,9 +119,10 @@ def test_predictions_are_the_conditional_normals_for_seen_and_new_groups(rows, f
     assert found["posterior_mean"][:4].to_numpy() == pytest.approx(means.mean(axis=0))
     for end, tail in (("posterior_low", 0.025), ("posterior_high", 0.975)):
         assert stats.norm(means, sds).cdf(found[end][:4]).mean(axis=0) == pytest.approx([tail] * 4, abs=0.004)
-    assert found.iloc[3, :-1].tolist() == found.iloc[4, :-1].tolist()
+    numbers = found.drop(columns="note")
+    assert numbers.iloc[3].tolist() == numbers.iloc[4].tolist()
     assert found["note"].str.endswith("for a new group").tolist() == [False, False, False, True, True, False]
-    assert found.iloc[5, :-1].isna().all()
+    assert numbers.iloc[5].isna().all()
     effects = {row["name"]: row["mle"] for row in fitted.result["derived"]}
     assert found["mle_effect"][[0, 3]].tolist() == pytest.approx([effects["group[2007]"], 0])
 

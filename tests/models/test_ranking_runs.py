@@ -76,7 +76,7 @@ def test_one_likelihood_under_two_names_ties(table, first, second):
         (("linear", {"formula": "x ~ z"}), ("linear", {"formula": "log(x) ~ z"}), "same scale"),
         (("linear", {"formula": "won ~ z"}), ("logistic", {"formula": "won ~ z"}), "density"),
         (("mvnormal", {"columns": ["k", "z"]}), ("naive-bayes", {"columns": ["z"], "target": "k"}), "density"),
-        (("logistic", {"formula": "won ~ z"}), ("naive-bayes", {"columns": ["z"], "target": "won"}), "joint"),
+        (("logistic", {"formula": "won ~ z"}), ("naive-bayes", {"columns": ["z"], "target": "won"}), "more columns"),
         (("normal", {"columns": ["y"]}), ("normal", {"columns": ["y"], "counts": "k"}), "other rows"),
     ],
 )
