@@ -24,8 +24,9 @@ def _fit(model: str, folder: str, rows: int, columns: int, seed: int, *options: 
 
 
 def _check_slopes(folder: str, their_mle: ArrayLike, their_mean: ArrayLike) -> None:
+    """The peers' priors are flat or nearly so. So their means are compared with ours less the pull of our prior."""
     slopes = json.loads(Path(folder, "run/result.json").read_text())["parameters"][1:5]
-    mle, mean, sd = np.array([(row["mle"], row["mean"], row["sd"]) for row in slopes]).T
+    mle, mean, sd = np.array([(row["mle"], row["mean"] - row["prior_pull"], row["sd"]) for row in slopes]).T
     assert np.allclose(mle, their_mle, rtol=1e-6)
     assert (np.abs(mean - their_mean) < 0.2 * sd).all()
 
