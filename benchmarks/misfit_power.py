@@ -21,9 +21,9 @@ TIMED = ((100, 3), (2000, 3), (200_000, 10), (1_000_000, 20), (20_000, 100))
 
 
 def checks_of(case, rows: int, seed: int) -> ModelChecks:
-    """The checks of one simulated table. Each table has its own simulated sets too."""
+    """The checks of one simulated table."""
     model, columns, options = case(np.random.default_rng(seed), rows)
-    fitted, _ = read_model(Request.checked(model, seed=seed, **options), pd.DataFrame(columns))
+    fitted, _ = read_model(Request.checked(model, **options), pd.DataFrame(columns))
     estimate = fitted.estimate()
     return check_model(fitted, estimate.values if estimate.exists else None, None)
 

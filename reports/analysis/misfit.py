@@ -16,6 +16,8 @@ from reports.models.origin import Data
 FEWEST_SETS = 199
 MOST_SETS = 399
 NUMBERS_SIMULATED = 400_000  # a small table gets more sets, and so a steadier p-value
+CLOSE_CALL_FACTOR = 5  # a p-value near a threshold is found again, from this many times as many sets
+SEED = 1  # not the request's: whether a model fits is a fact about the data, and must not change with --seed
 GENERAL_ASPECTS = (SHAPE.name, DISTRIBUTION.name)  # such a check says that something is wrong, but not what
 
 
@@ -42,24 +44,28 @@ def _order(check: Check) -> tuple[int, bool]:
 
 
 def check_model(model: Adapter, mle: Values | None, draws: Values | None) -> ModelChecks:
-    """The checks of a fit. They depend on the request's seed, and on nothing else that is random.
+    """The checks of a fit. The same data and model always get the same simulated sets.
 
     The sets are simulated from the MLE, so that no prior can cause misfit. With no `mle`, the `draws` serve.
     """
-    (rng,) = np.random.default_rng(model.request.seed).spawn(1)  # the seed's own stream may have made the data
+    (rng,) = np.random.default_rng(SEED).spawn(1)  # the seed's own stream may have made the data
     with one_thread(), np.errstate(all="ignore"):
         real = model.rows_to_check(rng)
-        cells = len(real[0]) * len(model.outcomes(real))
-        count = min(MOST_SETS, max(FEWEST_SETS, NUMBERS_SIMULATED // cells - 1))
         values = model.as_sampled(mle) if mle else mean_of(model.as_sampled(draws or {}))
         if values:
             real = model.completed(real, values, rng)
         if model.is_saturated:
             return ModelChecks(real, [], "MLE")
-        if mle:
-            sets = replicate(model, real, [values] * count, rng)
-        elif draws:
-            sets = replicate(model, real, spaced(model.as_sampled(draws), count), rng)
-        else:
+        if not values:
             return ModelChecks(real, [])
-        return ModelChecks(real, judge(model.check_statistics(sets, values)), "MLE" if mle else "posterior", count)
+
+        def against(count: int) -> ModelChecks:
+            sources = [values] * count if mle else spaced(model.as_sampled(draws or {}), count)
+            statistics = model.check_statistics(replicate(model, real, sources, rng), values)
+            return ModelChecks(real, judge(statistics), "MLE" if mle else "posterior", count)
+
+        cells = len(real[0]) * len(model.outcomes(real))
+        first = against(min(MOST_SETS, max(FEWEST_SETS, NUMBERS_SIMULATED // cells - 1)))
+        if any(check.is_close_call(first.sets) for check in first.checks):
+            return against(CLOSE_CALL_FACTOR * (first.sets + 1) - 1)
+        return first

@@ -35,6 +35,11 @@ class Check(NamedTuple):
     def suspected(self) -> bool:
         return self.p_value <= HINT
 
+    def is_close_call(self, sets: int) -> bool:
+        """Whether the p-value, a share of this many simulated sets, is within two standard errors of a threshold."""
+        error = np.sqrt(self.p_value * (1 - self.p_value) / sets)
+        return any(abs(self.p_value - threshold) < 2 * error for threshold in (ALARM, HINT))
+
 
 def judge(statistics: Iterable[Statistic]) -> list[Check]:
     """A check for each statistic that varies between the data sets, the most extreme first."""

@@ -8,7 +8,7 @@ from benchmarks.misfit_power import checks_of
 from reports import compare
 from reports.checks.rows import MOST_ROWS
 from reports.checks.statistic import CALIBRATION, DEPENDENCE, Statistic
-from reports.checks.verdicts import ALARM, judge
+from reports.checks.verdicts import ALARM, HINT, judge
 
 
 def checked(model, frame, **options):
@@ -25,6 +25,21 @@ def test_data_from_the_model_raise_no_more_alarms_than_the_stated_rate():
 def test_plain_misfit_is_found_and_named(name):
     case, aspects = MISFITTING[name]
     assert checks_of(case, 1000, seed=0).failed[0].aspect in aspects
+
+
+@pytest.mark.parametrize("rows", [100, 2 * MOST_ROWS])
+def test_the_checks_do_not_change_with_the_seed(rows):
+    _, columns, options = FITTING["linear"](np.random.default_rng(0), rows)
+    first, second = (checked("linear", columns, seed=seed, **options).checks for seed in (1, 2))
+    assert first
+    assert first == second
+
+
+def test_only_a_p_value_near_a_threshold_gets_more_sets():
+    found = [checks_of(FITTING["linear"], 100, seed) for seed in range(60)]
+    far = {checks.sets for checks in found if checks.checks[0].p_value > 0.2}
+    near = {checks.sets for checks in found if abs(checks.checks[0].p_value - HINT) < 0.01}
+    assert (far, near) == ({399}, {1999})
 
 
 def test_the_adjustment_holds_its_level_whatever_the_statistics_tails():
