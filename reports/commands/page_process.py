@@ -8,6 +8,7 @@ import multiprocessing
 import os
 import pickle
 import signal
+import socket
 import sys
 import threading
 from collections.abc import Iterator
@@ -17,13 +18,14 @@ from queue import SimpleQueue
 from typing import Any
 
 import cloudpickle
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from reports.comparison import Comparison
 
 MOST_NUMBERS = 30_000_000  # in a run's rows or draws; a larger run is not worth the memory of a copy
 
-type Message = tuple[bytes, list[bytearray]]  # a pickle, and the contents of its arrays
+type Message = tuple[bytes, list[np.ndarray]]  # a pickle, and the contents of its arrays
 
 
 class Pages:
@@ -57,11 +59,17 @@ class Pages:
         arrays: list[pickle.PickleBuffer] = []
         try:
             pickled = cloudpickle.dumps(message, buffer_callback=arrays.append)  # pickle refuses an adapter's modules
-            self._pipe.send((pickled, len(arrays)))
-            for array in arrays:
-                self._pipe.send_bytes(array.raw())
+            self._pipe.send((pickled, [array.raw().nbytes for array in arrays]))
+            with _socket_of(self._pipe) as plain:
+                for array in arrays:
+                    plain.sendall(array.raw())
         except (OSError, TypeError, pickle.PicklingError):
             self._pipe = None
+
+
+def _socket_of(pipe: Connection) -> socket.socket:
+    """The socket under a pipe. It moves an array several times as fast, because it needs no copies on the way."""
+    return socket.socket(fileno=os.dup(pipe.fileno()))
 
 
 def _is_small(comparison: Comparison) -> bool:
@@ -114,8 +122,15 @@ def _serve(pipe: Connection, commands_end: Connection, with_posterior: bool) -> 
 
 def _listen(pipe: Connection, messages: SimpleQueue[Message]) -> None:
     """Take each message at once, so that the command never waits. End this process when the command has gone."""
-    with suppress(EOFError, OSError, MemoryError):
+    with suppress(EOFError, OSError, MemoryError), _socket_of(pipe) as plain:
         while True:
-            pickled, count = pipe.recv()
-            messages.put((pickled, [bytearray(pipe.recv_bytes()) for _ in range(count)]))
+            pickled, sizes = pipe.recv()
+            messages.put((pickled, [_received(plain, size) for size in sizes]))
     os._exit(0)
+
+
+def _received(plain: socket.socket, size: int) -> np.ndarray:
+    content = np.empty(size, np.uint8)
+    if plain.recv_into(content.data, size, socket.MSG_WAITALL) < size:
+        raise EOFError
+    return content

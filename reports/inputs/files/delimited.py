@@ -4,6 +4,8 @@ import codecs
 import csv
 import io
 import re
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 from statistics import mode
@@ -25,6 +27,8 @@ from reports.inputs.table import Cells, Note, Reading, Table
 # A table has too few words to tell code pages apart: given them all, chardet misreads half of the Western files.
 ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 BLOCK = 1 << 18  # bytes
+ARROW_BLOCK = 1 << 20
+LONG_FILE = 4 * ARROW_BLOCK  # from here on, it pays to split the rows on every core
 UNREADABLE = (
     "The file is not a table in a known format, or its text is in another code page; name that with --encoding, "
     "or save the file as CSV in UTF-8."
@@ -143,10 +147,7 @@ class _Text:
     def fetch(self, positions: list[int]) -> list[Cells]:
         unnamed = list(range(len(self.headings), self.width))
         try:
-            try:
-                columns, ragged = self._split([*positions, *unnamed], block_size=1 << 20)
-            except pa.ArrowInvalid:  # a row must fit in one block
-                columns, ragged = self._split([*positions, *unnamed], block_size=min(len(self.data) * 3, 2**31 - 2))
+            columns, ragged = self._split([*positions, *unnamed])
         except UnicodeError:
             raise InputError(UNREADABLE) from None
         except pa.ArrowInvalid as error:
@@ -161,17 +162,30 @@ class _Text:
         lines = np.arange(len(columns[0])) + self.header_row + 1
         return [Cells(self.headings[j], column, lines) for j, column in zip(positions, columns, strict=False)]
 
-    def _split(self, positions: list[int], block_size: int) -> tuple[list[pa.ChunkedArray], dict[int, str]]:
+    def _split(self, positions: list[int]) -> tuple[list[pa.ChunkedArray], dict[int, str]]:
         """The columns at these positions, and the text of each row that has too few or too many cells."""
+        if len(self.data) > LONG_FILE:
+            with suppress(pa.ArrowInvalid):
+                return self._read(positions, ARROW_BLOCK, set_aside=None), {}
         ragged: dict[int, str] = {}
 
         def set_aside(row: arrow_csv.InvalidRow) -> str:
             ragged[row.number - self.header_lines - 1] = row.text
             return "skip"
 
+        try:
+            return self._read(positions, ARROW_BLOCK, set_aside), ragged
+        except pa.ArrowInvalid:  # a row must fit in one block
+            ragged.clear()
+            return self._read(positions, min(len(self.data) * 3, 2**31 - 2), set_aside), ragged
+
+    def _read(
+        self, positions: list[int], block_size: int, set_aside: Callable[[arrow_csv.InvalidRow], str] | None
+    ) -> list[pa.ChunkedArray]:
+        """With no `set_aside`, every core is used, and a ragged row is an error."""
         names = [str(j) for j in positions]
         read = arrow_csv.ReadOptions(
-            use_threads=False,  # with threads, Arrow does not number the rows that it sets aside
+            use_threads=set_aside is None,  # with threads, Arrow does not number the rows that it sets aside
             block_size=block_size,
             skip_rows=self.header_lines,
             column_names=[str(j) for j in range(self.width)],
@@ -187,7 +201,7 @@ class _Text:
             strings_can_be_null=True,
             quoted_strings_can_be_null=False,
         )
-        return arrow_csv.read_csv(pa.BufferReader(self.data), read, parse, convert).columns, ragged
+        return arrow_csv.read_csv(pa.BufferReader(self.data), read, parse, convert).columns
 
     def _put_back(
         self, columns: list[pa.ChunkedArray], positions: list[int], ragged: dict[int, str]
