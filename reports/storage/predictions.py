@@ -103,9 +103,11 @@ def write_csv(predictions: pd.DataFrame, path: Path) -> None:
 def _holds_only_predictions(path: Path, columns: list[str]) -> bool:
     """Whether each column is one that `predict` writes, and each row has a number and no further cells."""
     with suppress(OSError, ValueError, csv.Error), path.open(encoding="utf-8", newline="") as file:
-        rows = csv.reader(file)
-        header = next(rows, [])
+        header = next(csv.reader(file), [])
         are_ours = all(name in ("row", *columns) or COLUMN.fullmatch(name) for name in header)
-        if are_ours and len(set(header)) == len(header):
-            return all(len(row) == len(header) and row[0].isdigit() for row in rows if row)
+        if are_ours and len(set(header)) == len(header) and header[:1] == ["row"]:
+            parse = arrow_csv.ParseOptions(newlines_in_values=True)
+            convert = arrow_csv.ConvertOptions(include_columns=["row"], column_types={"row": pa.uint64()})
+            numbers = arrow_csv.read_csv(path, parse_options=parse, convert_options=convert)["row"]
+            return numbers.null_count == 0  # Arrow raises a ValueError for any other cell, or a row of another length
     return False
