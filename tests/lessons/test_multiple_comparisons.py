@@ -21,6 +21,8 @@ def test_both_remedies_report_fewer_pairs_and_keep_the_largest(lesson):
     assert shrunk.sum() < 6
     assert adjusted["F - E"]
     assert shrunk["F - E"]
+    assert unadjusted["E - B"]
+    assert not shrunk["E - B"]
 
 
 def test_the_differences_shrink_by_nearly_a_quarter(lesson):
