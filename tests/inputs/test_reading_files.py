@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 from reports.core.errors import InputError
 from reports.inputs import Reading, read_table, select
+from reports.inputs.files.delimited import LONG_FILE
 
 CLEAN = pd.DataFrame(
     {
@@ -128,6 +129,15 @@ def test_layouts(read, text, values):
 def test_faults_are_named(read, text, message):
     with pytest.raises(InputError, match=message):
         select(read(text), {"x": "either"})
+
+
+@pytest.mark.parametrize("odd_row", ["7,8", "7", '7,"8\n"', ""])
+def test_a_long_file_keeps_its_rows_in_order_whether_or_not_one_is_ragged(read, odd_row):
+    half = "".join(f"{i},{'a' * 200}\n" for i in range(LONG_FILE // 400))
+    rows = select(read(f"x,y\n{half}{odd_row}\n{half}"), {"x": "number"})
+    counted = list(range(LONG_FILE // 400))
+    assert rows.values["x"].tolist() == [*counted, *([7] if odd_row else []), *counted]
+    assert rows.lines[-1] == 2 * len(counted) + 2
 
 
 def test_an_empty_line_in_a_single_column_is_a_missing_value(read):

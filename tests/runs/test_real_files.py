@@ -81,6 +81,17 @@ def test_predictions_with_an_added_column_are_not_replaced(predicted, cli, colum
     assert out.read_bytes() == before
 
 
+@pytest.mark.parametrize("first_cell, extra_cells", [("Mean", 0), ("", 0), ("99", 1), ("99", -1)])
+def test_predictions_with_an_added_row_are_not_replaced(predicted, cli, first_cell, extra_cells):
+    run, data, out = predicted
+    width = len(pd.read_csv(out).columns) + extra_cells
+    with out.open("a") as file:
+        print(first_cell, *["1.5"] * (width - 1), sep=",", file=file)
+    before = out.read_bytes()
+    assert cli("predict", run, data, "--out", out)[0] == 2
+    assert out.read_bytes() == before
+
+
 def test_predicting_to_a_closed_output(predicted, cli, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(sys, "stdout", None)
