@@ -49,6 +49,7 @@ class Coefficients:
     # For a likelihood that is far from quadratic: a function that gives it as a surface in θ, and the T in β = Tθ.
     find_surface: Callable[[], tuple[Surface, Matrix]] | None = None
     is_from_few_units: bool = False  # whether V is the spread of df + 1 units, such as clusters
+    df_of_table: float | None = None  # for a sandwich whose `df` is a function: that of all but its rare levels
 
     @cached_property
     def _surface(self) -> tuple[Surface, Matrix] | None:
@@ -87,6 +88,16 @@ class Coefficients:
             ends[:, varies] = sizes[varies] * [found.low, found.high]
         return ends
 
+    def profile_statistics(self, functions: Matrix) -> Vector:
+        """The likelihood-ratio test of each row's aᵀβ = 0, as a z statistic with the estimate's sign."""
+        assert self._surface is not None
+        surface, to_beta = self._surface
+        statistics = np.full(len(functions), np.nan)
+        if (varies := functions.any(axis=1)).any():
+            drops = profile_likelihood.drops(surface, functions[varies] @ to_beta, np.zeros(varies.sum()))
+            statistics[varies] = np.sign(functions[varies] @ self.estimate) * np.sqrt(2 * drops)
+        return statistics
+
     def pivot(self, function: Vector, offset: float = 0.0) -> Pivot:
         """The best pivot for aᵀβ + offset: the profile likelihood if there is one, and otherwise (1)."""
         if self._surface is None:
@@ -114,8 +125,12 @@ class Coefficients:
     def joint_test(self, functions: Matrix) -> JointTest:
         """(2), for the L that `type_two` gives."""
         q = len(functions)
-        squares = float(np.square(functions @ self.estimate).sum())
-        df = _common_degrees(self.degrees(functions))
+        t, own_df = functions @ self.estimate, self.degrees(functions)
+        df = _common_degrees(own_df)
+        if self.df_of_table and q > 1:  # a rare level's t becomes the equally surprising one on the table's df
+            df = self.df_of_table
+            t = np.where(own_df < df, special.stdtrit(df, special.stdtr(own_df, -np.abs(t))), t)
+        squares = float(np.square(t).sum())
         if np.isinf(df):
             return chi_square_test(squares, q)
         if self.is_from_few_units:  # Hotelling's T², which allows for the whole covariance matrix being an estimate

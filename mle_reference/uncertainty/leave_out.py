@@ -15,11 +15,12 @@ from typing import NamedTuple
 import numpy as np
 
 from mle_reference.numerics import design
-from mle_reference.numerics.arrays import Array, Codes, Matrix, Vector
+from mle_reference.numerics.arrays import Array, Codes, Mask, Matrix, Vector
 from mle_reference.numerics.blocks import row_blocks
 from mle_reference.numerics.errors import NoEstimate
 
 FULL_LEVERAGE = 1 - 1e-9
+HIGH_LEVERAGE = 0.105  # that of each unit in a level of nine units or fewer
 
 
 class Derivatives(NamedTuple):
@@ -66,12 +67,21 @@ class Derivatives(NamedTuple):
         return roots.mT @ gradients, np.einsum("ik,ikp->ip", score, gradients)
 
 
-def shifts(derivatives: Derivatives, clusters: Codes | None) -> Iterator[tuple[slice | Codes, Matrix, Matrix]]:
-    """A few units at a time: which they are, their shifts δ, and the directions that are lost without one of them."""
+class LeftOut(NamedTuple):
+    """What is learnt by leaving out each of some units."""
+
+    shift: Matrix  # (unit, P): δ
+    lost: Matrix  # as rows: the directions that are lost without one of the units
+    is_heavy: Mask  # whether the unit has a high leverage in some direction that is not lost
+    heavy_roots: Array  # (heavy unit, m, P): B
+
+
+def shifts(derivatives: Derivatives, clusters: Codes | None) -> Iterator[tuple[slice | Codes, LeftOut]]:
+    """A few units at a time: which they are, and what happens without each."""
     if clusters is None:
         one_predictor = derivatives.score.shape[1] == 1
         for rows in derivatives.blocks():
-            yield rows, *(_of_single_rows(derivatives, rows) if one_predictor else _solve(*derivatives.whitened(rows)))
+            yield rows, _of_single_rows(derivatives, rows) if one_predictor else _solve(*derivatives.whitened(rows))
         return
     parameters = len(derivatives.covariance_root)
     for units, members in _clusters_by_size(clusters, derivatives.whitening.shape[1]):
@@ -81,7 +91,7 @@ def shifts(derivatives: Derivatives, clusters: Codes | None) -> Iterator[tuple[s
         g = (scores * w[:, None]).reshape(len(units), -1, parameters).sum(axis=1)
         if B.shape[1] > parameters:
             B = np.linalg.qr(B, mode="r")  # the same BᵀB, from fewer rows
-        yield units, *_solve(B, g)
+        yield units, _solve(B, g)
 
 
 def _clusters_by_size(clusters: Codes, numbers_per_row: int) -> Iterator[tuple[Codes, Codes]]:
@@ -95,25 +105,28 @@ def _clusters_by_size(clusters: Codes, numbers_per_row: int) -> Iterator[tuple[C
             yield alike[batch], in_order[starts[alike[batch], None] + np.arange(size)]
 
 
-def _of_single_rows(derivatives: Derivatives, rows: slice) -> tuple[Matrix, Matrix]:
+def _of_single_rows(derivatives: Derivatives, rows: slice) -> LeftOut:
     """As `_solve`, for rows with one predictor each. B is then one row, along which g lies, so δ = g/(1 − h)."""
     z = derivatives.Z[rows] @ derivatives.whitening
     leverage = derivatives.information[rows, 0, 0] * np.einsum("ij,ij->i", z, z)
     alone = leverage > FULL_LEVERAGE
-    lost = z[alone] * np.sqrt(derivatives.information[rows, 0][alone])
+    is_heavy = (leverage > HIGH_LEVERAGE) & ~alone
+    lost, heavy = (z[some] * np.sqrt(derivatives.information[rows, 0][some]) for some in (alone, is_heavy))
     z *= (derivatives.score[rows, 0] / np.where(alone, np.inf, 1 - leverage))[:, None]
-    return z, lost
+    return LeftOut(z, lost, is_heavy, heavy[:, None])
 
 
-def _solve(B: Array, g: Matrix) -> tuple[Matrix, Matrix]:
-    """Each unit's δ, from B (units, m, P) and g (units, P); and the lost directions, as rows."""
+def _solve(B: Array, g: Matrix) -> LeftOut:
+    """What happens without each unit, from B (units, m, P) and g (units, P)."""
     hat = B @ B.mT
     Bg = B @ g[:, :, None]
     system = np.eye(B.shape[1]) - hat
     lost = [np.empty((0, B.shape[2]))]
-    for unit in np.flatnonzero(np.einsum("ikk->i", hat) > FULL_LEVERAGE):  # at most P units, as the traces sum to P
+    is_heavy = np.zeros(len(B), bool)
+    for unit in np.flatnonzero(np.einsum("ikk->i", hat) > HIGH_LEVERAGE):  # few units, as the traces sum to P
         leverages, vectors = np.linalg.eigh(hat[unit])
+        is_heavy[unit] = ((leverages > HIGH_LEVERAGE) & (leverages <= FULL_LEVERAGE)).any()
         alone = vectors[:, leverages > FULL_LEVERAGE]
         system[unit] += alone @ alone.T  # g is 0 along these, so any value but 0 will do
         lost.append(alone.T @ B[unit])
-    return g + (B.mT @ np.linalg.solve(system, Bg))[:, :, 0], np.vstack(lost)
+    return LeftOut(g + (B.mT @ np.linalg.solve(system, Bg))[:, :, 0], np.vstack(lost), is_heavy, B[is_heavy])

@@ -98,6 +98,7 @@ class _Constrained(NamedTuple):
         return values, gradients - np.outer(gradients @ self.axis, self.axis)
 
 
+@np.errstate(over="ignore", invalid="ignore")  # a step that overshoots may overflow, and is then shortened
 def _profile(surface: Surface, axis: Vector, starts: list[Vector]) -> tuple[Vector, float]:
     """The best u with the same t as the starts, and its log-likelihood less the maximum."""
     constrained = _Constrained(surface.standardised(surface.objective), axis)

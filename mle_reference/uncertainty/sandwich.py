@@ -12,7 +12,8 @@ instead how far the estimate moves when a row is left out. One Newton step gives
     HC3         Cov β̂ = Σ δᵢδᵢᵀ                    with t on n − p degrees of freedom     (3)
     clusters    Cov β̂ = (G − 1)/G Σ δδᵀ            with t on G − 1                        (4)
 
-In (4), each of G clusters is left out whole: its g and H are the sums over its rows.
+In (4), each of G clusters is left out whole: its g and H are the sums over its rows. An estimate that rests on a
+level with few rows or clusters has fewer degrees of freedom; see `rare_levels`.
 
 A family enters only through each row's derivatives in its linear predictor η: gᵢ = uᵢxᵢ and Hᵢ = vᵢxᵢxᵢᵀ. Then (2) is
 H⁻¹xᵢuᵢ/(1 − hᵢ), where hᵢ = vᵢxᵢᵀH⁻¹xᵢ is the row's leverage. With K predictors a row, u is a vector and v a matrix.
@@ -30,6 +31,7 @@ from mle_reference.numerics.errors import NoEstimate
 from mle_reference.numerics.one_thread import one_thread
 from mle_reference.uncertainty.interval import Interval, t_quantile
 from mle_reference.uncertainty.leave_out import Derivatives, shifts
+from mle_reference.uncertainty.rare_levels import RareLevels, without_zeros
 
 ROUNDING = 1e-6  # a cosine under this counts as a right angle
 
@@ -39,9 +41,10 @@ class Sandwich(NamedTuple):
 
     estimate: Array
     covariance: Matrix  # NaN for a coefficient that has no estimate without some one row or cluster
-    df: float
+    df: float  # of the whole table
     distances: Vector  # the length of each row's or cluster's shift (2), in the usual standard errors
     derivatives: Derivatives
+    rare_levels: RareLevels | None
 
     @property
     def se(self) -> Vector:
@@ -52,10 +55,16 @@ class Sandwich(NamedTuple):
         """Each robust standard error, over the usual one."""
         return self.se / design.row_lengths(self.derivatives.covariance_root)
 
+    def degrees(self, functions: Matrix) -> Vector:
+        """The degrees of freedom of aᵀβ̂, for each row a."""
+        if self.rare_levels is None:
+            return np.full(len(functions), self.df)
+        return self.rare_levels.degrees(functions @ self.derivatives.covariance_root, self.df)
+
     def interval(self, level: float = 0.95) -> Interval:
         """The t intervals, as arrays of the estimate's shape."""
         se = self.se.reshape(self.estimate.shape)
-        half_width = t_quantile(self.df, level) * se
+        half_width = t_quantile(self.degrees(np.eye(se.size)).reshape(se.shape), level) * se
         return Interval(se, self.estimate - half_width, self.estimate + half_width, "robust")
 
 
@@ -94,14 +103,23 @@ def sandwich(
     sum_of_squares = np.zeros_like(root)
     distances = np.zeros(len(times))
     undetermined = np.zeros(len(root), bool)
-    for units, shift, lost_directions in shifts(derivatives, codes):
+    heavy_roots: list[Matrix] = []
+    heavy_times: list[float] = []
+    for units, (shift, lost_directions, is_heavy, roots) in shifts(derivatives, codes):
         sum_of_squares += shift.T @ (shift * times[units, None])
         distances[units] = np.sqrt(np.einsum("ij,ij->i", shift, shift))
         if len(lost_directions):
             undetermined |= design.row_lengths(root @ lost_directions.T) > ROUNDING * design.row_lengths(root)
-    covariance = factor * root @ sum_of_squares @ root.T
+        heavy_roots.extend(roots)
+        heavy_times.extend(times[units][is_heavy])
+    whitened = factor * sum_of_squares
+    if rare_levels := RareLevels.of(heavy_roots, np.array(heavy_times), times.sum()):
+        whitened = rare_levels.floored(whitened)
+    if codes is None:  # a few clusters can leave a direction without variance, though no responses tie
+        whitened = without_zeros(whitened)
+    covariance = root @ whitened @ root.T
     covariance[undetermined, :] = covariance[:, undetermined] = np.nan
-    return Sandwich(np.asarray(beta), covariance, df, distances, derivatives)
+    return Sandwich(np.asarray(beta), covariance, df, distances, derivatives, rare_levels)
 
 
 def _cluster_codes(clusters: ArrayLike, rows: int) -> np.ndarray:

@@ -25,6 +25,8 @@ MOST_REFITTED = 1000  # rows up to which every draw is a full fit, if there are 
 MOST_REFITTED_NUMBERS = 100_000  # rows × coefficients², likewise
 OWN_WEIGHTS = 200  # the units of a larger table that keep a weight of their own
 MOST_SOLVED = 64  # coefficients up to which each draw has its own information matrix
+SAMPLED = 1000  # about this many rows show what the first step misses
+BENT = 0.4  # the standard deviation over draws of a row's log information, from which that matters
 MOST_STEPS = 100
 TOLERANCE = 0.03  # the length of the last Newton step, in standard errors
 
@@ -132,7 +134,7 @@ def sample(
         batches = np.array_split(_multipliers(counts, draws, rng), draws * n // 50_000 + 1)
         theta = np.vstack([regression.maxima(centre, batch[:, units] * w) for batch in batches])
     else:
-        theta = centre + _first_steps(regression, centre, w, units, counts, draws, rng)
+        theta = centre + _shortened_fits(regression, centre, w, units, counts, draws, rng)
     return theta.reshape(draws, *start.shape) @ to_beta.T
 
 
@@ -141,10 +143,10 @@ def _multipliers(counts: Array, draws: int, rng: np.random.Generator) -> Array:
     return rng.standard_gamma(counts, (draws, len(counts))) / np.where(counts > 0, counts, 1)
 
 
-def _first_steps(
+def _shortened_fits(
     regression: _Regression, centre: Array, w: Array, units: Array, counts: Array, draws: int, rng: np.random.Generator
 ) -> Array:
-    """Each draw's first Newton step from the centre, which is all that a large table needs.
+    """Each draw's way from the centre: one Newton step, and where events are few, later ones on a sample of the rows.
 
     The units with the largest scores get weights of their own. The others are many and small, so their scores add up
     to a normal variable, and their information to a constant.
@@ -167,4 +169,45 @@ def _first_steps(
     theirs = np.flatnonzero(np.isin(units, own))
     members = (theirs[units[theirs] == unit] for unit in own)
     own_information = np.vstack([regression.information(weighted[..., rows], rows) for rows in members])
-    return _solve(total + np.tensordot(changes, own_information, 1), score)
+    steps = _solve(total + np.tensordot(changes, own_information, 1), score)
+
+    rows, chances = _telling_rows(regression, terms, total, w, rng)
+    some = _Regression(regression.family, regression.Z[rows], tuple(part[rows] for part in regression.responses))
+    if not _is_bent(some, centre + steps[:100]):
+        return steps
+    place = np.full(len(counts), len(own))
+    place[own] = np.arange(len(own))
+    multipliers = np.column_stack([1 + changes, np.ones(draws)])[:, place[units[rows]]]
+    return steps + _later_steps(some, centre, w[rows] / chances, multipliers)
+
+
+def _telling_rows(
+    regression: _Regression, terms: Terms, information: Array, w: Array, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """A sample of the rows, and the chance of each. It favours a large score or leverage, as a rare event has."""
+    p = regression.Z.shape[1]
+    covariance = np.einsum("kikj->ij", np.linalg.inv(information).reshape(-1, p, len(information) // p, p))
+    of_eta = w * np.vecdot(regression.Z @ covariance, regression.Z)
+    sizes = of_eta * np.array([np.einsum("kkn->n", terms.information[0]), np.square(terms.score[0]).sum(axis=0)])
+    chances = np.minimum(SAMPLED * np.nan_to_num(sizes / sizes.sum(axis=1, keepdims=True)).mean(axis=0), 1)
+    rows = np.flatnonzero(rng.random(len(w)) < chances)
+    return rows, chances[rows]
+
+
+def _is_bent(regression: _Regression, thetas: Array) -> bool:
+    """Whether the log-likelihood is far from quadratic among these draws: some row's information varies widely."""
+    _, log_information = np.linalg.slogdet(np.moveaxis(regression.terms(thetas).information, -1, 1))
+    return bool((log_information.std(axis=0) > BENT).any())
+
+
+def _later_steps(regression: _Regression, start: Array, w: Array, multipliers: Array) -> Array:
+    """How far each draw's maximum lies from the end of its first Newton step."""
+    (centre,) = regression.maxima(start, w[None])
+    terms = regression.terms(centre[None])
+    rests = []
+    for batch in np.array_split(multipliers, multipliers.size // 50_000 + 1):
+        weights = batch * w
+        score = ((terms.score * weights[:, None]) @ regression.Z).reshape(len(batch), -1)
+        first = _solve(regression.information(terms.information * weights[:, None, None]), score)
+        rests.append(regression.maxima(centre, weights) - centre - first)
+    return np.vstack(rests)

@@ -10,6 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+ROUNDING = 1e-12
+
 
 class Measured(NamedTuple):
     value: float
@@ -77,6 +79,8 @@ class Sample:
         if units < 2:
             return Difference(difference, np.nan, np.nan)
         se = float(np.sqrt(squares * units / (units - 1)) / self.weights.sum())
+        if se < ROUNDING * abs(first.value):  # the sides differ by the same amount in every row
+            return Difference(difference, 0.0, np.nan if difference else 1.0)
         if first.is_share and self.clusters is None:
             return Difference(difference, se, self._sign_test(np.round(paired + difference)))
         p_value = 2 * special.stdtr(units - 1, -abs(difference) / np.float64(se)) if difference else 1.0

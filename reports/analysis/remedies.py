@@ -1,5 +1,7 @@
 """Each school's remedy for a wrong model, as numbers of the result: the sandwich and the Bayesian bootstrap."""
 
+import dataclasses
+
 import numpy as np
 from msgspec.structs import replace
 
@@ -34,7 +36,8 @@ def robust_coefficients(run: Run) -> Coefficients | None:
     if not (sandwich := sandwich_of(run)):
         return None
     root, is_clustered = covariance_root(sandwich.covariance), run.origin.clusters is not None
-    return Coefficients(sandwich.estimate.ravel(), root, sandwich.df, "robust", is_from_few_units=is_clustered)
+    found = Coefficients(sandwich.estimate.ravel(), root, sandwich.df, "robust", is_from_few_units=is_clustered)
+    return dataclasses.replace(found, df=sandwich.degrees, df_of_table=sandwich.df) if sandwich.rare_levels else found
 
 
 def usual_coefficients(run: Run) -> Coefficients:

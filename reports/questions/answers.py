@@ -61,7 +61,13 @@ def _answers(texts: Iterable[str], sides: list[Sides]) -> list[Answer]:
 
 
 def _with_doubt_of_bootstrap(answer: Answer) -> Answer:
-    """The answer, with a note if the bootstrap's interval is much shorter than the sandwich's."""
+    """The answer, with a note if the bootstrap's interval is much shorter than the sandwich's.
+
+    If the sandwich has none, a single row or cluster decides the answer, and reweighting cannot show its error.
+    """
+    if answer.se is None and answer.median is not None:
+        note = "A single row or cluster decides this, so it has no robust interval on either side."
+        return replace(answer, median=None, cri_low=None, cri_high=None, probability=None, notes=[note])
     ends = np.array([answer.ci_low, answer.ci_high, answer.cri_low, answer.cri_high], dtype=float)
     confidence, credible = ends[1::2] - ends[::2]
     if "robust" not in (answer.method or "") or not credible < SHORT_BOOTSTRAP * confidence:

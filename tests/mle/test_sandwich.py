@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
+from scipy import stats
 from scipy.special import softmax
 
 from mle_reference import linear, logistic
@@ -105,3 +106,40 @@ def test_widening_is_told_from_chance():
     sound = np.array([widening_p_values(robust(linear, X, rng.normal(size=N)), True)[2] for _ in range(400)])
     assert 0.02 < np.mean(sound < 0.05) < 0.09
     assert widening_p_values(robust(linear, X, Y), True)[1] < 0.001
+
+
+def with_a_level_of(size, is_reference=False):
+    in_level = np.arange(200) < size
+    return np.column_stack([np.ones(200), in_level != is_reference]), in_level
+
+
+@pytest.mark.parametrize("is_reference", [False, True])
+def test_a_rare_level_has_welchs_degrees_of_freedom(is_reference):
+    design, in_level = with_a_level_of(4, is_reference)
+    y = np.random.default_rng(0).normal(size=200) + np.where(in_level, np.tile([3, -3], 100), 0)
+    found = robust(linear, design, y)
+    assert_allclose(found.covariance, sm.OLS(y, design).fit(cov_type="HC3").cov_params(), rtol=1e-9)
+    of_level, of_rest, of_difference = found.degrees(np.array([design[0], design[-1], [0, 1]]))
+    assert (of_level, of_rest) == pytest.approx((3, 198))
+    assert of_difference == pytest.approx((1 / 4 + 1 / 196) ** 2 / (1 / 4**2 / 3 + 1 / 196**2 / 198))
+
+
+@pytest.mark.parametrize(("cluster_size", "treated", "spread"), [(1, 3, 1), (1, 3, 3), (1, 6, 3), (5, 2, 1), (5, 3, 1)])
+def test_a_rare_levels_interval_misses_no_more_than_it_should(cluster_size, treated, spread):
+    """With the whole table's degrees of freedom, these miss 7% to 17% of the time."""
+    rng = np.random.default_rng(0)
+    design, in_level = with_a_level_of(cluster_size * treated)
+    units = np.arange(200) // cluster_size
+    misses = 0
+    for _ in range(400):
+        y = (rng.normal(size=200)[units] + rng.normal(size=200)) * np.where(in_level, spread, 1)
+        interval = robust(linear, design, y, clusters=units if cluster_size > 1 else None).interval()
+        misses += not interval.low[1] < 0 < interval.high[1]
+    assert misses <= stats.binom.ppf(0.999, 400, 0.05)
+
+
+def test_a_level_whose_responses_all_tie_has_the_models_variance():
+    design, in_level = with_a_level_of(20)
+    y = np.where(in_level, 0, np.arange(200) % 10 == 0)
+    found, usual = robust(linear, design, y), sm.OLS(y, design).fit()
+    assert design[0] @ found.covariance @ design[0] == pytest.approx(usual.scale / 20)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
-from scipy.special import logsumexp
+from scipy.special import expit, logsumexp
 
 from mle_reference import linear, logistic
 from ppl_models.summaries import bayesian_bootstrap
@@ -61,3 +61,14 @@ def test_several_predictors_a_row(most_refitted, monkeypatch):
     found = drawn(three_classes, np.ones((3, 1)), np.arange(3), start=np.zeros((2, 1)), weights=counts)[:, :, 0]
     assert_allclose(found.mean(axis=0), np.log(counts[1:] / 400), atol=0.01)
     assert_allclose(np.cov(found.T), 1 / 400 + np.diag(1 / counts[1:]), rtol=0.2)
+
+
+@pytest.mark.parametrize("rows", [1010, 50_000])
+def test_a_level_with_two_events_is_beta_in_a_large_table_too(rows):
+    """One Newton step alone puts the lower end three times too high."""
+    in_level = np.arange(rows) < 100
+    won = np.where(in_level, np.arange(rows) < 2, np.arange(rows) % 2)
+    p = expit(drawn(bernoulli, np.column_stack([np.ones(rows), in_level]), won).sum(axis=1))
+    shares = np.array([0.025, 0.5, 0.975])
+    below = (p[:, None] < stats.beta(2, 98).ppf(shares)).mean(axis=0)
+    assert (np.abs(below - shares) < 4 * np.sqrt(shares * (1 - shares) / len(p))).all()

@@ -25,6 +25,7 @@ def trial():
     rows["uneven"] = rng.normal(size=80) * np.where(is_b, 6, 1)
     rows["z"] = np.where(rng.random(80) < 0.2 + 0.25 * is_b, "yes", "no")
     rows["only_in_b"] = np.where(is_b, rows.z, "no")
+    rows["is_rare"] = (rows.uneven.abs().rank() > 76).astype(int)
     rows["dose"] = np.where(is_b, 4, 1)
     rows["trials"] = rng.integers(5, 20, 80)
     rows["k"] = rng.binomial(rows.trials, 0.3)
@@ -36,6 +37,7 @@ CASES = [
     ("normal", {"columns": ["y"], "prior": ["mu=Normal(1000000, 0.1)", "sigma=Gamma(100, 50)"]}, ["mu = 1000000"]),
     ("linear", {"formula": "y ~ arm"}, ["effect(arm)", "terms", "beta[arm[T.b]] = 0.1", "-2 * beta[arm[T.b]] < 0"]),
     ("linear", {"formula": "uneven ~ dose"}, ["beta[dose] = 0"]),
+    ("linear", {"formula": "uneven ~ is_rare", "robust": True}, ["effect(is_rare)"]),
     ("logistic", {"formula": "z ~ arm"}, ["effect(arm)", "terms", "exp(beta[arm[T.b]]) = 2"]),
     ("logistic", {"formula": "only_in_b ~ 0 + arm"}, ["effect(arm)", "beta[arm[a]] = beta[arm[b]]"]),
     ("logistic", {"formula": "only_in_b ~ C(arm, Treatment('b'))"}, ["effect(arm)"]),
@@ -64,7 +66,7 @@ def test_the_last_look_is_the_reports_answer_before_that_is_copied_in(trial, mon
         for field in answer[["median", "cri_low", "cri_high"]].dropna().index:
             assert shown[field] == answer[field]
             assert abs(computed[field] - answer[field]) < 0.1 * (answer.cri_high - answer.cri_low), (question, field)
-        if "=" not in question and "(arm)" not in question and question != "terms":
+        if "=" not in question and "effect" not in question and question != "terms":
             assert computed.probability == pytest.approx(answer.probability, abs=0.03)
 
 

@@ -81,7 +81,7 @@ def test_predictions_with_an_added_column_are_not_replaced(predicted, cli, colum
     assert out.read_bytes() == before
 
 
-@pytest.mark.parametrize("first_cell, extra_cells", [("Mean", 0), ("", 0), ("99", 1), ("99", -1)])
+@pytest.mark.parametrize(("first_cell", "extra_cells"), [("Mean", 0), ("", 0), ("99", 1), ("99", -1)])
 def test_predictions_with_an_added_row_are_not_replaced(predicted, cli, first_cell, extra_cells):
     run, data, out = predicted
     width = len(pd.read_csv(out).columns) + extra_cells

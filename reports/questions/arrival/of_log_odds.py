@@ -8,7 +8,8 @@ import numpy as np
 from scipy import special
 
 from mle_reference.hypotheses.log_odds import LogOdds
-from mle_reference.hypotheses.pivots import OnScale, Pivot, Student
+from mle_reference.hypotheses.mean_differences import DifferenceOfTwoArms
+from mle_reference.hypotheses.pivots import OnScale, Pivot
 from ppl_models.priors import Prior
 from ppl_models.summaries import bayes_factors, densities, integrated_likelihood
 from ppl_models.summaries.densities import Density
@@ -82,9 +83,8 @@ class RiskDifference(OfLogOdds):
     def estimate(self, totals: Totals) -> np.ndarray:
         return self.pivot(totals).estimate
 
-    def pivot(self, totals: Totals) -> Student:
-        p = special.expit(_profile(totals).by_arm)
-        return Student(p[0] - p[1], np.sqrt((p * (1 - p) / totals.n).sum(axis=0)), np.inf, "delta")
+    def pivot(self, totals: Totals) -> DifferenceOfTwoArms:
+        return DifferenceOfTwoArms(_profile(totals))
 
     def posterior(self, totals: Totals) -> Posterior:
         return self._on_grid(totals, np.subtract)

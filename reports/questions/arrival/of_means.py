@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mle_reference.hypotheses.pivots import Student
+from mle_reference.uncertainty import rare_levels
 from ppl_models.priors import Prior
 from ppl_models.summaries import bayes_factors, densities, integrated_likelihood
 from ppl_models.summaries.densities import Density
@@ -52,8 +53,11 @@ class OfMeans(Hypothesis):
     def pivot(self, totals: Totals) -> Student:
         if not self.is_robust:
             return self._usual(totals)
-        variance = self.factors**2 @ (totals.squares / (totals.n - 1) ** 2)  # HC3, as a row's leverage is 1/n
-        return Student(self.estimate(totals), np.sqrt(variance), self._degrees(totals), "robust")
+        squared_factors = self.factors[:, None] ** 2
+        robust = squared_factors * totals.squares / (totals.n - 1) ** 2  # HC3, as a row's leverage is 1/n
+        usual = squared_factors * self._residual_sd(totals) ** 2 / totals.n
+        variance, df = rare_levels.for_arms(robust, usual, totals.n, self._degrees(totals))
+        return Student(self.estimate(totals), np.sqrt(variance), df, "robust")
 
     def posterior(self, totals: Totals) -> Posterior:
         usual = self._usual(totals)
