@@ -190,10 +190,12 @@ def predict(fit: Fit, X_new: ArrayLike) -> Matrix:
     return probabilities(fit.params, X)
 
 
-def mean_interval(params: Params, covariance: Matrix, X: ArrayLike, level: float = 0.95, df: float = np.inf) -> Array:
+def mean_interval(
+    params: Params, covariance: Matrix, X: ArrayLike, level: float = 0.95, df: Vector | float = np.inf
+) -> Array:
     """Each class's probability and its two limits, as (3, n, K): Wald's for its log odds against all the others.
 
-    `df` is for a covariance that calls for t in place of the normal, as the sandwich does.
+    `df` is for a covariance that calls for t in place of the normal, as the sandwich does. Each row may have its own.
     """
     X = new_rows(X, params.beta.shape[1])
 

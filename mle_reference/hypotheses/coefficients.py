@@ -26,6 +26,7 @@ from mle_reference.numerics.design import row_lengths
 from mle_reference.uncertainty import profile_likelihood
 from mle_reference.uncertainty.interval import t_quantile
 from mle_reference.uncertainty.profile_search import Surface
+from mle_reference.uncertainty.sandwich import Sandwich
 
 SINGULAR = 1e-7  # a function is a combination of others if they leave less than this share of its standard error
 
@@ -49,7 +50,13 @@ class Coefficients:
     # For a likelihood that is far from quadratic: a function that gives it as a surface in θ, and the T in β = Tθ.
     find_surface: Callable[[], tuple[Surface, Matrix]] | None = None
     is_from_few_units: bool = False  # whether V is the spread of df + 1 units, such as clusters
-    df_of_table: float | None = None  # for a sandwich whose `df` is a function: that of all but its rare levels
+    sandwich: Sandwich | None = None  # that V is from, if it is the robust covariance
+
+    @classmethod
+    def robust(cls, sandwich: Sandwich, is_clustered: bool) -> "Coefficients":
+        df = sandwich.degrees if sandwich.rare_levels else sandwich.df
+        root = covariance_root(sandwich.spread)
+        return cls(sandwich.estimate.ravel(), root, df, "robust", is_from_few_units=is_clustered, sandwich=sandwich)
 
     @cached_property
     def _surface(self) -> tuple[Surface, Matrix] | None:
@@ -59,10 +66,12 @@ class Coefficients:
         return self.df(functions) if callable(self.df) else np.full(len(functions), self.df)
 
     def roots_of(self, functions: Matrix) -> Matrix:
-        """A root of the functions' covariance. Its row is NaN for one that uses a coefficient of unknown variance."""
+        """A root of the functions' covariance. Its row is NaN for one whose variance is not known."""
         unknown = np.isnan(self.root).any(axis=1)
         roots = functions[:, ~unknown] @ self.root[~unknown]
         roots[functions[:, unknown].any(axis=1)] = np.nan
+        if self.sandwich:
+            roots[self.sandwich.is_unknown(functions)] = np.nan
         return roots
 
     def student(self, function: Vector, offset: float = 0.0) -> Student:
@@ -115,7 +124,8 @@ class Coefficients:
         """L in (2), for the coefficients of a term and of those that contain it. NaN if V is singular or unknown."""
         both = np.concatenate([containing, term])
         functions = np.zeros((len(term), len(self.estimate)))
-        functions[:, both] = _whitening(self.root[both], skipped=len(containing))
+        roots = self.roots_of(np.eye(len(self.estimate))[both]) if self.sandwich else self.root[both]
+        functions[:, both] = _whitening(roots, skipped=len(containing))
         return functions
 
     def standardised(self, functions: Matrix) -> Matrix:
@@ -127,8 +137,8 @@ class Coefficients:
         q = len(functions)
         t, own_df = functions @ self.estimate, self.degrees(functions)
         df = _common_degrees(own_df)
-        if self.df_of_table and q > 1:  # a rare level's t becomes the equally surprising one on the table's df
-            df = self.df_of_table
+        if self.sandwich and q > 1:  # a rare level's t becomes the equally surprising one on the table's df
+            df = self.sandwich.df
             t = np.where(own_df < df, special.stdtrit(df, special.stdtr(own_df, -np.abs(t))), t)
         squares = float(np.square(t).sum())
         if np.isinf(df):
@@ -172,7 +182,7 @@ def covariance_root(covariance: Matrix) -> Matrix:
     root = np.zeros_like(covariance)
     root[~known] = np.nan
     if known.any():
-        se = np.sqrt(covariance.diagonal()[known])
+        se = np.sqrt(covariance.diagonal()[known].clip(min=0))
         se[se == 0] = 1
         correlation = covariance[np.ix_(known, known)] / np.outer(se, se)
         factor, failed = dpotrf(correlation, lower=True)

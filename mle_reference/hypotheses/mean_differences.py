@@ -22,7 +22,7 @@ from scipy import special
 from mle_reference.hypotheses.averages import Link
 from mle_reference.hypotheses.log_odds import LogOdds
 from mle_reference.hypotheses.pivots import Numbers, Pivot
-from mle_reference.numerics.arrays import Array, Codes, Matrix, Vector
+from mle_reference.numerics.arrays import EPSILON, Array, Codes, Matrix, Vector
 from mle_reference.numerics.design import row_lengths
 from mle_reference.uncertainty.interval import normal_quantile
 
@@ -41,6 +41,7 @@ class LinkedMeans(NamedTuple):
     def of(cls, link: Link, means: Matrix, gradients: Array) -> "LinkedMeans":
         if link == "log":
             return cls(link, np.log(means), gradients / means[..., None])
+        means = means.clip(max=1 - EPSILON)
         return cls(link, special.logit(means), gradients / (means * (1 - means))[..., None])
 
     @property

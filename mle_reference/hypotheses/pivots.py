@@ -87,6 +87,9 @@ class OnScale(Pivot):
     def tails(self, value: float) -> tuple[float, float]:
         return self.pivot.tails(self.to_scale(value))
 
+    def p_value(self, value: float) -> Numbers:
+        return self.pivot.p_value(self.to_scale(value))
+
     def log_likelihood(self, tested: float) -> Curve | None:
         curve = self.pivot.log_likelihood(self.to_scale(tested))
         return None if curve is None else lambda values: curve(self.to_scale(values))
@@ -161,18 +164,18 @@ class Fieller(Pivot):
 
     estimates: Vector  # a and b
     root: Matrix  # of their covariance, root rootᵀ
-    df: float
+    df: float | Callable[[list[float]], float]  # one number, or a function of the factors of a and b, as Welch's is
     method: str = "fieller"
 
-    def _student(self, factors: list[float]) -> Student:
-        return Student(
-            np.dot(factors, self.estimates), float(np.linalg.norm(factors @ self.root)), self.df, self.method
-        )
+    def student(self, factors: list[float]) -> Student:
+        """The pivot of a and b, times these factors and added."""
+        df = self.df(factors) if callable(self.df) else self.df
+        return Student(np.dot(factors, self.estimates), float(np.linalg.norm(factors @ self.root)), df, self.method)
 
     def interval(self, level: float) -> tuple[float, float]:
         """The roots of (a − ψb)² = t² Var(a − ψb). They are NaN if b may be 0, since ψ is then unbounded."""
-        t = t_quantile(self.df, level)
         a, b = self.estimates
+        t = t_quantile(self.student([1, -a / b]).df, level)
         of_residual, of_b = self.root[0] - a / b * self.root[1], self.root[1]  # about the estimate, to keep digits
         curvature = b**2 - t**2 * (of_b @ of_b)
         if not curvature > 0:
@@ -182,13 +185,13 @@ class Fieller(Pivot):
         return a / b + shift - half_width, a / b + shift + half_width
 
     def p_value(self, value: float) -> float:
-        return self._student([1, -value]).p_value(0)
+        return self.student([1, -value]).p_value(0)
 
     def tails(self, value: float) -> tuple[float, float]:
         """Which side of `value` ψ is on depends on the sign of b. So neither p-value is below that of b's sign."""
         sign = np.sign(self.estimates[1])
-        _, of_sign = self._student([0, sign]).tails(0)
-        below, above = np.maximum(self._student([sign, -sign * value]).tails(0), of_sign)
+        _, of_sign = self.student([0, sign]).tails(0)
+        below, above = np.maximum(self.student([sign, -sign * value]).tails(0), of_sign)
         return below, above
 
 

@@ -118,7 +118,7 @@ def _bracketed_end(surface: Surface, axis: Vector, z: float) -> float:
         u, value = _profile(surface, axis, [t * axis, t * direction])
         if t > 0 and value > -(z**2) / 2:
             direction = u / t
-        return max(value + z**2 / 2, -UNDERFLOW)
+        return np.fmax(value + z**2 / 2, -UNDERFLOW)  # an overflow gives NaN, and is as far out
 
     near, far = 0.0, z / 4
     while excess(far) > 0:

@@ -11,6 +11,7 @@ No labels are needed to find these levels. Their units have a high leverage, and
 coefficients that no other unit does. All is in the coordinates of `leave_out`, where the model's variance is 1.
 """
 
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from mle_reference.numerics.arrays import Matrix, Vector
 from mle_reference.uncertainty.leave_out import FULL_LEVERAGE
 
 FEW = 9.5  # units
+TIE = 1e-6
 LEAST_VARIANCE = 0.25  # times the model's; with t on 2 degrees of freedom, that is about as wide as the usual interval
 NO_VARIANCE = 1e-12  # as a share of another variance
 
@@ -32,8 +34,16 @@ class RareLevels(NamedTuple):
 
     @classmethod
     def of(cls, roots: list[Matrix], times: Vector, all_units: float) -> "RareLevels | None":
-        """From the B of each unit of high leverage. None if there is no such direction, or most units are such."""
-        if not 0 < times.sum() <= all_units / 2:
+        """From the B of each unit of high leverage; None if there is no such direction.
+
+        In a small table every unit has a high leverage. So a unit counts only if its own is above the median.
+        """
+        if times.sum() > all_units / 2:
+            leverages = np.array([np.square(root).sum() for root in roots])
+            median = np.quantile(leverages, 1 - all_units / 2 / times.sum(), weights=times, method="inverted_cdf")
+            is_above = leverages > (1 + TIE) * median
+            roots, times = list(compress(roots, is_above)), times[is_above]
+        if not roots:
             return None
         rows = np.vstack(roots)
         owners = np.repeat(np.arange(len(roots)), [len(root) for root in roots])
@@ -68,7 +78,7 @@ def for_arms(robust: Matrix, usual: Matrix, sizes: Matrix, of_table: Vector) -> 
 
     The arrays are (arm, sample): each arm's part of the variance by HC3 and under the model, and its number of rows.
     """
-    is_rare = (sizes < FEW) & (sizes.max(axis=0) > FEW)
+    is_rare = (sizes < FEW) & (sizes < sizes.max(axis=0))
     parts = np.where(is_rare, np.maximum(robust, LEAST_VARIANCE * usual), robust)
     parts = np.where(parts < NO_VARIANCE * usual, usual, parts)
     share = (usual * is_rare).sum(axis=0) / usual.sum(axis=0)

@@ -26,29 +26,43 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from mle_reference.numerics import design
-from mle_reference.numerics.arrays import Array, Matrix, Vector, row_weights
+from mle_reference.numerics.arrays import Array, Mask, Matrix, Vector, row_weights
 from mle_reference.numerics.errors import NoEstimate
 from mle_reference.numerics.one_thread import one_thread
 from mle_reference.uncertainty.interval import Interval, t_quantile
 from mle_reference.uncertainty.leave_out import Derivatives, shifts
 from mle_reference.uncertainty.rare_levels import RareLevels, without_zeros
 
-ROUNDING = 1e-6  # a cosine under this counts as a right angle
+MOST_UNKNOWN = 0.05  # the share of an estimate's usual variance that may lie where one unit alone informs it
 
 
 class Sandwich(NamedTuple):
     """The robust covariance of the coefficients. With K predictors a row, they are the (K, p) array, flattened."""
 
     estimate: Array
-    covariance: Matrix  # NaN for a coefficient that has no estimate without some one row or cluster
+    spread: Matrix  # (3) or (4), which says nothing along the `lost` directions
+    lost: Matrix  # whitened, as rows: the directions that have no estimate without some one row or cluster
     df: float  # of the whole table
     distances: Vector  # the length of each row's or cluster's shift (2), in the usual standard errors
     derivatives: Derivatives
     rare_levels: RareLevels | None
 
+    def is_unknown(self, functions: Matrix) -> Mask:
+        """For each row a, whether aᵀβ̂ has no robust variance, because a single unit decides too much of it."""
+        if not len(self.lost):
+            return np.zeros(len(functions), bool)
+        whitened = functions @ self.derivatives.covariance_root
+        return np.square(whitened @ self.lost.T).sum(axis=1) > MOST_UNKNOWN * np.square(whitened).sum(axis=1)
+
+    @property
+    def covariance(self) -> Matrix:
+        """That of the coefficients, with NaN for any whose variance is unknown."""
+        is_unknown = self.is_unknown(np.eye(len(self.spread)))
+        return np.where(is_unknown | is_unknown[:, None], np.nan, self.spread)
+
     @property
     def se(self) -> Vector:
-        return np.sqrt(self.covariance.diagonal())
+        return np.sqrt(self.covariance.diagonal().clip(min=0))
 
     @property
     def widening(self) -> Vector:
@@ -102,24 +116,23 @@ def sandwich(
 
     sum_of_squares = np.zeros_like(root)
     distances = np.zeros(len(times))
-    undetermined = np.zeros(len(root), bool)
+    lost = []
     heavy_roots: list[Matrix] = []
     heavy_times: list[float] = []
     for units, (shift, lost_directions, is_heavy, roots) in shifts(derivatives, codes):
         sum_of_squares += shift.T @ (shift * times[units, None])
         distances[units] = np.sqrt(np.einsum("ij,ij->i", shift, shift))
-        if len(lost_directions):
-            undetermined |= design.row_lengths(root @ lost_directions.T) > ROUNDING * design.row_lengths(root)
+        lost.append(lost_directions)
         heavy_roots.extend(roots)
         heavy_times.extend(times[units][is_heavy])
     whitened = factor * sum_of_squares
     if rare_levels := RareLevels.of(heavy_roots, np.array(heavy_times), times.sum()):
         whitened = rare_levels.floored(whitened)
-    if codes is None:  # a few clusters can leave a direction without variance, though no responses tie
+    if times.sum() > len(root):  # or else some direction lacks variance, though no responses tie
         whitened = without_zeros(whitened)
-    covariance = root @ whitened @ root.T
-    covariance[undetermined, :] = covariance[:, undetermined] = np.nan
-    return Sandwich(np.asarray(beta), covariance, df, distances, derivatives, rare_levels)
+    return Sandwich(
+        np.asarray(beta), root @ whitened @ root.T, np.vstack(lost), df, distances, derivatives, rare_levels
+    )
 
 
 def _cluster_codes(clusters: ArrayLike, rows: int) -> np.ndarray:

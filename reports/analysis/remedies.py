@@ -1,11 +1,9 @@
 """Each school's remedy for a wrong model, as numbers of the result: the sandwich and the Bayesian bootstrap."""
 
-import dataclasses
-
 import numpy as np
 from msgspec.structs import replace
 
-from mle_reference.hypotheses.coefficients import Coefficients, covariance_root
+from mle_reference.hypotheses.coefficients import Coefficients
 from mle_reference.numerics.errors import NoEstimate
 from mle_reference.numerics.one_thread import one_thread
 from mle_reference.uncertainty.sandwich import Sandwich, widening_p_values
@@ -35,9 +33,7 @@ def robust_coefficients(run: Run) -> Coefficients | None:
     """The coefficients with the sandwich's covariance; None if the run has no sandwich."""
     if not (sandwich := sandwich_of(run)):
         return None
-    root, is_clustered = covariance_root(sandwich.covariance), run.origin.clusters is not None
-    found = Coefficients(sandwich.estimate.ravel(), root, sandwich.df, "robust", is_from_few_units=is_clustered)
-    return dataclasses.replace(found, df=sandwich.degrees, df_of_table=sandwich.df) if sandwich.rare_levels else found
+    return Coefficients.robust(sandwich, is_clustered=run.origin.clusters is not None)
 
 
 def usual_coefficients(run: Run) -> Coefficients:

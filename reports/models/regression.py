@@ -177,9 +177,12 @@ class Regression(HasDesign):
 
 
 def uses_unknown(X: np.ndarray, remedy: Remedy) -> np.ndarray:
-    """For each row, whether it needs a coefficient that has no robust variance, such as that of a level seen once."""
-    is_unknown = np.isnan(remedy.coefficients.root).any(axis=1).reshape(-1, X.shape[1]).any(axis=0)
-    return X[:, is_unknown].any(axis=1)
+    """For each row, whether a linear predictor has no robust variance, as that of a level seen once has none."""
+    sandwich = remedy.coefficients.sandwich
+    if sandwich is None or not len(sandwich.lost):
+        return np.zeros(len(X), bool)
+    predictors = np.eye(sandwich.estimate.size // X.shape[1])
+    return np.any([sandwich.is_unknown(np.kron(one, X)) for one in predictors], axis=0)
 
 
 def with_gaps(predicted: dict[str, np.ndarray], known: np.ndarray) -> dict[str, np.ndarray]:

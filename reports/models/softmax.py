@@ -153,9 +153,10 @@ class Model(Generalised, Classifies):
         """Each probability and its limits as (3, class, row), taking any unknown variance as 0."""
         params = self.params({"beta": coefficients.estimate.reshape(-1, X.shape[1])})
         root = np.nan_to_num(coefficients.root)
-        covariance, (df,) = root @ root.T, coefficients.degrees(root[:1])
+        covariance = root @ root.T
 
         def of_block(block: np.ndarray) -> np.ndarray:
+            df = _least_degrees(coefficients, block)
             return softmax.mean_interval(params, covariance, block, self.request.level, df).mT
 
         return by_blocks(of_block, X, width=4 * len(root))
@@ -168,3 +169,11 @@ class Model(Generalised, Classifies):
         if np.isnan(fits.mle["beta"]).any():
             return np.multiply.outer([1, np.nan, np.nan], self.class_probabilities(X, fits.mle))
         return softmax.mean_interval(self.params(fits.mle), fits.state["covariance"], X, self.request.level)
+
+
+def _least_degrees(coefficients: Coefficients, X: np.ndarray) -> np.ndarray | float:
+    """For each row, the fewest degrees of freedom that any of its linear predictors has."""
+    if not callable(coefficients.df):
+        return coefficients.df
+    predictors = np.eye(len(coefficients.estimate) // X.shape[1])
+    return np.min([coefficients.df(np.kron(one, X)) for one in predictors], axis=0)

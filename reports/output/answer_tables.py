@@ -26,6 +26,8 @@ METHODS = {
     "chi-square": "exact chi-square",
     "profile": "profile likelihood",
     "fieller": "Fieller's method for a ratio",
+    "pitman-morgan": "Pitman and Morgan's exact test of paired variances",
+    "exact conditional": "Fisher's exact test, by doubling the smaller tail, and the interval that it gives",
     "score": "the score test, and the interval that it gives",
     "fisher-z": "Fisher's z",
     "kenward-roger": "Kenward and Roger's t, centred on the REML estimate",

@@ -57,17 +57,22 @@ def _answers(texts: Iterable[str], sides: list[Sides]) -> list[Answer]:
         for question in parse_all(texts, run.model, run.origin):
             first, *robust = (_answer(question, one) for one in sides)
             answers += map(_beside, first, *robust) if robust else first
+    if sides[0].is_robust:
+        answers = [_if_one_unit_decides(answer, sides[0]) or answer for answer in answers]
     return [_with_doubt_of_bootstrap(answer) for answer in answers] if sides[0].uses_bootstrap else answers
 
 
-def _with_doubt_of_bootstrap(answer: Answer) -> Answer:
-    """The answer, with a note if the bootstrap's interval is much shorter than the sandwich's.
+def _if_one_unit_decides(answer: Answer, sides: Sides) -> Answer | None:
+    """An estimate that has no robust variance, with the reason. Reweighting cannot show its error either."""
+    if answer.mle is None or answer.se is not None or answer.ci_low is not None:
+        return None
+    if sides.uses_bootstrap:
+        answer = replace(answer, median=None, cri_low=None, cri_high=None, probability=None)
+    return replace(answer, notes=["A single row or cluster decides this, so it has no robust interval."])
 
-    If the sandwich has none, a single row or cluster decides the answer, and reweighting cannot show its error.
-    """
-    if answer.se is None and answer.median is not None:
-        note = "A single row or cluster decides this, so it has no robust interval on either side."
-        return replace(answer, median=None, cri_low=None, cri_high=None, probability=None, notes=[note])
+
+def _with_doubt_of_bootstrap(answer: Answer) -> Answer:
+    """The answer, with a note if the bootstrap's interval is much shorter than the sandwich's."""
     ends = np.array([answer.ci_low, answer.ci_high, answer.cri_low, answer.cri_high], dtype=float)
     confidence, credible = ends[1::2] - ends[::2]
     if "robust" not in (answer.method or "") or not credible < SHORT_BOOTSTRAP * confidence:

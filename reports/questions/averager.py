@@ -1,5 +1,6 @@
 """A regression's mean response on both sides, averaged over its rows after one predictor is changed in all of them."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -103,9 +104,9 @@ class Averager:
         gentler = np.where(np.isnan(backward) | (np.abs(forward) < np.abs(backward)), forward, backward)
         return np.where(is_smooth, (forward + backward) / 2, gentler), is_smooth
 
-    def slope(self) -> Means | None:
-        """The average derivative; None if the predictor enters only by steps, or it is infinite, as of √x at 0."""
-        x, fitted = self.rows.values[self.name], self._unchanged
+    @cached_property
+    def _row_slopes(self) -> np.ndarray | None:
+        """The changing columns' derivatives; None if the predictor enters only by steps, or as √x does at 0."""
         derivatives, is_smooth = self._derivatives(1e-5)
         if not derivatives.any():
             return None
@@ -113,21 +114,49 @@ class Averager:
             fine, coarse = (np.abs(one).mean(axis=0) for one in (derivatives, self._derivatives(1e-4)[0]))
             if not np.allclose(fine, coarse, rtol=0.01, atol=0):
                 return None
-        step = x.std()
-        if self.model.link != "identity":
-            step = STEP / max(np.abs(derivatives @ self.beta[:, self.columns].T).max(), 1 / x.std())
-        sample = self._sample(2)
-        ends = _joined([self._with_columns(fitted + sign * step * derivatives, sample) for sign in (-1, 1)])
-        return ends.differences(np.array([1]), np.array([0]), over=2 * step)
+        return derivatives
 
-    def coefficient_of_slope(self) -> np.ndarray | None:
-        """The a, as (1, p), for which the slope has the sign of aᵀβ; None if there is no such a."""
-        if len(self.columns) > 1 or self.design.variables(self.columns[0]) != (self.name,):
+    def _either_side(self) -> tuple[list[np.ndarray], float]:
+        """The changing columns, a small step below and above each row's predictor; and the distance between those."""
+        derivatives, step = self._row_slopes, self.rows.values[self.name].std()
+        assert derivatives is not None
+        if self.model.link != "identity":
+            step = STEP / max(np.abs(derivatives @ self.beta[:, self.columns].T).max(), 1 / step)
+        return [self._unchanged + sign * step * derivatives for sign in (-1, 1)], 2 * step
+
+    def slope(self) -> Means | None:
+        """The average derivative; None if there is none."""
+        if self._row_slopes is None:
             return None
-        rises = np.diff(self._unchanged[np.argsort(self.rows.values[self.name]), 0])
-        if rises.min() < 0 < rises.max():
-            return None
-        return (-1 if rises.min() < 0 else 1) * np.eye(self.X.shape[1])[self.columns]
+        sides, distance = self._either_side()
+        sample = self._sample(2)
+        ends = _joined([self._with_columns(columns, sample) for columns in sides])
+        return ends.differences(np.array([1]), np.array([0]), over=distance)
+
+    def slope_as_function(self) -> Callable[[np.ndarray], tuple[float, np.ndarray]]:
+        """The function from β to the average slope and its gradient, for a model with one linear predictor."""
+        sides, distance = self._either_side()
+        averages = []
+        for columns in sides:
+            self.X[:, self.columns] = columns
+            averages.append(Averages(self.model.link, self.X.copy(), np.zeros((1, self.X.shape[1])), self.shares))
+
+        def slope_at(beta: np.ndarray) -> tuple[float, np.ndarray]:
+            (below, of_below), (above, of_above) = (one.at(beta[None]) for one in averages)
+            return (above - below).item() / distance, (of_above - of_below).ravel() / distance
+
+        return slope_at
+
+    def slope_of_predictor(self) -> tuple[np.ndarray, bool]:
+        """The a for which aᵀβ is the linear predictor's average slope; and whether every row's slope has its sign."""
+        derivatives = self._row_slopes
+        assert derivatives is not None
+        average = self.shares @ derivatives
+        multiples = derivatives @ average / (average @ average)
+        is_parallel = np.allclose(derivatives, np.outer(multiples, average), rtol=1e-6, atol=0)
+        function = np.zeros(self.X.shape[1])
+        function[self.columns] = average
+        return function, bool(is_parallel and multiples.min() >= 0)
 
     def shifts_from_first(self, values: np.ndarray) -> np.ndarray | None:
         """What each level adds to the design's rows, as (level, p); None unless that is the same in every row."""

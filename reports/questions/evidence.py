@@ -9,7 +9,7 @@ from ppl_models.priors import Prior, PriorError, parse
 from ppl_models.summaries.bayes_factors import STATED
 from reports.analysis.user_priors import priors_of
 from reports.core.json_numbers import finite
-from reports.questions.choice_of_pivot import Proportion
+from reports.questions.proportions import Proportion
 from reports.questions.sides import Sides
 
 

@@ -72,6 +72,9 @@ def simplest_hypothesis(question: Expression, layout: Layout) -> Expression | No
         return None
     simplest = equivalents.with_same_sign if within else equivalents.with_same_zero
     core = simplest(peeled.core, lambda name: is_positive(name, layout))
+    match core:
+        case trees.Call("-", (str(a), str(b))) if _is_spread(a, layout) and _is_spread(b, layout):
+            core = trees.call("log", trees.call("/", a, b))  # whose test is exact
     if core == peeled.core:
         return None
     if within:
@@ -79,6 +82,10 @@ def simplest_hypothesis(question: Expression, layout: Layout) -> Expression | No
         within = (0.0, math.inf) if is_above_zero else (-math.inf, 0.0)
     inner = trees.peeled(core, lambda name: is_positive(name, layout))
     return Expression(text, core, inner, None if within else 0.0, within)
+
+
+def _is_spread(name: str, layout: Layout) -> bool:
+    return layout.block_of(name).kind in ("scale", "covariance") and is_positive(name, layout)
 
 
 def is_positive(name: str, layout: Layout) -> bool:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from scipy import special
 
 from mle_reference.hypotheses import pivots, tukey
+from mle_reference.hypotheses.ellipsoid import Ellipsoid
 from mle_reference.hypotheses.mean_differences import LinkedMeans, agreeing_with_tests
 from mle_reference.hypotheses.pivots import Pivot, Student
 from mle_reference.numerics.design import row_lengths
@@ -19,6 +20,7 @@ from reports.questions.averager import Averager, Means
 from reports.questions.parsing import AtLevels, Slope
 from reports.questions.sides import Sides
 
+MOST_SEARCHED = 500_000  # numbers in a design, up to which a slope's interval is searched for
 NOT_ESTIMABLE = "A mean that needs a combination of levels with no rows cannot be estimated."
 NO_SLOPE = "There is no average slope: the formula uses it only in steps, or its slope is infinite in some row."
 
@@ -48,9 +50,32 @@ def _of_slope(text: str, averager: Averager) -> list[Answer]:
     if slope is None:
         return [Answer(question=text, notes=[NO_SLOPE])]
     inference = _by_delta_method(slope, "identity", sides)
-    if _can_test_coefficients(sides, 1) and (function := averager.coefficient_of_slope()) is not None:
-        inference = _with_tests_of_coefficients(inference, slope, function, sides)
+    if sides.regression.link in ("log", "logit") and np.isfinite(inference.statistics).all():
+        function, has_its_sign = averager.slope_of_predictor()
+        if averager.X.size <= MOST_SEARCHED:
+            inference = _over_ellipsoid(inference, slope, averager, function, has_its_sign)
+        if has_its_sign and _can_test_coefficients(sides, 1):
+            inference = _with_tests_of_coefficients(inference, slope, function[None], sides)
     return _rows(text, [""], slope, inference, sides, compared=1)
+
+
+def _over_ellipsoid(
+    by_delta: Inference, slope: Means, averager: Averager, function: np.ndarray, has_its_sign: bool
+) -> Inference:
+    """A slope's range over the coefficients' confidence ellipsoid, and the test of whether that reaches 0."""
+    sides, estimate = averager.sides, slope.estimates.item()
+    coefficients = sides.coefficients
+    ellipsoid = Ellipsoid(averager.slope_as_function(), coefficients.estimate, coefficients.root)
+    guesses = np.array([guess for guess in (slope.gradients.ravel(), function) if guess.any()])
+    radius = float(t_quantile(by_delta.df[0], sides.level))
+    (low, at_low), (high, at_high) = (ellipsoid.extreme(sign, radius, guesses) for sign in (-1, 1))
+    if has_its_sign:
+        statistic = coefficients.student(function).statistic(0)
+    else:
+        distance = ellipsoid.distance_to_zero(at_low if estimate > 0 else at_high)
+        statistic = np.sign(estimate) * distance
+    method = _named("range over the confidence ellipsoid", sides)
+    return Inference(np.array([[low], [high]]), np.array([statistic]), by_delta.df, method)
 
 
 def _of_pairs(question: AtLevels, means: Means, averager: Averager) -> list[Answer]:

@@ -8,7 +8,7 @@ from mle_reference.hypotheses.pivots import Fieller, Numbers, Pivot, Reciprocal
 from reports.core.answer_records import Answer
 from reports.core.json_numbers import finite
 from reports.questions import trees
-from reports.questions.choice_of_pivot import pivot_of, standard_error
+from reports.questions.choice_of_pivot import pivot_of, rows_if_few, standard_error
 from reports.questions.evidence import Evidence
 from reports.questions.expressions import Expression, simplest_hypothesis
 from reports.questions.of_point import evidence_against
@@ -79,6 +79,8 @@ def _notes(names: list[str], pivot: Pivot, ends: tuple, draws: np.ndarray | None
         notes += sides.notes
     elif sides.is_robust:
         notes.append("Only the coefficients have a robust covariance, so this answer assumes the model.")
+    if pivot.method.startswith("delta") and (rows := rows_if_few(names, sides)):
+        notes.append(f"With only {rows:g} rows, the delta method is rough, and its interval may be too short.")
     is_ratio = isinstance(pivot, Reciprocal) or (isinstance(pivot, Fieller) and np.isfinite(pivot.root).all())
     if None in ends and is_ratio:
         notes.append("The denominator may be zero, so no finite confidence interval exists.")

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import special
 
 from mle_reference.hypotheses.binomial_tests import SameRows
-from mle_reference.hypotheses.pivots import Correlation, Gamma, Pivot, Student
+from mle_reference.hypotheses.pivots import Correlation, Fieller, Gamma, OnScale, Pivot, Student
 from mle_reference.hypotheses.profile_pivots import Inverted
 from ppl_models.priors import Prior
 from ppl_models.summaries import bayes_factors, densities, integrated_likelihood
@@ -13,9 +13,10 @@ from ppl_models.summaries.densities import Density
 from ppl_models.summaries.integrated_likelihood import Likelihood
 from reports.models.capabilities import HasComponents
 from reports.questions import evidence, trees
-from reports.questions.choice_of_pivot import Proportion, as_binomial, by_group, proportions_in
+from reports.questions.choice_of_pivot import by_group
 from reports.questions.evidence import Evidence, none_because
 from reports.questions.expressions import is_positive
+from reports.questions.proportions import Proportion, as_binomial, proportions_in
 from reports.questions.sides import Sides
 from reports.questions.testing_priors import TestingPrior
 from reports.questions.trees import Call, Tree
@@ -61,7 +62,7 @@ def _of_probabilities(core: Tree, value: float, pivot: Pivot, sides: Sides) -> E
         return Evidence(
             bayes_factors.of_two_proportions(counts, alpha, value), f"the priors {priors} on the two proportions"
         )
-    subject = "the first cell's share of the two" if isinstance(pivot, SameRows) else "the proportion"
+    subject = "the first cell's share of the two" if isinstance(pivot, SameRows | OnScale) else "the proportion"
     return Evidence(bayes_factors.of_proportion(counts[0], alpha[0], value), f"the prior {priors} on {subject}")
 
 
@@ -80,6 +81,9 @@ def _under_testing_prior(core: Tree, value: float, pivot: Pivot, sides: Sides) -
             )
     elif linear and isinstance(pivot, Student) and pivot.method in ("t", "welch"):
         return _of_means(linear, pivot, value, sides)
+    elif isinstance(pivot, Fieller) and (ratio := trees.as_ratio(core)):
+        difference = ratio[0].plus(ratio[1], -value)
+        return _of_means(difference, pivot.student([1, -value]), 0.0, sides) if difference.factors else Evidence()
     elif isinstance(pivot, Correlation) and abs(value) < 1:
         likelihood = _likelihood(pivot, value, np.arctanh, np.tanh)
         by_width = integrated_likelihood.log_bayes_factors(

@@ -143,3 +143,17 @@ def test_a_level_whose_responses_all_tie_has_the_models_variance():
     y = np.where(in_level, 0, np.arange(200) % 10 == 0)
     found, usual = robust(linear, design, y), sm.OLS(y, design).fit()
     assert design[0] @ found.covariance @ design[0] == pytest.approx(usual.scale / 20)
+
+
+def test_a_rare_level_is_found_among_levels_that_are_only_small():
+    clusters = np.arange(44) // 4
+    design = np.column_stack([np.ones(44), clusters >= 2])
+    found = robust(linear, design, np.random.default_rng(0).normal(size=44), clusters=clusters)
+    assert found.degrees(design[[0, -1]]) == pytest.approx([1, 10])
+
+
+def test_two_clusters_with_equal_means_still_leave_a_variance():
+    clusters = np.arange(16) // 2
+    design = np.eye(4)[clusters // 2]
+    y = np.r_[1, 3, 3, 1, np.random.default_rng(0).normal(size=12)]
+    assert robust(linear, design, y, clusters=clusters).se[0] == pytest.approx(sm.OLS(y, design).fit().bse[0])

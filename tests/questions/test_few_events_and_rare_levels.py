@@ -100,3 +100,55 @@ def test_the_slope_of_a_logarithm_over_many_orders_of_magnitude():
     rows = pd.DataFrame({"x": x, "y": np.log(x) + rng.normal(size=300)})
     fit = compare("linear", rows, formula="y ~ log(x)", only="mle")
     assert fit.ask("effect(x)").mle[0] == pytest.approx(fit.table.mle.iloc[1] * np.mean(1 / x), rel=1e-4)
+
+
+def test_an_average_slope_covers_the_truth_where_it_levels_off():
+    """The delta method's interval misses a fifth of the time here."""
+    rng = np.random.default_rng(0)
+    dose = np.linspace(1, 10, 40)
+    p = special.expit(dose - 5)
+    misses = 0
+    for _ in range(80):
+        rows = pd.DataFrame({"dose": dose, "y": rng.binomial(1, p)})
+        (slope,) = compare("logistic", rows, formula="y ~ dose", only="mle").ask("effect(dose)").itertuples()
+        misses += not slope.ci_low < np.mean(p * (1 - p)) < slope.ci_high
+    assert misses <= stats.binom.ppf(0.99, 80, 0.05)
+
+
+def test_a_slope_at_a_held_level_has_its_coefficients_test_and_any_other_agrees_with_its_interval():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"sex": np.tile(["f", "m"], 30), "x": rng.normal(size=60)})
+    rows["y"] = rng.binomial(1, special.expit(0.7 * rows.x))
+    options = {"formula": "y ~ sex * x", "only": "mle"}
+    held, coefficient, averaged = (
+        compare("logistic", rows, **options).ask("effect(x, sex=f)", "beta[x] = 0", "effect(x)").itertuples()
+    )
+    assert held.p_value == pytest.approx(coefficient.p_value, rel=1e-4)
+    at_the_edge = compare("logistic", rows, level=1 - averaged.p_value, **options).ask("effect(x)").iloc[0]
+    assert abs(at_the_edge.ci_low) < 0.02 * at_the_edge.se
+
+
+@pytest.mark.parametrize("model", ["linear", "poisson"])
+def test_a_level_of_one_row_costs_the_others_nothing_even_as_the_reference(model):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"group": ["b", "c"] * 150, "x": rng.normal(size=300), "y": rng.negative_binomial(1, 0.2, 300)})
+    rows.loc[0, "y"] = 4
+    found = []
+    for lone in "az":
+        rows.loc[0, "group"] = lone
+        fit = compare(model, rows, formula="y ~ group + x", only="mle")
+        assert fit.advice["quote"] == "robust"
+        answers = fit.ask("effect(group)", "effect(x)").set_index("label")
+        assert answers.ci_low.isna().sum() == 2
+        found.append([*answers.ci_low[["c - b", ""]], fit.predict(rows[1:2]).mle_mean_low.iloc[0]])
+    assert found[0] == pytest.approx(found[1], rel=1e-5)
+
+
+def test_softmax_predicts_a_rare_level_with_few_degrees_of_freedom_and_the_others_with_many():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"group": ["a"] * 9 + ["b"] * 300, "site": np.arange(309) // 3})
+    rows["y"] = [*"uuvvvwwwu", *rng.choice(list("uvw"), 300)]
+    fit = compare("softmax", rows, formula="y ~ group", cluster="site", only="mle")
+    predicted, means = fit.predict(rows.iloc[[0, -1]]), fit.ask("means(group)").set_index("label")
+    assert predicted["mle_p_low[u]"].iloc[1] == pytest.approx(means.ci_low["b: u"])
+    assert predicted["mle_p_low[u]"].iloc[0] == pytest.approx(means.ci_low["a: u"], rel=0.05)

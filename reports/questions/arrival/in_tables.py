@@ -8,8 +8,8 @@ from reports.questions.arrival import of_proportions
 from reports.questions.arrival.followed import Followed
 from reports.questions.arrival.of_proportions import OfProportions
 from reports.questions.arrival.stream import Stream
-from reports.questions.choice_of_pivot import Proportion, proportions_in, proportions_in_ratio
 from reports.questions.expressions import Expression
+from reports.questions.proportions import Proportion, proportions_in, proportions_in_ratio
 from reports.questions.sides import Sides
 from reports.questions.trees import Tree
 
